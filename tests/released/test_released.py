@@ -1,0 +1,100 @@
+"""Programs written against any release still run, and what they stored still opens."""
+
+import json
+from pathlib import Path
+
+import equinox as eqx
+import jax
+import pytest
+from numpy.testing import assert_allclose
+
+import btjax
+from tests.released import outputs, stored, surface
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
+
+
+def load(release, name):
+    return json.loads((release / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def stored_with(key):
+    return [
+        pytest.param(release, files, case, id=f"{release.name}-{files.split()[-1]}")
+        for release in RELEASES
+        for files, case in load(release, "stored").items()
+        if key in case
+    ]
+
+
+def assert_kept(section, current):
+    assert RELEASES
+    broken = [
+        f"{release.name}: {promise}"
+        for release in RELEASES
+        for promise in surface.broken(load(release, "surface")[section], current)
+    ]
+    assert not broken, "\n".join(broken)
+
+
+@pytest.fixture(autouse=True)
+def _started():
+    """Once JAX has started, a command adds no CPU devices, for which compiling is slower."""
+    jax.devices()
+
+
+def test_names_parameters_and_results_are_kept():
+    assert_kept("library", surface.library())
+
+
+def test_commands_and_flags_are_kept():
+    assert_kept("commands", surface.commands())
+
+
+@pytest.mark.parametrize("run", [outputs.by_command, outputs.by_function])
+def test_json_fields_and_columns_are_kept(run, tmp_path):
+    assert_kept("outputs", outputs.outputs(run, tmp_path))
+
+
+def test_exit_statuses_are_kept(tmp_path):
+    outputs.write_inputs(tmp_path)
+    audit = "audit", tmp_path / "probabilities.csv", "--fail-on"
+    statuses = [outputs.invoke(*audit, x).exit_code for x in ("scalar", "OBSTRUCTED")]
+    assert [*statuses, outputs.invoke("audit", tmp_path / "absent.csv").exit_code] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("release", "files", "case"), stored_with("pairs"))
+def test_stored_tables_are_read_whole(release, files, case):
+    found = stored.read_table(release, files, case["reading"])
+    assert (found["pairs"], found["skipped_rows"]) == (case["pairs"], case["skipped_rows"])
+
+
+@pytest.mark.parametrize(("release", "file", "case"), stored_with("head"))
+def test_stored_heads_give_the_same_outputs(release, file, case):
+    features = case["features"]
+    like = getattr(btjax, case["head"])(len(features[0]), **case["settings"], key=jax.random.key(0))
+    found = stored.apply(eqx.tree_deserialise_leaves(release / file, like), features)
+    for name in ("outputs", "logits"):
+        assert_allclose(found[name], case[name], atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "allowed"),
+    [
+        ({"g": {}, "g: x": {"required": True}, "f: z": {"default": 1}}, True),
+        ({"f: x": {"position": 0, "default": None}}, True),
+        ({"table": {"columns": ["a", "new", "b"]}}, True),
+        ({"f: y": None}, False),
+        ({"f: x": {"position": 1, "required": True}}, False),
+        ({"f: y": {"default": 1}}, False),
+        ({"f: y": {"required": True}}, False),
+        ({"f: z": {"required": True}}, False),
+        ({"table": {"columns": ["a"]}}, False),
+        ({"table": {"columns": ["b", "a"]}}, False),
+    ],
+)
+def test_only_additions_are_allowed(change, allowed):
+    old = {"f": {}, "f: x": {"position": 0, "required": True}, "f: y": {"default": None}}
+    old["table"] = {"columns": ["a", "b"]}
+    new = {name: facts for name, facts in (old | change).items() if facts is not None}
+    assert (not surface.broken(old, new)) == allowed
