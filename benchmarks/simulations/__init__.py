@@ -5,7 +5,7 @@
 
 from collections.abc import Callable, Iterator
 
-from benchmarks.simulations import causes, collecting, exact, learning, ranking
+from benchmarks.simulations import exact, explanations, learning, planning, ranking
 from benchmarks.simulations.rows import Row
 
 STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
@@ -20,12 +20,12 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         exact.level_at_scale,
         ranking.intervals,
         ranking.pooled_effect,
-        causes.position,
-        causes.adjusted,
-        causes.shared,
-        causes.voters,
-        collecting.suggestions,
-        collecting.votes_needed,
+        explanations.position,
+        explanations.adjusted,
+        explanations.shared,
+        explanations.voters,
+        planning.suggestions,
+        planning.votes_needed,
         learning.floor,
         learning.heads,
     )
