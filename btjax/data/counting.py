@@ -40,7 +40,7 @@ def count_pairs(db: Database, layout: Layout) -> Comparisons:
             extra.append(f"if({role} IS NULL, -1, {rank} - 1)::INT AS {role}")
     # Fractions are summed below, in this order, so that not even rounding depends on the file's.
     rows: dict[str, Any] = db.execute(
-        f"""SELECT (least(x.id, y.id) << 32) + 2 * greatest(x.id, y.id) + (x.id > y.id)::INT key,
+        f"""SELECT (least(x.id, y.id) << 32) + 2 * greatest(x.id, y.id) + (x.id > y.id)::INT AS key,
                    {", ".join(["first", "second", "ties", *extra])}
             FROM kept JOIN responses x ON x.prompt = kept.prompt AND x.name = kept.a
                       JOIN responses y ON y.prompt = kept.prompt AND y.name = kept.b
