@@ -20,8 +20,9 @@ from tests.test_cli import run
 KEY = jax.random.key(0)
 
 
+@jax.enable_x64()
 def test_losses_agree_with_optax():
-    logits, labels = np.float32([[-200, -1, 0, 3, 200], [0.3, 0, 1, 0.5, 1]])
+    logits, labels = np.array([-200.0, -1, 0, 3, 200]), np.array([0.3, 0, 1, 0.5, 1])
     expected = optax.sigmoid_binary_cross_entropy(logits, labels)
     assert_allclose(btjax.bradley_terry_loss(logits, labels), expected, rtol=1e-6)
     assert_allclose(
