@@ -49,6 +49,10 @@ def frame_part(db: Database, frame: Any) -> Part:
         raise InputError(
             f"The source must be a path or a data frame with columns, but is {quoted(repr(frame))}."
         ) from None
+    except duckdb.Error:  # DuckDB 1.4 cannot read a reversed view, such as `frame[::-1]`.
+        if library != "pandas":
+            raise
+        db.register("frame", frame.copy())
     return typed_part(db, "the frame", "frame")
 
 
