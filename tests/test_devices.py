@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def run(*workers):
     """Runs workers side by side, and returns how many devices each used and what it found."""

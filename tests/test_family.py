@@ -100,6 +100,7 @@ def loss(x, B, counts, X, tie_model, firth, ridge):
     return penalty - np.sum(counts * np.log(p))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tie_model", "firth", "ridge"),
     [("davidson", False, 2), ("rao-kupper", False, 0), ("drop", True, 0)],
@@ -131,6 +132,7 @@ def test_all_together_against_a_generic_minimiser_and_differences(tie_model, fir
     assert_allclose(slope, (moves.value[2] - moves.value[0]) / 2, rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_float32_and_another_optimiser():
     B, counts, X = example()
     run = functools.partial(btjax.fit, tie_model="rao-kupper", position=True)

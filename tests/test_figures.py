@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 from benchmarks.synthetic import dense
 from paper_figures.catalogue import save
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def numbers(tmp_path):

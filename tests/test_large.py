@@ -129,6 +129,7 @@ def test_dense_work_on_a_huge_graph_is_refused_at_once(monkeypatch):
         btjax.audit(as_table(Sample(edges, ones[None], ones[None], None)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cyclic", "verdict"), [(0, Verdict.inconclusive), (1, Verdict.obstructed)]
 )

@@ -19,6 +19,7 @@ def test_every_notebook_is_run():
     assert sorted(path.stem for path in FOLDER.glob("*.ipynb")) == list(FINDINGS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [pytest.param(x, marks=[pytest.mark.real_data] * ("real" in x)) for x in FINDINGS]
 )

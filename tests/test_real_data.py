@@ -13,7 +13,7 @@ import btjax
 from btjax import Verdict
 from tests.test_cli import run
 
-pytestmark = pytest.mark.real_data
+pytestmark = [pytest.mark.real_data, pytest.mark.slow]
 VICUNA = dict(prompt="question_id", a="model_1", b="model_2", winner="score", labels="1,2,3")
 
 
