@@ -107,3 +107,11 @@ def cast(
     """A table of counts, drawn from each prompt's logits."""
     wins = rng.binomial(votes, expit(logits))
     return as_frame(edges, wins_a=wins, wins_b=votes - wins)
+
+
+def cast_table(
+    rng: np.random.Generator, edges: np.ndarray, logits: np.ndarray, votes: int
+) -> Comparisons:
+    """The votes of `cast`, without the cost of reading a frame."""
+    wins = rng.binomial(votes, expit(logits))
+    return as_table(Sample(edges, wins, votes - wins, logits))

@@ -2,30 +2,55 @@ import numpy as np
 import pytest
 
 from benchmarks.simulations import STUDIES
+from benchmarks.simulations.rows import FEWEST_TRIALS, at_most, covers, false_alarms, rate, rejects
 
 QUICK = {
-    "level": dict(prompts=1000),
+    "level": dict(prompts=20 * FEWEST_TRIALS),
     "power": dict(prompts=1000),
-    "planted": dict(prompts=1000),
-    "coverage": dict(sizes=((20, 100), (2000, 1))),
+    "planted": {},
+    "coverage": dict(sizes=((1, 500), (20, FEWEST_TRIALS), (200, FEWEST_TRIALS))),
     "tightness": dict(sets=1),
     "blame": dict(prompts=300),
-    "level_at_scale": dict(prompts=100, sets=1),
-    "intervals": dict(sets=20),
-    "pooled_effect": dict(sets=15),
+    "level_at_scale": dict(prompts=100),
+    "intervals": {},
+    "pooled_effect": {},
     "position": dict(sets=1),
-    "adjusted": dict(sets=10),
-    "shared": dict(sets=12),
-    "voters": dict(sets=6),
+    "adjusted": dict(sets=FEWEST_TRIALS),
+    "shared": dict(sets=FEWEST_TRIALS),
+    "voters": dict(sets=FEWEST_TRIALS),
     "suggestions": dict(sets=1),
-    "votes_needed": dict(sets=100),
-    "floor": dict(prompts=500),
+    "votes_needed": {},
+    "floor": dict(prompts=1000),
     "heads": dict(prompts=1000),
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STUDIES)
 def test_study(name):
     rows = list(STUDIES[name](np.random.default_rng(0), **QUICK[name]))
+    print(*rows, sep="\n")
     assert rows
     assert [row for row in rows if not row.met] == []
+
+
+def test_twice_the_claimed_error_rate_fails():
+    trials = np.arange(FEWEST_TRIALS)
+    assert false_alarms("5%", trials < 0.05 * FEWEST_TRIALS).met
+    assert not false_alarms("over 10%", trials <= 0.1 * FEWEST_TRIALS).met
+
+
+def test_too_few_trials_are_an_error():
+    with pytest.raises(ValueError, match="a rate needs"):
+        false_alarms("few", np.zeros(FEWEST_TRIALS - 1))
+    with pytest.raises(ValueError, match="a rate needs"):
+        rate("many intervals of few sets", np.ones((FEWEST_TRIALS - 1, 12)))
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, np.inf])
+def test_one_missing_number_fails_a_row(missing):
+    values = [1.0] * 1000 + [missing]
+    assert not false_alarms("p-values", rejects(values)).met
+    assert not rate("bounds", at_most(0, values), 0.93).met
+    assert not rate("intervals", covers(-1, 0, values), 0.93).met
+    assert not rate("intervals that should miss", covers(values, 0, 2), most=0.9).met

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 import btjax
-from benchmarks.simulations.rows import Row, false_alarms
+from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, rejects, share
 from benchmarks.synthetic import Sample, as_table, complete, dense, draw, ring, true_effect
 
 GRAPHS = {"complete 6": complete(6), "sparse 8": ring(8, (0, 4), (2, 6))}
@@ -45,15 +45,16 @@ def level(rng: np.random.Generator, prompts: int = 20_000) -> Iterator[Row]:
     for name, edges in GRAPHS.items():
         for votes in VOTES:
             tests = run_tests(rng, draw(rng, edges, votes, prompts))
-            yield false_alarms(f"{name}×{votes}: prompts rejected", tests.p_value)
-            yield false_alarms(f"{name}×{votes}: sets of 20 rejected", in_groups(tests, 20)[0])
+            yield false_alarms(f"{name}×{votes}: prompts rejected", rejects(tests.p_value))
+            combined = in_groups(tests, 20)[0]
+            yield false_alarms(f"{name}×{votes}: sets of 20 rejected", rejects(combined))
 
 
 def level_at_scale(
-    rng: np.random.Generator, prompts: int = 100_000, sets: int = 3
+    rng: np.random.Generator, prompts: int = 100_000, sets: int = 22
 ) -> Iterator[Row]:
     """The same through the audit, at a size where any small bias in a prompt's null law adds up."""
-    combined, discoveries = [], []
+    combined, discoveries, uniform = [], [], []
     for name, edges in {"complete 4": complete(4), "sparse 6": ring(6, (0, 3))}.items():
         for votes in VOTES:
             each = []
@@ -63,53 +64,60 @@ def level_at_scale(
                 )
                 each += [prompt.p_value for prompt in result.prompts]
                 combined.append(result.summary.p_value)
-                discoveries.append(min(prompt.q_value or 1 for prompt in result.prompts))
-            yield false_alarms(f"{name}×{votes}: prompts rejected", each)
-    yield false_alarms(f"sets of {prompts:,} rejected", combined)
+                discoveries.append(rejects([prompt.q_value for prompt in result.prompts]).max())
+            if votes > 1:  # With one vote a pair, drawn tables often tie, and p is then 1.
+                uniform += combined[-sets:]
+            yield false_alarms(f"{name}×{votes}: prompts rejected", rejects(each))
+    yield false_alarms(f"sets of {prompts:,} rejected", rejects(combined))
     yield false_alarms(f"sets of {prompts:,} with any prompt obstructed", discoveries)
     # A bias in either direction would move the mean of the p-values from a half.
-    margin = 3 / np.sqrt(12 * len(combined))
-    yield Row("their mean combined p", float(np.mean(combined)), 0.5 - margin, 0.5 + margin)
+    margin = 3 / np.sqrt(12 * len(uniform))
+    yield Row(
+        "their mean p, above one vote a pair", float(np.mean(uniform)), 0.5 - margin, 0.5 + margin
+    )
 
 
 def power(rng: np.random.Generator, prompts: int = 5000) -> Iterator[Row]:
     """How often a cyclic RMS of 0.7 is found in a single prompt."""
     for n, votes, least in ((6, 20, 0.85), (8, 5, 0.30)):
         tests = run_tests(rng, draw(rng, complete(n), votes, prompts, cyclic=0.7))
-        yield Row(f"{n}×{votes}: p ≤ 0.05", float(np.mean(tests.p_value <= 0.05 + 1e-7)), least)
+        yield share(f"{n}×{votes}: p ≤ 0.05", rejects(tests.p_value), least)
 
 
-def planted(rng: np.random.Generator, prompts: int = 5000) -> Iterator[Row]:
+def planted(rng: np.random.Generator, prompts: int = 20_000) -> Iterator[Row]:
     """Whether the audit finds the one prompt in a hundred that has a cyclic RMS of 2."""
     cyclic = np.arange(prompts) % 100 == 0
     result = btjax.audit(as_table(draw(rng, complete(6), 20, prompts, 2.0 * cyclic)))
     found = np.array([prompt.verdict == btjax.Verdict.obstructed for prompt in result.prompts])
-    yield Row(
-        f"6×20: obstructed, of {cyclic.sum()} planted", found[cyclic].sum(), 0.9 * cyclic.sum()
-    )
-    yield Row(
-        f"6×20: obstructed, of {np.sum(~cyclic):,} others",
-        found[~cyclic].sum(),
-        most=3 + cyclic.sum() / 10,
-    )
+    q_values = np.array([prompt.q_value for prompt in result.prompts], float)
+    yield share("6×20: prompts with no q-value", np.isnan(q_values), most=0)
+    yield share("6×20: planted prompts obstructed", found[cyclic], 0.9)
+    yield false_alarms("6×20: obstructed prompts that were not planted", ~cyclic[found])
 
 
 def coverage(
     rng: np.random.Generator,
-    sizes: tuple[tuple[int, int], ...] = ((1, 2000), (20, 500), (2000, 30)),
+    sizes: tuple[tuple[int, int], ...] = ((1, 2000), (20, 500), (2000, 170)),
 ) -> Iterator[Row]:
-    """How often `effect_upper` is at least θ, for each given number of prompts and of sets."""
+    """How often `effect_upper` is at least θ, for each given number of prompts and of sets.
+
+    A lone prompt has no bound if its totals leave no cycle free, as is common on a sparse graph.
+    """
     for size, sets in sizes:
-        for name, votes, cyclic in (
-            ("complete 6", 5, 0.7),
-            ("complete 6", 20, 0.3),
-            ("sparse 8", 5, 0.7),
+        for name, votes, cyclic, most_withheld in (
+            ("complete 6", 5, 0.7, 0.01),
+            ("complete 6", 20, 0.3, 0.01),
+            ("sparse 8", 5, 0.7, 0.1),
         ):
             sample = draw(rng, GRAPHS[name], votes, size * sets, cyclic)
             upper = np.asarray(in_groups(run_tests(rng, sample), size)[1])
             theta = [true_effect(sample._replace(logits=x)) for x in np.split(sample.logits, sets)]
-            what = f"{name}×{votes}, RMS {cyclic}: θ covered in {sets:,} sets of {size:,}"
-            yield Row(what, float(np.mean(~(upper < theta))), 0.93)
+            what, covered = f"{name}×{votes}, RMS {cyclic}, sets of {size:,}", at_most(theta, upper)
+            if size == 1:
+                withheld = np.isnan(upper)
+                yield rate(f"{what}: no bound", withheld, most=most_withheld)
+                covered = covered[~withheld]
+            yield rate(f"{what}: θ covered", covered, 0.93)
 
 
 def tightness(rng: np.random.Generator, sets: int = 15) -> Iterator[Row]:

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import expit
 
 import btjax
-from benchmarks.simulations.rows import Row, false_alarms
-from benchmarks.synthetic import as_frame, cast, complete, draw
+from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rejects, share
+from benchmarks.synthetic import as_frame, cast, cast_table, complete, draw
 from btjax.analysis.results import SharedCycles, Voter
 
 _PAIRS = complete(5)
@@ -30,7 +30,7 @@ def position(rng: np.random.Generator, sets: int = 20) -> Iterator[Row]:
         yield Row(f"largest error {method}, of {sets}", float(error.max()), most=0.08)
 
 
-def adjusted(rng: np.random.Generator, sets: int = 100) -> Iterator[Row]:
+def adjusted(rng: np.random.Generator, sets: int = 200) -> Iterator[Row]:
     """Where each pair always has one order, a position effect alone makes cycles. So can style."""
     style = rng.normal(size=(100, len(_PAIRS)))
     for name, design, model in (
@@ -39,7 +39,7 @@ def adjusted(rng: np.random.Generator, sets: int = 100) -> Iterator[Row]:
     ):
         for cyclic in (0, 0.7):
             found = []
-            for _ in range(sets if cyclic == 0 else max(sets // 10, 1)):
+            for _ in range(sets if cyclic == 0 else sets // 10):
                 frame = cast(
                     rng, _PAIRS, draw(rng, _PAIRS, 1, 100, cyclic).logits + 0.8 * design, 6
                 )
@@ -48,15 +48,17 @@ def adjusted(rng: np.random.Generator, sets: int = 100) -> Iterator[Row]:
                 ).summary
                 (effect,) = summary.adjusted.effects.values()
                 found.append(
-                    (summary.p_value, summary.adjusted.p_value, effect.lower <= 0.8 <= effect.upper)
+                    (summary.p_value, summary.adjusted.p_value, effect.lower, effect.upper)
                 )
-            before, after, covered = np.transpose(found)
+            before, after, lower, upper = np.transpose(found)
             if cyclic:
-                yield Row(f"{name} and RMS 0.7: cycles remain", float(np.mean(after <= 0.05)), 0.9)
+                yield share(f"{name} and RMS 0.7: cycles remain", rejects(after), 0.9)
             else:
-                yield Row(f"{name} alone: obstructed at first", float(np.mean(before <= 0.05)), 0.6)
-                yield false_alarms(f"{name} alone: cycles remain", after)
-                yield false_alarms(f"{name} alone: effect not covered", covered)
+                yield share(f"{name} alone: obstructed at first", rejects(before), 0.6)
+                yield false_alarms(f"{name} alone: cycles remain", rejects(after))
+                yield false_alarms(
+                    f"{name} alone: effect not covered", 1 - covers(lower, 0.8, upper)
+                )
 
 
 def shared(rng: np.random.Generator, sets: int = 200) -> Iterator[Row]:
@@ -65,23 +67,21 @@ def shared(rng: np.random.Generator, sets: int = 200) -> Iterator[Row]:
 
     def found(logits: np.ndarray, votes: int) -> SharedCycles:
         return btjax.audit(
-            cast(rng, _PAIRS, logits, votes), seed=int(rng.integers(2**31))
+            cast_table(rng, _PAIRS, logits, votes), seed=int(rng.integers(2**31))
         ).summary.shared_cycles
 
     named = [
         found(draw(rng, _PAIRS, 1, 200).logits + swirl, 1).witness for _ in range(sets // 4 + 1)
     ]
-    yield Row(
-        f"5×1: cycle named, of {len(named)}", float(np.mean([x == list("012") for x in named])), 0.8
-    )
+    yield share("5×1: cycle named", [x == list("012") for x in named], 0.8)
     for what, votes, cyclic in (("5×1, no cycle", 1, 0), ("5×10, each prompt's own cycles", 10, 1)):
         p_values = [
             found(draw(rng, _PAIRS, 1, 200, cyclic).logits, votes).p_value for _ in range(sets)
         ]
-        yield false_alarms(f"{what}: found shared", p_values)
+        yield false_alarms(f"{what}: found shared", rejects(p_values))
 
 
-def voters(rng: np.random.Generator, sets: int = 100) -> Iterator[Row]:
+def voters(rng: np.random.Generator, sets: int = 200) -> Iterator[Row]:
     """Five judges, named as the responses, vote on 60 prompts; 40 others on a few pairs each."""
 
     def audit(sharpness: np.ndarray, vanity: float) -> dict[str, Voter]:
@@ -98,25 +98,16 @@ def voters(rng: np.random.Generator, sets: int = 100) -> Iterator[Row]:
         return {voter.name: voter for voter in btjax.audit(pd.concat(frames)).voters}
 
     alike = [audit(np.ones(45), 0) for _ in range(sets)]
-    yield false_alarms(
-        "all alike: any voter flagged", [min(x.q_value for x in each.values()) for each in alike]
-    )
+    flagged = rejects([[x.q_value for x in each.values()] for each in alike])
+    yield false_alarms("all alike: any voter flagged", flagged.max(axis=1))
     sharpness = np.r_[0.3, np.ones(43), 0]
     mixed = [audit(sharpness, 1) for _ in range(sets)]
-    yield Row(
-        "a voter who clicks at random: flagged",
-        float(np.mean([x["44"].q_value <= 0.05 for x in mixed])),
-        0.8,
+    flagged = rejects([each["44"].q_value for each in mixed])
+    yield share("a voter who clicks at random: flagged", flagged, 0.8)
+    noisy, vain = (
+        1 - at_most([each[name].self_preference.lower for each in mixed], 0) for name in "01"
     )
-    yield Row(
-        "a judge that favours itself: found",
-        float(np.mean([x["1"].self_preference.lower > 0 for x in mixed])),
-        0.8,
-    )
-    yield false_alarms(
-        "a noisy judge of a weak model: said to", [x["0"].self_preference.lower <= 0 for x in mixed]
-    )
-    fair = [each[name].self_preference for each in alike for name in "04"]
-    yield false_alarms(
-        "fair judges of the weakest and the strongest: said to", [x.p_value for x in fair]
-    )
+    yield share("a judge that favours itself: found", vain, 0.8)
+    yield false_alarms("a noisy judge of a weak model: said to", noisy)
+    fair = rejects([each[name].self_preference.p_value for each in alike for name in "04"])
+    yield false_alarms("fair judges of the weakest and the strongest: said to", fair)

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import btjax
 from benchmarks.simulations.exact import in_groups, run_tests
-from benchmarks.simulations.rows import Row
+from benchmarks.simulations.rows import Row, at_most, rate, rejects
 from benchmarks.synthetic import complete, dense, draw
 
 _N = 8
@@ -65,7 +65,5 @@ def votes_needed(rng: np.random.Generator, sets: int = 200) -> Iterator[Row]:
     plan = btjax.votes_needed(dense(edges), prompts=20, effect=0.3, tolerance=0.3)
     for what, votes, cyclic in (("detected", plan.to_detect, 0.31), ("admitted", plan.to_admit, 0)):
         p, upper = in_groups(run_tests(rng, draw(rng, edges, int(votes), 20 * sets, cyclic)), 20)
-        done = p <= 0.05 + 1e-7 if cyclic else upper <= 0.3
-        yield Row(
-            f"{what} with {votes:.0f} votes a pair, of {sets}", float(np.mean(done)), 0.7, 0.95
-        )
+        done = rejects(p) if cyclic else at_most(upper, 0.3)
+        yield rate(f"{what} with {votes:.0f} votes a pair", done, 0.7, 0.95)
