@@ -1,5 +1,4 @@
 import os
-import time
 from pathlib import Path
 
 import jax
@@ -16,17 +15,33 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_LAST = ("test_notebooks", "test_simulations", "test_figures", "test_real_data")
+_NO_DATA = "the public data sets are absent; BTJAX_DATA names their folder"
 
 
-def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: _LAST.index(item.path.stem) if item.path.stem in _LAST else -1)
+class _SkipsFail:
+    """Fails whatever is skipped, but for `real_data` tests that lack their data."""
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self):
+        return self._failed_if_skipped((yield))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item):
+        report = yield
+        if item.get_closest_marker("real_data") and _NO_DATA in report.longreprtext:
+            return report
+        return self._failed_if_skipped(report)
+
+    @staticmethod
+    def _failed_if_skipped(report):
+        if report.skipped:
+            report.outcome, report.longrepr = "failed", f"BTJAX_NO_SKIPS is set: {report.longrepr}"
+        return report
 
 
-def pytest_runtest_setup(item):
-    """A machine too slow for CI's time limit skips what is left of the longest files, aloud."""
-    if item.path.stem in _LAST and time.time() > float(os.environ.get("BTJAX_DEADLINE", "inf")):
-        pytest.skip("BTJAX_DEADLINE has passed")
+def pytest_configure(config):
+    if os.environ.get("BTJAX_NO_SKIPS"):  # As a plugin, it sees the doctests outside tests/ too.
+        config.pluginmanager.register(_SkipsFail())
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -51,7 +66,7 @@ def data():
     """The folder of public data sets."""
     folder = Path(os.environ.get("BTJAX_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip("the public data sets are absent; BTJAX_DATA names their folder")
+        pytest.skip(_NO_DATA)
     return folder
 
 
