@@ -69,6 +69,7 @@ def test_groups(visit, tmp_path):
     assert page.locator(".prompts tbody tr").count() == 2
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_prompts_stay_under_five_megabytes(tmp_path):
     table = as_table(draw(np.random.default_rng(0), complete(3), 1, 100_000))
     table.counts[:, 0, :2] = 1, 0
