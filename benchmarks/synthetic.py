@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from btjax.data.ragged import Runs
-from btjax.data.table import Comparisons
+from btjax.table.ragged import Runs
+from btjax.table.table import Kind, Table
 
 
 class Sample(NamedTuple):
@@ -77,18 +77,20 @@ def true_effect(sample: Sample) -> float:
     return float(np.sqrt(np.sum((H - p) ** 2 / (p * (1 - p))) / np.sum(p * (1 - p))))
 
 
-def as_table(sample: Sample) -> Comparisons:
+def as_table(sample: Sample) -> Table:
     """The votes as the audit holds them once it has read a file."""
     prompts, n = len(sample.wins), sample.edges.max() + 1
     counts = np.zeros((sample.wins.size, 2, 3))
     counts[:, 0, 0], counts[:, 0, 1] = sample.wins.ravel(), sample.losses.ravel()
-    return Comparisons(
+    return Table(
         prompts=[str(p) for p in range(prompts)],
         names=[str(i) for i in range(n)] * prompts,
         responses=Runs.of(np.full(prompts, n)),
         edges=np.tile(sample.edges, (prompts, 1)).astype(np.int32),
         pairs=Runs.of(np.full(prompts, len(sample.edges))),
+        kind=Kind.votes,
         counts=counts,
+        fractional=np.zeros(len(counts), bool),
     )
 
 
@@ -111,7 +113,7 @@ def cast(
 
 def cast_table(
     rng: np.random.Generator, edges: np.ndarray, logits: np.ndarray, votes: int
-) -> Comparisons:
+) -> Table:
     """The votes of `cast`, without the cost of reading a frame."""
     wins = rng.binomial(votes, expit(logits))
     return as_table(Sample(edges, wins, votes - wins, logits))

@@ -3,32 +3,24 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from btjax.analysis.audit import audit
-from btjax.analysis.ranking.leaderboard import leaderboard
-from btjax.analysis.suggest import suggest
+from btjax.batching.mapping import map_prompts
+from btjax.batching.packing import pack
 from btjax.codes import Status, Verdict
-from btjax.data.packing import pack
-from btjax.data.preferences import read
 from btjax.errors import InputError
-from btjax.evidence.collecting import next_pairs
-from btjax.evidence.exact import exact_test
-from btjax.evidence.judge import assess
-from btjax.evidence.many import combine_tests, q_values
-from btjax.evidence.power import votes_needed
+from btjax.evidence.assessment import assess
+from btjax.evidence.exact_test import exact_test
+from btjax.evidence.multiple_testing import combine_tests, q_values
 from btjax.fitting.fit import fit
 from btjax.fitting.influence import influence
-from btjax.fitting.model import log_likelihood, preference_probability
-from btjax.fitting.simulation import simulate
+from btjax.games.cyclic_planes import cyclic_planes
 from btjax.games.equilibrium import maximal_lottery, nash_policy
 from btjax.games.game import borda_scores, exploitability
-from btjax.games.planes import cyclic_planes
 from btjax.graphs.connectivity import components
-from btjax.graphs.cycles import cycle_basis
 from btjax.graphs.incidence import incidence
-from btjax.graphs.mapping import map_prompts
-from btjax.hodge.boundary import completions
 from btjax.hodge.certificate import certify
-from btjax.hodge.potential import cyclic_energy, edge_logits, obstruction, potential
+from btjax.hodge.completions import completions
+from btjax.hodge.obstruction import cycle_basis, obstruction
+from btjax.hodge.potential import cyclic_energy, edge_logits, potential
 from btjax.hodge.sensitivity import sensitivity
 from btjax.hodge.split import decompose
 from btjax.hodge.triangles import triangles
@@ -36,60 +28,34 @@ from btjax.learning.floor import loss_parts
 from btjax.learning.heads import CyclicHead, ScalarHead, judge_logits, pair_logits
 from btjax.learning.losses import bradley_terry_loss, dpo_loss
 from btjax.learning.training import train
+from btjax.models.bradley_terry import log_likelihood, preference_probability
+from btjax.models.simulation import simulate
+from btjax.planning.next_pairs import next_pairs
+from btjax.planning.power import votes_needed
+from btjax.workflows.audit import audit
+from btjax.workflows.leaderboard import leaderboard
+from btjax.workflows.read import read
+from btjax.workflows.suggest import suggest
 
 if TYPE_CHECKING:
     from btjax import datasets as datasets
     from btjax import plot as plot
     from btjax.report.page import write_report
 
-__all__ = [
-    "CyclicHead",
-    "InputError",
-    "ScalarHead",
-    "Status",
-    "Verdict",
-    "assess",
-    "audit",
-    "borda_scores",
-    "bradley_terry_loss",
-    "certify",
-    "combine_tests",
-    "completions",
-    "components",
-    "cycle_basis",
-    "cyclic_energy",
-    "cyclic_planes",
-    "decompose",
-    "dpo_loss",
-    "edge_logits",
-    "exact_test",
-    "exploitability",
-    "fit",
-    "incidence",
-    "influence",
-    "judge_logits",
-    "leaderboard",
-    "log_likelihood",
-    "loss_parts",
-    "map_prompts",
-    "maximal_lottery",
-    "nash_policy",
-    "next_pairs",
-    "obstruction",
-    "pack",
-    "pair_logits",
-    "potential",
-    "preference_probability",
-    "q_values",
-    "read",
-    "sensitivity",
-    "simulate",
-    "suggest",
-    "train",
-    "triangles",
-    "votes_needed",
-    "write_report",
+# fmt: off
+__all__ = [  # noqa: RUF022
+    "read", "audit", "leaderboard", "suggest", "write_report",
+    "incidence", "components", "cycle_basis",
+    "edge_logits", "obstruction", "potential", "cyclic_energy", "decompose", "triangles",
+    "certify", "completions", "sensitivity",
+    "preference_probability", "log_likelihood", "simulate", "fit", "influence",
+    "exact_test", "combine_tests", "q_values", "assess", "next_pairs", "votes_needed",
+    "bradley_terry_loss", "dpo_loss", "ScalarHead", "CyclicHead", "pair_logits", "judge_logits",
+    "train", "loss_parts",
+    "maximal_lottery", "nash_policy", "exploitability", "borda_scores", "cyclic_planes",
+    "map_prompts", "pack", "Verdict", "Status", "InputError",
 ]
+# fmt: on
 
 
 def __getattr__(name: str) -> Any:

@@ -41,6 +41,14 @@ class Status(IntEnum):
     invalid_input = 3
 
 
+def status_of(
+    valid: Bool[ArrayLike, "..."], converged: Bool[ArrayLike, "..."]
+) -> Int32[Array, "..."]:
+    """Invalid input comes before a failure to converge."""
+    ended = first_code((converged, Status.converged), default=Status.max_steps)
+    return jnp.where(valid, ended, jnp.int32(Status.invalid_input))
+
+
 def first_code(
     *cases: tuple[Bool[ArrayLike, "..."], IntEnum], default: IntEnum
 ) -> Int32[Array, "..."]:

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 import pooch
 
-from btjax.data.preferences import Preferences, read
 from btjax.errors import InputError, listed
+from btjax.results.preferences import Preferences
+from btjax.workflows.read import read
 
 __all__ = ["DATASETS", "fetch", "load"]
 

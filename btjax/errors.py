@@ -25,6 +25,12 @@ def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
+def skipped(itself: int, undecided: int) -> str:
+    """The rows that hold no comparison, by cause."""
+    causes = (itself, "with a response against itself"), (undecided, "with no verdict")
+    return " and ".join(f"{counted(n, 'row')} {cause}" for n, cause in causes if n)
+
+
 def require_number(
     name: str, value: Any, least: float, most: float, kind: type = numbers.Real
 ) -> None:

@@ -1,10 +1,14 @@
 """Arithmetic that keeps its precision, and its gradients, where values are masked."""
 
 import functools
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Float
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Real
+
+AnyArray: TypeAlias = Any  # JAX's or NumPy's: an equation that the host needs too has one home.
 
 # Without this, float32 products mean TF32 on recent GPUs.
 matmul = functools.partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
@@ -18,16 +22,22 @@ def as_float(*values: ArrayLike) -> tuple[Float[Array, "..."], ...]:
     return tuple(array.astype(dtype) for array in arrays)
 
 
-def divide(top: Float[ArrayLike, "..."], bottom: Float[Array, "..."]) -> Float[Array, "..."]:
+def array_module(*values: ArrayLike) -> Any:
+    """`jax.numpy` if any value is JAX's, and otherwise NumPy, which compiles nothing."""
+    return jnp if any(isinstance(value, Array) for value in values) else np
+
+
+def divide(top: Real[ArrayLike, "..."], bottom: Real[ArrayLike, "..."]) -> AnyArray:
     """`top / bottom`, but 0, with a zero gradient, where `bottom` is 0."""
-    zero = bottom == 0
-    return jnp.where(zero, 0, top / jnp.where(zero, 1, bottom))
+    xp, zero = array_module(top, bottom), bottom == 0
+    return xp.where(zero, 0, top / xp.where(zero, 1, bottom))
 
 
-def root(x: Float[Array, "..."]) -> Float[Array, "..."]:
+def root(x: Float[ArrayLike, "..."]) -> AnyArray:
     """`sqrt(max(x, 0))`, with a zero gradient at 0."""
-    zero = x <= 0
-    return jnp.where(zero, 0, jnp.sqrt(jnp.where(zero, 1, x)))
+    xp = array_module(x)
+    zero = xp.asarray(x) <= 0
+    return xp.where(zero, 0, xp.sqrt(xp.where(zero, 1, x)))
 
 
 def total(x: Float[Array, " m"], where: Bool[Array, " m"]) -> Float[Array, ""]:

@@ -10,8 +10,8 @@ from scipy.special import expit
 import btjax
 from benchmarks.synthetic import as_table, complete, draw
 from btjax import Verdict
-from btjax.analysis import sampling
 from btjax.report.terminal import render
+from btjax.stats import exact_tests
 
 COUNTS = ["prompt", "a", "b", "wins_a", "wins_b", "ties"]
 EVEN = [("x", "y", 510, 490, 0), ("y", "z", 495, 505, 0), ("x", "z", 505, 495, 0)]
@@ -156,15 +156,15 @@ def test_small_p_values_are_refined_or_the_user_is_warned(monkeypatch):
     refined = btjax.audit(table).prompts[0]
     assert refined.verdict == Verdict.obstructed
     assert refined.p_value <= 0.05 / 101
-    monkeypatch.setattr(sampling, "_EXTRA_WORK", 0)
-    monkeypatch.setattr(sampling, "_EXTRA_SHARE", 0)
+    monkeypatch.setattr(exact_tests, "_EXTRA_WORK", 0)
+    monkeypatch.setattr(exact_tests, "_EXTRA_SHARE", 0)
     result = btjax.audit(table)
     assert result.prompts[0].verdict == Verdict.inconclusive
     assert warned(result, "budget")
 
 
 def test_a_small_alpha_gets_enough_draws(monkeypatch):
-    monkeypatch.setattr(sampling, "_EXTRA_WORK", 100)
+    monkeypatch.setattr(exact_tests, "_EXTRA_WORK", 100)
     assert btjax.audit(counts(q=CYCLE), alpha=5e-4).summary.verdict == Verdict.obstructed
     beyond = btjax.audit(counts(q=CYCLE), alpha=1e-12, tolerance=99.0)
     assert beyond.summary.verdicts["scalar"] == 0

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import btjax
 from benchmarks.synthetic import complete, dense, newton
-from btjax.data.ragged import buckets
+from btjax.batching.padding import buckets
 
 pytestmark = pytest.mark.usefixtures("strict")
 

@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 from collections import Counter
 
@@ -13,10 +14,10 @@ from statsmodels.stats.contingency_tables import StratifiedTable
 import btjax
 from benchmarks.synthetic import complete, dense, draw, newton, ring
 from btjax import Status, Verdict
-from btjax.evidence import noise
+from btjax.evidence import seeds
 from btjax.evidence.effect import noncentrality_bound
-from btjax.evidence.moves import log_binomial_ratio
-from btjax.evidence.position import position_effect
+from btjax.evidence.metropolis import log_binomial_ratio
+from btjax.stats.position import mantel_haenszel
 from tests.graphs import TRIANGLE, matrix, pad, padded
 
 pytestmark = pytest.mark.usefixtures("strict")
@@ -175,9 +176,9 @@ def test_the_acceptance_ratio(scale):
 
 
 def test_the_noise_is_uniform_and_independent():
-    seed = noise.as_seed(jax.random.key(0))
+    seed = seeds.as_seed(jax.random.key(0))
     u = np.asarray(
-        noise.uniform(noise.fold(seed, jnp.arange(500)[:, None]), jnp.arange(400)[None, :])
+        seeds.uniform(seeds.fold(seed, jnp.arange(500)[:, None]), jnp.arange(400)[None, :])
     )
     assert stats.kstest(u.ravel(), "uniform").pvalue > 0.001
     for a, b in ((u[::2], u[1::2]), (u[:, ::2], u[:, 1::2])):
@@ -212,5 +213,7 @@ def test_position_agrees_with_statsmodels():
     )
     expected = np.array([strata.logodds_pooled, *strata.logodds_pooled_confint()]) / 2
     assert_allclose(
-        position_effect(first, second), [*expected, strata.test_null_odds(True).pvalue], rtol=1e-6
+        dataclasses.astuple(mantel_haenszel(first, second)),
+        [*expected, strata.test_null_odds(True).pvalue],
+        rtol=1e-6,
     )

@@ -14,10 +14,9 @@ from scipy.special import expit
 
 import btjax
 from benchmarks.synthetic import Sample, as_table, dense
-from btjax import Status, Verdict
-from btjax.analysis import batches
+from btjax import Status, Verdict, limits
 from btjax.graphs.connectivity import strong_components
-from btjax.graphs.cycles import on_a_cycle
+from btjax.graphs.topology import Topology
 from tests.graphs import is_simple_cycle
 
 N = 600
@@ -51,7 +50,8 @@ def test_connectivity_agrees_with_scipy_and_networkx(n, seed):
     chosen = forward & (edges[:, 0] != edges[:, 1])
     bridges = set(map(frozenset, nx.bridges(nx.MultiGraph(edges[chosen].tolist()))))
     assert_array_equal(
-        jax.jit(on_a_cycle)(graph, chosen), chosen & [frozenset(e) not in bridges for e in edges]
+        jax.jit(Topology.of)(graph, chosen).on_cycle,
+        chosen & [frozenset(e) not in bridges for e in edges],
     )
 
 
@@ -124,7 +124,7 @@ def test_dense_work_on_a_huge_graph_is_refused_at_once(monkeypatch):
     ):
         with pytest.raises(btjax.InputError, match=r"at most|too large"):
             call()
-    monkeypatch.setattr(batches, "MAX_RESPONSES", 50_000)
+    monkeypatch.setattr(limits, "MAX_RESPONSES", 50_000)
     with pytest.raises(btjax.InputError, match="50,001 responses"):
         btjax.audit(as_table(Sample(edges, ones[None], ones[None], None)))
 
@@ -134,7 +134,7 @@ def test_dense_work_on_a_huge_graph_is_refused_at_once(monkeypatch):
     ("cyclic", "verdict"), [(0, Verdict.inconclusive), (1, Verdict.obstructed)]
 )
 def test_the_audit_tests_a_core_and_says_so(monkeypatch, cyclic, verdict):
-    monkeypatch.setattr("btjax.analysis.cores._CORE_PAIRS", 150)
+    monkeypatch.setattr(limits, "MAX_SUBGRAPH_PAIRS", 150)
     rng = np.random.default_rng(0)
     edges = np.array([(i, i + step) for i in range(1000) for step in (1, 2, 3) if i + step < 1000])
     logits = dense(edges).T @ rng.normal(size=1000) + cyclic * rng.normal(size=len(edges))

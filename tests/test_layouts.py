@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import btjax
-from btjax.data.layouts import LAYOUTS
+from btjax.io.layouts import LAYOUTS
 
 
 def chat(*turns):

@@ -28,7 +28,7 @@ def tallies(source, **choices):
         (prompt, *np.array(table.names, object)[table.responses[p]][edge]): tally.tolist()
         for p, prompt in enumerate(table.prompts)
         for edge, tally in zip(
-            table.edges[table.pairs[p]], table.tallies()[table.pairs[p]], strict=True
+            table.edges[table.pairs[p]], table.tallies[table.pairs[p]], strict=True
         )
     }
 
@@ -130,12 +130,13 @@ def test_responses_called_a_and_b(write, rows, expected):
 
 
 def test_skipped_rows_and_repeated_voters_are_counted(write):
-    table = read_comparisons(
+    read = btjax.read(
         write("a,b,winner,voter\nx,x,a,1\nx,y,,1\nx,y,a,1\nx,y,b,1\ny,x,a,1\nx,X,a,2\n")
     )
+    table = read._table
     assert (table.skipped_rows, table.repeated_votes, table.counts.sum()) == (2, 1, 4)
-    assert "1 row with a response against itself and 1 row with no verdict" in table.warnings[0]
-    assert "'X' and 'x'" in table.warnings[1]
+    assert "1 row with a response against itself and 1 row with no verdict" in read.warnings[0]
+    assert "'X' and 'x'" in read.warnings[1]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +151,7 @@ def test_skipped_rows_and_repeated_voters_are_counted(write):
     ],
 )
 def test_likely_slips_are_warned_of(write, text, warning):
-    (given,) = read_comparisons(write(text)).warnings
+    (given,) = btjax.read(write(text)).warnings
     assert warning in given
 
 
@@ -173,7 +174,7 @@ def test_probabilities_are_averaged_as_logits(write):
     table = read_comparisons(write("a;b;p_a\nx;y;0,9\nx;y;0.5\ny;x;1\nx;z;0.2\nz;x;\nz;x;NaN\n"))
     assert_allclose(table.logits, [[logit(0.9) / 2, np.inf], [logit(0.2), np.nan]])
     assert table.skipped_rows == 2
-    assert "1 were clipped" in table.warnings[1]
+    assert "1 were clipped" in read.warnings[1]
 
 
 @settings(max_examples=10)

@@ -13,7 +13,7 @@ from scipy.special import expit
 import btjax
 from benchmarks.synthetic import complete, dense
 from btjax import Verdict
-from btjax.evidence.power import TYPICAL_INFORMATION
+from btjax.planning.power import TYPICAL_INFORMATION
 from tests.graphs import M, N, cases
 from tests.test_audit import CYCLE, counts
 from tests.test_cli import run

@@ -9,7 +9,7 @@ from scipy.special import expit
 import btjax
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rejects, share
 from benchmarks.synthetic import as_frame, cast, cast_table, complete, draw
-from btjax.analysis.results import SharedCycles, Voter
+from btjax.results.summary import SharedCycles, Voter
 
 _PAIRS = complete(5)
 _BOTH_ORDERS = np.concatenate([_PAIRS, _PAIRS[:, ::-1]])

@@ -1,1 +1,1 @@
-"""The `btjax` command."""
+"""The commands: arguments in, one library call, exit status."""

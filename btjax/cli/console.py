@@ -17,26 +17,25 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from btjax.analysis import batches
-from btjax.data.files import locate
-from btjax.data.writing import check_format, check_target
+from btjax.batching import runner
 from btjax.errors import InputError
+from btjax.io.files import locate
+from btjax.io.writing import check_format, check_target
 from btjax.report.text import printable
 
 
 @contextlib.contextmanager
-def working() -> Iterator[batches.Progress]:
+def working() -> Iterator[runner.Progress]:
     """Shows progress if standard error is a terminal, and turns bad input into status 2."""
     _keep_compilations()
     _use_all_cores()
     gc.set_threshold(200_000)  # Tracing and naming make many objects, and few cycles.
     gc.freeze()
     console = Console(stderr=True)
+    quiet = not console.is_terminal
     columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
     try:
-        with Progress(
-            *columns, console=console, transient=True, disable=not console.is_terminal
-        ) as bar:
+        with Progress(*columns, console=console, transient=True, disable=quiet) as bar:
             task = bar.add_task("Reading", total=None)
 
             def advance(name: str, done: int, total: int) -> None:
@@ -82,9 +81,8 @@ def title_of(files: list[Path]) -> str:
 
 def _use_all_cores() -> None:
     """JAX sees one CPU device unless told otherwise, and prompts are shared among devices."""
-    if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.getenv(
-        "XLA_FLAGS", ""
-    ):
+    unset = jax.config.values["jax_num_cpu_devices"] < 0
+    if unset and "device_count" not in os.getenv("XLA_FLAGS", ""):
         with contextlib.suppress(RuntimeError):  # Called from a program that has started JAX.
             cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
             jax.config.update("jax_num_cpu_devices", min(cores or 1, 8))

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from btjax.errors import InputError, quoted
+from btjax.errors import quoted
 
 
 def option(flag: str, help: str, metavar: str = "COL") -> Any:
@@ -16,19 +16,18 @@ def option(flag: str, help: str, metavar: str = "COL") -> Any:
     return typer.Option(flag, metavar=metavar, help=help, show_default=False)
 
 
-Files = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="FILE...", help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx; - for standard input."
-    ),
-]
+def writes(what: str, metavar: str = "FILE") -> Any:
+    """An option that names a file to write. Its flag follows from the parameter's name."""
+    return typer.Option(metavar=metavar, help=f"Write {what}.", show_default=False)
+
+
+_FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet or xlsx; - for standard input."
+Files = Annotated[list[str], typer.Argument(metavar="FILE...", help=_FORMATS)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print every result, as one JSON object.")]
 By = Annotated[str | None, option("--by", "Give one result for each value of this column.")]
 Seed = Annotated[int, typer.Option(help="Seeds the random draws.")]
-Covariates = Annotated[
-    list[str] | None,
-    option("--covariate", "Allow for a's value less b's. May be repeated.", "COL|COL_A,COL_B"),
-]
+_COVARIATE = "Allow for a's value less b's. May be repeated."
+Covariates = Annotated[list[str] | None, option("--covariate", _COVARIATE, "COL|COL_A,COL_B")]
 Target = Path | None
 
 _ONE, _MANY = str | None, list[str] | None
@@ -64,10 +63,7 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command, assigned=("__name__", "__doc__"))
     def with_options(**arguments: Any) -> None:
-        try:
-            arguments["where"] = _filters(arguments["where"] or [])
-        except InputError as error:
-            raise typer.BadParameter(str(error)) from None
+        arguments["where"] = _filters(arguments["where"] or [])
         command(**arguments)
 
     parameters = [*list(own.parameters.values())[:-1], *shared]
@@ -82,6 +78,6 @@ def _filters(given: list[str]) -> dict[str, list[str]]:
     for each in given:
         column, equals, value = each.partition("=")
         if not equals:
-            raise InputError(f"--where is {quoted(each)}, but must be COL=VALUE.")
+            raise typer.BadParameter(f"--where is {quoted(each)}, but must be COL=VALUE.")
         filters.setdefault(column, []).append(value)
     return filters

@@ -1,1 +1,1 @@
-"""Tests, effects and verdicts."""
+"""Null laws, statistics, effects and verdicts."""

@@ -9,51 +9,49 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int
 
-from btjax.evidence.moves import Tables, move
-from btjax.evidence.noise import Seed, fold, uniform
-from btjax.graphs.cycles import Cycles, fundamental_cycles
-from btjax.graphs.forest import best_in_component, shortest_paths
-from btjax.graphs.lanes import batch_max
+from btjax.evidence.metropolis import move
+from btjax.evidence.null_law import NullLaw
+from btjax.evidence.seeds import Seed, fold, uniform
+from btjax.graphs.forest import Cycles, best_in_component, fundamental_cycles, shortest_paths
+from btjax.vmap_rules import batch_max
 
 _SWEEPS = 5
 
 
-def draw_tables(
-    seed: Seed, tables: Tables, wins: Int[Array, " m"], walks: Int[Array, " draws"]
-) -> Int[Array, "m draws"]:
+def draw_tables(seed: Seed, law: NullLaw, walks: Int[Array, " draws"]) -> Int[Array, "m draws"]:
     """Tables that under the model are exchangeable with the observed one, however the chain mixes.
 
     This is the parallel method of Besag and Clifford (1989): run the chain backwards to a hub,
     then forwards from it once for each of the numbered `walks`. Another call with the same seed
     and other numbers gives more draws from the same hub.
     """
-    if len(wins) == 0:
-        return jnp.zeros((0, len(walks)), wins.dtype)
-    tables = jax.lax.stop_gradient(tables)
+    start = jnp.broadcast_to(law.wins[:, None], (len(law.wins), len(walks)))
+    if len(start) == 0:
+        return start
+    law = jax.lax.stop_gradient(law)
     forest_seed, back_seed, forth_seed = (fold(seed, i) for i in range(3))
 
     def sweep(wins: Array, step: tuple[Array, Array]) -> tuple[Array, None]:
         number, backwards = step
-        cycles = _random_cycles(fold(forest_seed, number), tables)
+        cycles = _random_cycles(fold(forest_seed, number), law)
 
         def to_hub(wins: Array) -> Array:
             seeds = fold(back_seed[:, None], number)
-            return jnp.broadcast_to(_sweep(seeds, tables, cycles, wins[:, :1], True), wins.shape)
+            return jnp.broadcast_to(_sweep(seeds, law, cycles, wins[:, :1], True), wins.shape)
 
         def from_hub(wins: Array) -> Array:
-            return _sweep(fold(fold(forth_seed, walks), number), tables, cycles, wins, False)
+            return _sweep(fold(fold(forth_seed, walks), number), law, cycles, wins, False)
 
         return jax.lax.cond(backwards, to_hub, from_hub, wins), None
 
     # Each move is reversible, so the same moves in the opposite order are the reversed chain.
     numbers = np.arange(_SWEEPS, dtype=np.uint32)
     steps = np.concatenate([numbers[::-1], numbers]), np.repeat([True, False], _SWEEPS)
-    start = jnp.broadcast_to(wins[:, None], (len(wins), len(walks)))
     return jax.lax.scan(sweep, start, jax.tree.map(jnp.asarray, steps))[0]
 
 
 def _sweep(
-    seeds: Seed, tables: Tables, cycles: Cycles, wins: Int[Array, "m draws"], reverse: bool
+    seeds: Seed, law: NullLaw, cycles: Cycles, wins: Int[Array, "m draws"], reverse: bool
 ) -> Int[Array, "m draws"]:
     """Moves round each cycle once. The longest go first, which lines up the prompts of a batch."""
     order = jnp.argsort(-cycles.length, stable=True).astype(jnp.uint32)
@@ -61,22 +59,22 @@ def _sweep(
 
     def one(i: Array, wins: Array) -> Array:
         i = moves - 1 - i if reverse else i
-        e = order[i]
+        cycle = jax.tree.map(lambda x: x[..., order[i]], cycles)
         noise = uniform(seeds, 2 * i), uniform(seeds, 2 * i + 1)
-        return move(tables, cycles.edge[:, e], cycles.sign[:, e], cycles.length[e], wins, *noise)
+        return move(law, cycle, wins, noise)
 
     return jax.lax.fori_loop(jnp.uint32(0), moves, one, wins)
 
 
-def _random_cycles(seed: Seed, tables: Tables) -> Cycles:
+def _random_cycles(seed: Seed, law: NullLaw) -> Cycles:
     """The cycles of a forest of shortest paths from a random root, under random lengths.
 
     An edge is about as long as its precision, so cycles avoid the edges that have little room to
     move. Any forest may come up, so any cycle may, and the chain can reach every table.
     """
-    graph, precision = tables.graph, tables.precision.astype(jnp.float32)
+    graph, precision = law.graph, law.precision.astype(jnp.float32)
     luck = uniform(fold(seed, 0), jnp.arange(graph.n, dtype=jnp.int32))
-    roots = best_in_component(luck, tables.component)
+    roots = best_in_component(luck, law.component)
     stretch = uniform(fold(seed, 1), jnp.arange(len(precision), dtype=jnp.int32)) ** -0.25
-    lengths = jnp.where(tables.free, precision * stretch, jnp.inf)
-    return fundamental_cycles(graph, tables.free, shortest_paths(graph, lengths, roots))
+    lengths = jnp.where(law.free, precision * stretch, jnp.inf)
+    return fundamental_cycles(graph, law.free, shortest_paths(graph, lengths, roots))

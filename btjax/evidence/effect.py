@@ -1,12 +1,38 @@
-"""An upper confidence bound on the cyclic part of the votes."""
+"""θ, the size of the cyclic part of the preferences in logits, and its upper confidence bound.
+
+With `H` the true probabilities and `p` their fit, `θ² = Σ k (H − p)² / p(1 − p) / Σ kp(1 − p)`.
+"""
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from btjax.numerics import root
+from btjax.evidence.null_law import NullLaw
+from btjax.graphs.laplacian import Laplacian
+from btjax.numerics import AnyArray, count, divide, root
 
 _Z = 1.6448536269514722  # The bound is one-sided, at 95%.
+
+
+def theta(
+    excess: Float[ArrayLike, "*#batch"], information: Float[ArrayLike, "*#batch"]
+) -> AnyArray:
+    """θ from the part of Pearson's X² that noise does not explain, and `Σ kp(1 − p)`."""
+    return root(divide(excess, information))
+
+
+def replication(law: NullLaw) -> Float[Array, ""]:
+    """`J = Σ (k − 1) p(1 − p)`, unless most of that is on edges that nothing checks.
+
+    An edge is checked by the others only to the extent `1 − leverage`, so two heavy edges closed
+    by one vote test almost nothing. Weighting by that, scaled to average 1, leaves `J` nearly
+    unchanged on an even design. It applies only where it takes off more than half.
+    """
+    laplacian, dtype = Laplacian.of(law.graph, law.variance), law.variance.dtype
+    each = law.variance - divide(law.variance, law.votes.astype(dtype))
+    slack = jnp.maximum(1 - laplacian.leverage(laplacian.green()), 0)
+    mean_slack = divide(law.df.astype(dtype), count(law.free).astype(dtype))
+    return jnp.minimum(each.sum(), 2 * divide(jnp.sum(each * slack), mean_slack))
 
 
 def excess_bound(

@@ -1,1 +1,1 @@
-"""The Bradley–Terry model: likelihood, simulation and the maximum-likelihood fit."""
+"""Maximum likelihood: one objective, one loop, and its derivative."""

@@ -6,18 +6,20 @@ from typing import get_args
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Array, ArrayLike, Bool, Float
 
+from btjax import limits
 from btjax.codes import Status, first_code
 from btjax.errors import InputError, listed
 from btjax.fitting.loop import minimise
-from btjax.fitting.objective import Objective
+from btjax.fitting.objective import BorderedHessian, Objective
 from btjax.fitting.observations import Observations
 from btjax.fitting.result import FALLBACK_RIDGE, Fit
-from btjax.fitting.ties import TIE_MODELS, TieModel
 from btjax.graphs.connectivity import centre, components, touched, within_parts
 from btjax.graphs.incidence import Incidence, as_graph
-from btjax.graphs.laplacian import MAX_INVERTED
+from btjax.models.bradley_terry import BradleyTerry
+from btjax.models.likelihood import Parameters
+from btjax.models.paired_outcomes import TIE_MODELS, TieModel
 from btjax.numerics import as_float
 
 # An effect is not fixed by the votes if its anchor supplies this share of its precision.
@@ -78,7 +80,7 @@ def fit(
         raise InputError("firth needs the default optimiser.")
     graph, (wins, losses) = as_graph(B), as_float(wins, losses)
     if firth:
-        graph.require_at_most(MAX_INVERTED, "Firth's penalty")
+        graph.require_at_most(limits.MAX_INVERTED, "Firth's penalty")
 
     def cast(x: ArrayLike | None) -> Array | None:
         return None if x is None else jnp.asarray(x, wins.dtype)
@@ -100,23 +102,19 @@ def fit(
     # This changes no value. It zeroes the derivative in a vote that would join two components.
     inside = graph.difference(component) == 0
     if data.plain:
-        solution = minimise(Objective(votes.only(inside), ridges, component), optimizer, max_steps)
-        determined = jnp.ones(0, bool)
+        votes = votes.only(inside)
+        likelihood = BradleyTerry(graph, votes.wins, votes.losses)
     else:
-        family = data.family(inside & graph.real & valid, ridges, component)
-        solution = minimise(family, optimizer, max_steps)
-        fixed, at = jax.lax.stop_gradient((family, solution.parameters))
-        determined = (
-            jnp.diagonal(fixed.information(at).effect_covariance()) * fixed.anchor < _ANCHORED
-        )
+        likelihood = data.likelihood(inside & graph.real & valid)
+    objective = Objective(likelihood, ridges, component, firth)
+    solution = minimise(objective, optimizer, max_steps)
+    determined = _determined(*jax.lax.stop_gradient((objective, solution.parameters)))
     rewards, effects = jnp.split(solution.parameters, [graph.n])
 
+    loose = ~(determined | data.idle(determined)).all()
     status = first_code(
         (~valid, Status.invalid_input),
-        (
-            fallback.any() & solution.converged | ~(determined | data.idle(determined)).all(),
-            Status.no_finite_mle,
-        ),
+        (fallback.any() & solution.converged | loose, Status.no_finite_mle),
         (~solution.converged, Status.max_steps),
         default=Status.converged,
     )
@@ -132,6 +130,14 @@ def fit(
         _determined=determined,
         _data=data,
     )
+
+
+def _determined(objective: Objective, parameters: Parameters) -> Bool[Array, " k"]:
+    """Which effects the votes fix."""
+    hessian = len(objective.anchor) and objective.information(parameters)
+    if isinstance(hessian, BorderedHessian):
+        return jnp.diagonal(hessian.effect_covariance()) * objective.anchor < _ANCHORED
+    return jnp.ones(0, bool)
 
 
 def check_model(tie_model: str, firth: bool) -> None:

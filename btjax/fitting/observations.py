@@ -3,12 +3,11 @@
 import chex
 import equinox as eqx
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, Shaped
+from jaxtyping import Array, Bool, Float, Shaped
 
-from btjax.fitting.family import Family
-from btjax.fitting.model import Votes, as_votes
-from btjax.fitting.ties import TIE_MODELS
 from btjax.graphs.incidence import Graph
+from btjax.models.bradley_terry import Votes, as_votes
+from btjax.models.paired_outcomes import TIE_MODELS, PairedOutcomes
 
 
 class Observations(eqx.Module):
@@ -50,10 +49,8 @@ class Observations(eqx.Module):
             valid &= jnp.all(jnp.isfinite(self.covariates) | ~votes.observed[:, None])
         return Votes(self.graph, votes.wins, votes.losses, valid).only(valid)
 
-    def family(
-        self, edges: Bool[Array, " m"], ridge: Float[Array, " n"], component: Int[Array, " n"]
-    ) -> Family:
-        """The objective on the selected edges, which must hold valid data."""
+    def likelihood(self, edges: Bool[Array, " m"]) -> PairedOutcomes:
+        """The model on the selected edges, which must hold valid data."""
         dropped = self.tie_model == "drop"
         ties = jnp.zeros_like(self.wins) if dropped or self.ties is None else self.ties
         counts = jnp.where(edges[None], jnp.stack([self.wins, self.losses, ties]), 0)
@@ -62,4 +59,4 @@ class Observations(eqx.Module):
             columns.append(jnp.where(jnp.isfinite(self.covariates), self.covariates, 0).T)
         design = jnp.where(edges[None], jnp.concatenate(columns), 0)
         tie_model = self.tie_model if self.tie_model in TIE_MODELS else None
-        return Family(self.graph, counts, design, ridge, component, tie_model, self.firth)
+        return PairedOutcomes(self.graph, counts, design, tie_model)

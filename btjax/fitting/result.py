@@ -9,10 +9,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from btjax.fitting.family import Family
+from btjax import limits
+from btjax.fitting.objective import Objective
 from btjax.fitting.observations import Observations
-from btjax.graphs.laplacian import MAX_INVERTED
-from btjax.numerics import divide, root
+from btjax.models.bradley_terry import moments, working_logits
+from btjax.models.likelihood import deviance
+from btjax.models.paired_outcomes import PairedOutcomes
+from btjax.numerics import root
 
 FALLBACK_RIDGE = 0.01
 Result = TypeVar("Result")
@@ -45,22 +48,22 @@ class Fit(eqx.Module):
     _data: Observations
 
     @property
-    def deviance(self) -> Float[Array, ""]:
+    def deviance(self) -> Float[Array, "*batch"]:
         """Twice the log-likelihood lost against free probabilities for each edge."""
         return _deviance(self)
 
     @property
-    def logits(self) -> Float[Array, " m"]:
+    def logits(self) -> Float[Array, "*batch m"]:
         """The field of the votes, `Bᵀr + (y − kp)/w`, which is finite even on unanimous pairs."""
         return _field(self)[0]
 
     @property
-    def weights(self) -> Float[Array, " m"]:
+    def weights(self) -> Float[Array, "*batch m"]:
         """That field's weights, `w = kp(1 − p)`. At an MLE its cyclic energy is Pearson's X²."""
         return _field(self)[1]
 
     @property
-    def covariance(self) -> Float[Array, "n n"]:
+    def covariance(self) -> Float[Array, "*batch n n"]:
         """The inverse Hessian, for the centred rewards.
 
         The variance of a gap is `C[i, i] + C[j, j] − 2 C[i, j]`. A response that is unobserved
@@ -70,26 +73,33 @@ class Fit(eqx.Module):
         return _covariance(self)[..., :n, :n]
 
     @property
-    def standard_errors(self) -> Float[Array, " n"]:
+    def standard_errors(self) -> Float[Array, "*batch n"]:
         """The standard error of each centred reward. Ties as half wins make it too large."""
         return root(jnp.diagonal(self.covariance, axis1=-2, axis2=-1))
 
     @property
-    def effect_errors(self) -> Float[Array, " k"]:
+    def effect_errors(self) -> Float[Array, "*batch k"]:
         """The standard error of each effect; infinite if the votes do not fix it."""
         variances = jnp.diagonal(_covariance(self), axis1=-2, axis2=-1)
         return root(variances[..., self.rewards.shape[-1] :])
 
 
-def model_of(fit: Fit) -> tuple[Family, Float[Array, " n+k"]]:
-    """The objective that a single fit minimised, and where."""
+def model_of(fit: Fit) -> tuple[PairedOutcomes, Float[Array, " parameters"]]:
+    """The likelihood of a single fit, and the parameters that maximise it."""
     data = fit._data
+    likelihood = data.likelihood(data.graph.real & data.votes().valid)
+    return likelihood, jnp.concatenate([fit.rewards, fit.effects])
+
+
+def inverse_hessian(fit: Fit) -> Float[Array, "parameters parameters"]:
+    """The covariance of the parameters, where they are `known`."""
+    likelihood, parameters = model_of(fit)
     ridges = jnp.where(_held(fit) | ~fit.observed, fit.ridge, FALLBACK_RIDGE)
-    family = data.family(data.graph.real & data.votes().valid, ridges, fit.component)
-    return family, jnp.concatenate([fit.rewards, fit.effects])
+    objective = Objective(likelihood, ridges, fit.component)
+    return objective.information(parameters).inverse(fit.component)
 
 
-def known(fit: Fit) -> Bool[Array, " n+k"]:
+def known(fit: Fit) -> Bool[Array, " parameters"]:
     """Which parameters have a finite variance. An effect that is loose takes the rewards along."""
     fixed = jnp.all(fit._determined | fit._data.idle(fit.effects))
     return jnp.concatenate([fit.observed & _held(fit) & fixed, fit._determined])
@@ -113,41 +123,31 @@ def _of_each(fn: Callable[[Fit], Result]) -> Callable[[Fit], Result]:
 
 @_of_each
 def _field(fit: Fit) -> tuple[Array, Array]:
-    family, parameters = model_of(fit)
-    predictors = family.predictors(parameters)
-    if family.tie_model is None:
-        surplus, weights = fit._data.votes().moments(predictors[0])
+    model, parameters = model_of(fit)
+    predictors, votes = model.predictors(parameters), fit._data.votes()
+    if model.tie_model is None:
+        surplus, weights = moments(predictors[0], votes.wins, votes.losses)
     else:
-        surplus = -family.slopes(predictors)[0]
-        weights = family.information(parameters).laplacian.weights
-    gaps = family.graph.difference(fit.rewards)
-    return jnp.where(weights == 0, 0, gaps + divide(surplus, weights)), weights
+        surplus, weights = -model.slopes(predictors)[0], model.derivatives(parameters)[1].weights
+    return working_logits(model.graph.difference(fit.rewards), surplus, weights), weights
 
 
 @_of_each
 def _deviance(fit: Fit) -> Array:
-    """`2 Σ observed · log(observed / expected)`, over the outcomes."""
-    family, parameters = model_of(fit)
-    predictors, seen = family.predictors(parameters), family.counts
-    expected = seen.sum(axis=0, keepdims=True) * jnp.exp(family.log_probabilities(predictors))
-    extra = seen - expected
-    if family.tie_model is None:
-        votes = fit._data.votes()
-        surplus = votes.moments(predictors[0])[0]
-        seen, expected = jnp.stack([votes.wins, votes.losses]), expected[:2]
-        extra = jnp.stack([surplus, -surplus])
-
-    # The ratio is near 1 at large counts, where only log1p keeps its digits.
-    near = jnp.abs(extra) < expected / 2
-    ratio = divide(jnp.where(seen == 0, expected, seen), expected)
-    close = jnp.log1p(jnp.where(near, divide(extra, expected), 0))
-    return 2 * jnp.sum(seen * jnp.where(near, close, jnp.log(jnp.where(expected == 0, 1, ratio))))
+    model, parameters = model_of(fit)
+    predictors, counts = model.predictors(parameters), model.counts
+    expected = counts.sum(axis=0, keepdims=True) * jnp.exp(model.log_probabilities(predictors))
+    if model.tie_model is not None:
+        return deviance(counts, expected, counts - expected)
+    votes = fit._data.votes()
+    surplus, _ = moments(predictors[0], votes.wins, votes.losses)
+    halves = jnp.stack([votes.wins, votes.losses])
+    return deviance(halves, expected[:2], jnp.stack([surplus, -surplus]))
 
 
 @_of_each
 def _covariance(fit: Fit) -> Array:
-    family, parameters = model_of(fit)
-    family.graph.require_at_most(MAX_INVERTED, "The covariance")
-    inverse, finite = family.information(parameters).inverse(fit.component), known(fit)
+    fit._data.graph.require_at_most(limits.MAX_INVERTED, "The covariance")
+    inverse, finite = inverse_hessian(fit), known(fit)
     unknown = jnp.diag(jnp.where(finite, 0, jnp.inf).astype(inverse.dtype))
     return jnp.where(finite[:, None] & finite[None, :], inverse, unknown)

@@ -51,9 +51,8 @@ def maximal_lottery(P: Float[ArrayLike, "n n"]) -> Equilibrium:
     largest = jnp.max(game.margins, initial=0)
     scaled = game._replace(margins=divide(game.margins, 2 * largest))
     policy = _solve(scaled, uniform, 1e-5 if uniform.dtype == jnp.float32 else 1e-8)
-    return Equilibrium(
-        game.or_nan(policy), game.or_nan(jnp.maximum(2 * game.best_reply(policy), 0)), game.coverage
-    )
+    gap = jnp.maximum(2 * game.best_reply(policy), 0)
+    return Equilibrium(game.or_nan(policy), game.or_nan(gap), game.coverage)
 
 
 @jax.jit
@@ -79,16 +78,12 @@ def nash_policy(
     """
     margins, playing, valid, coverage = as_game(P)
     temperature = jnp.asarray(temperature, margins.dtype)
-    prior = (
-        jnp.ones_like(margins[0]) if reference is None else jnp.asarray(reference, margins.dtype)
-    )
+    prior = jnp.asarray(jnp.ones(len(margins)) if reference is None else reference, margins.dtype)
     valid &= (temperature > 0) & jnp.all(prior >= 0) & jnp.any(playing & (prior > 0))
     game = Game(margins, jnp.where(valid, playing & (prior > 0), True), valid, coverage)
     temperature = jnp.where(valid, temperature, 1)
-    prior = jax.nn.log_softmax(
-        jnp.log(jnp.where(game.playing & valid, prior, 1)), where=game.playing
-    )
-    prior = jnp.where(game.playing, prior, 0)
+    prior = jnp.log(jnp.where(game.playing & valid, prior, 1))
+    prior = jnp.where(game.playing, jax.nn.log_softmax(prior, where=game.playing), 0)
 
     policy = _solve(game, prior, temperature)
     best = jax.nn.logsumexp(prior + matmul(margins, policy) / temperature, where=game.playing)
@@ -114,9 +109,8 @@ def _solve(game: Game, prior: Float[Array, " n"], temperature: Float[ArrayLike, 
         scale = jnp.sqrt(policy / (policy + temperature + slack))  # Evens out the rows.
         core = jnp.diag((temperature + slack) / policy) - margins
         border = (ones * scale)[:, None]
-        system = jnp.block(
-            [[scale[:, None] * core * scale[None, :], border], [border.T, 0 * border[:1]]]
-        )
+        scaled = scale[:, None] * core * scale[None, :]
+        system = jnp.block([[scaled, border], [border.T, 0 * border[:1]]])
         right = jnp.append(ones * scale * (barrier / policy - error), 1 - jnp.sum(ones * policy))
         solution = jnp.linalg.solve(jax.lax.stop_gradient(system), right)
         change = scale * solution[:-1]
@@ -136,9 +130,8 @@ def _solve(game: Game, prior: Float[Array, " n"], temperature: Float[ArrayLike, 
         change = newton(fixed, state, barrier)
         falls = jnp.maximum(jnp.max(-change[0] / state[0]), jnp.max(-change[1] / state[1]))
         length = 0.98 / jnp.maximum(falls, 0.98)
-        small = jnp.max(jnp.abs(change[0])) < 0.1 * eps**0.25 * jnp.where(
-            fixed[2] > 1e-4, eps**0.125, 1
-        )
+        goal = 0.1 * eps**0.25 * jnp.where(fixed[2] > 1e-4, eps**0.125, 1)
+        small = jnp.max(jnp.abs(change[0])) < goal
         moved = jax.tree.map(lambda x, dx: x + length * dx, state, change)
         return moved, length, (barrier <= floor) & small & (length > 0.9), steps + 1
 

@@ -42,11 +42,8 @@ def as_game(P: Float[ArrayLike, "n n"]) -> Game:
     lead, orders = jnp.where(judged & valid, P, 0.5) - 0.5, judged.astype(P.dtype)
     playing = (judged | judged.T).any(axis=1)
     players, pairs = (x.sum(dtype=P.dtype) for x in (playing, judged | judged.T))
-    margins, coverage = (
-        divide(lead - lead.T, orders + orders.T),
-        divide(pairs, players * (players - 1)),
-    )
-    return Game(margins, playing | ~playing.any(), valid, coverage)
+    margins = divide(lead - lead.T, orders + orders.T)
+    return Game(margins, playing | ~playing.any(), valid, divide(pairs, players * (players - 1)))
 
 
 @jax.jit

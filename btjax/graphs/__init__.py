@@ -1,1 +1,1 @@
-"""Incidence, connectivity, cycles and the Laplacian solve; mapping over prompts."""
+"""Incidence, topology and the Laplacian solve."""

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int, UInt32
 
 from btjax.graphs.incidence import Graph
-from btjax.graphs.lanes import batch_last
+from btjax.vmap_rules import batch_last
 
 WORD = 32
 
@@ -15,9 +15,7 @@ def strong_components(
     graph: Graph, forward: Bool[Array, "m *batch"], backward: Bool[Array, "m *batch"]
 ) -> Int[Array, "n *batch"]:
     """Two responses reach each other exactly when they reach the same set."""
-    arcs = graph.matrix(
-        *jnp.broadcast_arrays(forward.astype(jnp.uint32), backward.astype(jnp.uint32))
-    )
+    arcs = graph.matrix(*(x.astype(jnp.uint32) for x in jnp.broadcast_arrays(forward, backward)))
     reach = _closure(_pack(arcs))
     other = jax.lax.broadcasted_iota(jnp.int32, arcs.shape, 0)
     return jnp.min(jnp.where(reach[:, None] == reach[None, :], other, graph.n), axis=0)
@@ -50,6 +48,5 @@ def _closure(steps: UInt32[Array, "n *rest"]) -> UInt32[Array, "n *rest"]:
     def through(k: Array, reach: Array) -> Array:
         return reach | (-(reach >> k & 1) & reach[None, k])
 
-    return jax.lax.fori_loop(
-        jnp.uint32(0), jnp.uint32(len(steps)), through, steps | _bits(steps.shape)
-    )
+    start = steps | _bits(steps.shape)
+    return jax.lax.fori_loop(jnp.uint32(0), jnp.uint32(len(steps)), through, start)

@@ -6,8 +6,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from btjax.graphs import bitsets
 from btjax.graphs.incidence import Graph, Incidence, as_graph, observed_edges
-from btjax.graphs.lanes import batch_max
-from btjax.numerics import count
+from btjax.vmap_rules import batch_max
 
 
 @jax.jit
@@ -82,16 +81,6 @@ def _first_to_reach(
 def touched(graph: Graph, edges: Bool[Array, " m"]) -> Bool[Array, " n"]:
     """Which responses lie on one of the selected edges."""
     return graph.collect(edges.astype(jnp.int32), edges.astype(jnp.int32)) > 0
-
-
-def leaders(component: Int[Array, " n"]) -> Bool[Array, " n"]:
-    """The first response of each component."""
-    return component == jnp.arange(len(component), dtype=jnp.int32)
-
-
-def cycle_rank(edges: Bool[Array, " m"], component: Int[Array, " n"]) -> Int[Array, ""]:
-    """The number of independent cycles, `m − n + components`."""
-    return count(edges) - count(~leaders(component))
 
 
 def centre(x: Float[Array, " n"], component: Int[Array, " n"]) -> Float[Array, " n"]:

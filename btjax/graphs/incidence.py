@@ -11,10 +11,12 @@ import numpy as np
 from jax.core import Tracer
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Num, Shaped
 
+from btjax import limits
 from btjax.errors import InputError
 
 # A Graph's indices are checked when it is made.
 _IN_BOUNDS: dict[str, Any] = dict(mode="promise_in_bounds", wrap_negative_indices=False)
+OnEdges = Num[Array, "m ..."]
 
 
 class Graph(eqx.Module):
@@ -24,35 +26,35 @@ class Graph(eqx.Module):
     trailing axes, for use under `batch_last`.
     """
 
-    head: Int[Array, " m"]
-    tail: Int[Array, " m"]
+    head: Int[Array, "*batch m"]
+    tail: Int[Array, "*batch m"]
     n: int = eqx.field(static=True)
-    valid: Bool[ArrayLike, ""] = True
+    valid: Bool[ArrayLike, "*#batch"] = True
 
     @property
-    def real(self) -> Bool[Array, " m"]:
+    def real(self) -> Bool[Array, "m ..."]:
         """Which edges are not padding."""
         return self.head != self.tail
 
-    def difference(self, x: Num[Array, " n"]) -> Num[Array, " m"]:
+    def difference(self, x: Num[Array, "n ..."]) -> OnEdges:
         """`Bᵀx`."""
         return _take(x, self.head) - _take(x, self.tail)
 
-    def divergence(self, flow: Float[Array, " m"]) -> Float[Array, " n"]:
+    def divergence(self, flow: Float[Array, "m ..."]) -> Float[Array, "n ..."]:
         """`B flow`."""
         return _sum_at(self.n, (self.head, flow)) - _sum_at(self.n, (self.tail, flow))
 
-    def collect(self, at_head: Num[Array, " m"], at_tail: Num[Array, " m"]) -> Num[Array, " n"]:
+    def collect(self, at_head: OnEdges, at_tail: OnEdges) -> Num[Array, "n ..."]:
         """For each response, the sum of what its edges hold at its end."""
         return _sum_at(self.n, (self.head, at_head), (self.tail, at_tail))
 
-    def matrix(self, forward: Num[Array, " m"], backward: Num[Array, " m"]) -> Num[Array, "n n"]:
+    def matrix(self, forward: OnEdges, backward: OnEdges) -> Num[Array, "n n ..."]:
         """The matrix that sums `forward` at `[head, tail]` and `backward` at `[tail, head]`."""
         n, i, j = self.n, self.head, self.tail
         sums = _sum_at(n * n, (i * n + j, forward), (j * n + i, backward))
         return sums.reshape(n, n, *sums.shape[1:])
 
-    def entries(self, matrix: Shaped[Array, "n n"]) -> Shaped[Array, " m"]:
+    def entries(self, matrix: Shaped[Array, "n n ..."]) -> Shaped[Array, "m ..."]:
         """The entry of a matrix at each `[head, tail]`."""
         return _take(matrix.reshape(self.n**2, *matrix.shape[2:]), self.head * self.n + self.tail)
 
@@ -79,22 +81,17 @@ def _sum_at(size: int, *terms: tuple[Array, Array]) -> Array:
         if index.size == len(index):
             sums = sums.at[index.ravel()].add(values, **_IN_BOUNDS)
         else:
-            sums = (
-                sums.ravel().at[_flat(index, lanes)].add(values, **_IN_BOUNDS).reshape(sums.shape)
-            )
+            flat = sums.ravel().at[_flat(index, lanes)].add(values, **_IN_BOUNDS)
+            sums = flat.reshape(sums.shape)
     return sums
 
 
 def _flat(index: Array, lanes: tuple[int, ...]) -> Array:
-    return index * math.prod(lanes) + jnp.arange(math.prod(lanes), dtype=index.dtype).reshape(
-        1, *lanes
-    )
+    size = math.prod(lanes)
+    return index * size + jnp.arange(size, dtype=index.dtype).reshape(1, *lanes)
 
 
 Incidence = Float[ArrayLike, "n m"] | Graph
-
-
-_MAX_DENSE_ENTRIES = 2**30
 
 
 @overload
@@ -133,7 +130,7 @@ def incidence(
     if sparse:
         head, tail = jnp.where(inside[None, :], edges.T, 0).astype(jnp.int32)
         return Graph(head, tail, n, inside.all())
-    if n * len(edges) > _MAX_DENSE_ENTRIES:
+    if n * len(edges) > limits.MAX_DENSE_ENTRIES:
         raise InputError(f"A dense B of {n:,} × {len(edges):,} is too large. Pass sparse=True.")
     head, tail = (jax.nn.one_hot(end, n, axis=0) for end in edges.T)
     return jnp.where(inside[None, :], head - tail, jnp.nan)

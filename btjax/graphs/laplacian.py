@@ -7,39 +7,37 @@ from jaxtyping import Array, Float, Int
 
 from btjax.graphs.connectivity import centre, components
 from btjax.graphs.incidence import Graph
-from btjax.graphs.solvers import conjugate_gradients, eliminate
-from btjax.numerics import divide
+from btjax.graphs.solvers import Vector, conjugate_gradients, eliminate
+from btjax.numerics import AnyArray, divide
 
 MAX_DIRECT = 512  # With more responses than this, a solve is iterative.
-MAX_INVERTED = 2048  # With more than this, nothing that needs the whole inverse is computed.
+
+
+def gap_variances(covariance: Float[AnyArray, "n n"]) -> Float[AnyArray, "n n"]:
+    """`Var(r_i − r_j)` for every pair. Of an inverse Laplacian, it is the effective resistance."""
+    own = covariance.diagonal()
+    return own[:, None] + own[None, :] - 2 * covariance
 
 
 class Laplacian(eqx.Module):
-    """The operator `B W Bᵀ + diag(ridge)`.
-
-    Weights are zero on padding, and the ridge is constant on each component. An iterative solve
-    needs the components, and finds them if they are not given.
-    """
+    """The operator `B W Bᵀ + diag(ridge)`."""
 
     graph: Graph
-    weights: Float[Array, " m"]
-    ridge: Float[Array, " n"]
-    component: Int[Array, " n"] | None
+    weights: Float[Array, "m *#batch"]  # Zero on padding.
+    ridge: Float[Array, "n *#batch"]  # Constant on each component.
+    component: Int[Array, "n *#batch"] | None = None  # If known. An iterative solve needs them.
 
-    def __init__(
-        self,
-        graph: Graph,
-        weights: Float[Array, " m"],
-        ridge: Float[Array, " n"] | None = None,
-        component: Int[Array, " n"] | None = None,
-    ) -> None:
-        self.graph, self.weights, self.component = graph, weights, component
-        self.ridge = jnp.zeros(graph.n, weights.dtype) if ridge is None else ridge
+    @classmethod
+    def of(
+        cls, graph: Graph, weights: Float[Array, " m"], component: Int[Array, " n"] | None = None
+    ) -> "Laplacian":
+        """With no ridge."""
+        return cls(graph, weights, jnp.zeros(graph.n, weights.dtype), component)
 
-    def __call__(self, x: Float[Array, " n"]) -> Float[Array, " n"]:
+    def __call__(self, x: Vector) -> Vector:
         return self.graph.divergence(self.weights * self.graph.difference(x)) + self.ridge * x
 
-    def solve(self, b: Float[Array, " n"], tolerance: float | None = None) -> Float[Array, " n"]:
+    def solve(self, b: Vector, tolerance: float | None = None) -> Vector:
         """A solution of `self(x) = b`, up to a constant in each component.
 
         `b` must sum to zero in each. The result is differentiable in `b`, the weights and the
@@ -62,9 +60,7 @@ class Laplacian(eqx.Module):
             return b - share * jax.ops.segment_sum(b, component, graph.n)[component]
 
         def iterate(_: object, b: Array) -> Array:
-            return conjugate_gradients(
-                fixed.__call__, lambda r: divide(r, diagonal), balance, b, goal
-            )
+            return conjugate_gradients(fixed, lambda r: divide(r, diagonal), balance, b, goal)
 
         return jax.lax.custom_linear_solve(self.__call__, b, iterate, symmetric=True)
 
@@ -82,10 +78,9 @@ class Laplacian(eqx.Module):
 
     def leverage(self, green: Float[Array, "n n"]) -> Float[Array, " m"]:
         """`w_e b_eᵀ L⁺ b_e`: each edge's weight times the effective resistance across it."""
-        own = jnp.diagonal(green)
-        return self.weights * self.graph.entries(own[:, None] + own[None, :] - 2 * green)
+        return self.weights * self.graph.entries(gap_variances(green))
 
-    def _solve_directly(self, b: Float[Array, " n"]) -> Float[Array, " n"]:
+    def _solve_directly(self, b: Vector) -> Vector:
         fixed = self.graph, *jax.lax.stop_gradient((self.weights, self.ridge))
         return jax.lax.custom_linear_solve(
             self.__call__, b, lambda _, b: eliminate(*fixed, b), symmetric=True

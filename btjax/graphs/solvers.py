@@ -7,10 +7,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from btjax.graphs.incidence import Graph
-from btjax.graphs.lanes import batch_last
 from btjax.numerics import divide
+from btjax.vmap_rules import batch_last
 
-Vector = Float[Array, " n"]
+Vector = Float[Array, "n *#batch"]
+Linear = Callable[[Vector], Vector]
 
 
 @batch_last
@@ -29,9 +30,8 @@ def eliminate(
     links = graph.matrix(weights, weights)
     ground = jnp.broadcast_to(ground, jnp.broadcast_shapes(ground.shape, links.shape[1:]))
     links = jnp.broadcast_to(links, (len(links), *ground.shape))
-    return _eliminate(
-        links, ground, jnp.broadcast_to(b, jnp.broadcast_shapes(b.shape, ground.shape))
-    )
+    b = jnp.broadcast_to(b, jnp.broadcast_shapes(b.shape, ground.shape))
+    return _eliminate(links, ground, b)
 
 
 def _eliminate(links: Array, ground: Array, b: Array, halve: bool = True) -> Array:
@@ -54,12 +54,9 @@ def _eliminate(links: Array, ground: Array, b: Array, halve: bool = True) -> Arr
     order = jnp.arange(first, dtype=jnp.uint32)
     (links, ground, b), (shares, x) = jax.lax.scan(remove, (links, ground, b), order)
     if first < n:
-        x = jnp.concatenate(
-            [x, _eliminate(links[first:, first:], ground[first:], b[first:], False)]
-        )
-        shares = jnp.concatenate(
-            [shares, jnp.zeros_like(shares, shape=(n - first, *shares.shape[1:]))]
-        )
+        rest = _eliminate(links[first:, first:], ground[first:], b[first:], False)
+        done = jnp.zeros_like(shares, shape=(n - first, *shares.shape[1:]))
+        x, shares = jnp.concatenate([x, rest]), jnp.concatenate([shares, done])
 
     def restore(x: Array, k: Array) -> tuple[Array, None]:
         return x + shares[:, k] * x[None, k], None
@@ -68,11 +65,7 @@ def _eliminate(links: Array, ground: Array, b: Array, halve: bool = True) -> Arr
 
 
 def conjugate_gradients(
-    apply: Callable[[Vector], Vector],
-    precondition: Callable[[Vector], Vector],
-    project: Callable[[Vector], Vector],
-    b: Vector,
-    tolerance: float,
+    apply: Linear, precondition: Linear, project: Linear, b: Vector, tolerance: float
 ) -> Vector:
     """Preconditioned CG on the range of `project`. NaN if it does not converge.
 
@@ -86,13 +79,8 @@ def conjugate_gradients(
         residual = project(residual - length * image)
         scaled = precondition(residual)
         new_size = jnp.sum(residual * scaled)
-        return (
-            i + 1,
-            x + length * direction,
-            residual,
-            scaled + new_size / size * direction,
-            new_size,
-        )
+        x, direction = x + length * direction, scaled + new_size / size * direction
+        return i + 1, x, residual, direction, new_size
 
     residual = project(b)
     scaled = precondition(residual)

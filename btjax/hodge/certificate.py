@@ -1,20 +1,17 @@
-"""The cycle criterion, with a witness when it fails."""
+"""The verdict on an exact field, with a witness if the cycle criterion fails."""
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, DTypeLike, Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from btjax.codes import Status, Verdict, first_code
-from btjax.graphs.connectivity import components, leaders, touched
-from btjax.graphs.cycles import fold_cycles, on_a_cycle
-from btjax.graphs.forest import best_in_component, breadth_first, chords
+from btjax.codes import Verdict, first_code, status_of
+from btjax.graphs.forest import best_in_component, fold_cycles
 from btjax.graphs.incidence import Incidence
+from btjax.graphs.topology import Topology
 from btjax.hodge.field import as_field
-from btjax.numerics import count, divide, total
-
-# A circulation counts as rounding up to this many units in the last place of `Σ |ℓ|`.
-_ROUNDING = 16
+from btjax.hodge.obstruction import ROUNDING, cycle_criterion, obstruction
+from btjax.numerics import total
 
 
 class Certificate(eqx.Module):
@@ -74,52 +71,34 @@ def certify(
     graph, observed, dtype = field.graph, field.observed, field.logits.dtype
     fixed = jax.lax.stop_gradient(field)
 
-    component = components(graph, observed)
-    energy = jnp.nan_to_num(fixed.weights * fixed.residual(component) ** 2)
-    roots = best_in_component(graph.collect(energy, energy), component)
-    forest = breadth_first(graph, observed, roots)
-    closes = chords(forest, observed)
-
-    def add(sums: Array, _: Array, edge: Array, sign: Array) -> Array:
-        term = sign.astype(dtype) * fixed.logits[edge]
-        variance = divide(jnp.abs(sign).astype(dtype), fixed.weights[edge])
-        return sums + jnp.stack([term, jnp.abs(term), variance])
+    topology = Topology.of(graph, observed)
+    energy = jnp.nan_to_num(fixed.weights * fixed.residual(topology.component) ** 2)
+    roots = best_in_component(graph.collect(energy, energy), topology.component)
+    forest = topology.spanning_forest(roots)
+    fails, standardised = cycle_criterion(fixed, forest, tolerance, jnp.asarray(logits).dtype)
 
     def trace(flow: Array, _: Array, edge: Array, sign: Array) -> Array:
         return flow.at[edge].add(sign.astype(dtype))
 
-    zeros = jnp.zeros((3, len(closes)), dtype)
-    circulations, sizes, variances = fold_cycles(graph, closes, forest, add, zeros)
-    if tolerance is None:
-        tolerance = _rounding(jnp.asarray(logits).dtype, dtype) * sizes
-    fails = closes & ~(jnp.abs(circulations) <= jnp.asarray(tolerance, dtype))
-
     # Among cycles that are equally bad up to rounding, the first is the witness.
-    score = jnp.where(fails, divide(jnp.abs(circulations), jnp.sqrt(variances)), 0)
-    worst = fails & (score >= (1 - _ROUNDING * jnp.finfo(dtype).eps) * jnp.max(score, initial=0))
+    score = jnp.where(fails, jnp.abs(standardised), 0)
+    worst = fails & (score >= (1 - ROUNDING * jnp.finfo(dtype).eps) * jnp.max(score, initial=0))
     worst &= jnp.cumsum(worst) == 1
-    witness = fold_cycles(graph, worst, forest, trace, zeros[0])
-    witness = jnp.where(total(circulations, worst) < 0, -witness, witness)
+    witness = fold_cycles(graph, worst, forest, trace, jnp.zeros_like(score))
+    witness = jnp.where(total(standardised, worst) < 0, -witness, witness)
     witness = jnp.where(witness == 0, 0, witness)  # Not −0.
 
-    covered = on_a_cycle(graph, observed)
     return Certificate(
         verdict=first_code(
             (~field.valid, Verdict.inconclusive),
-            (~covered.any(), Verdict.unidentifiable),
+            (~topology.on_cycle.any(), Verdict.unidentifiable),
             (fails.any(), Verdict.obstructed),
             default=Verdict.scalar,
         ),
         witness=witness,
-        circulation=field.or_nan(jnp.sum(witness * field.logits)),
-        covered=covered,
-        components=count(leaders(component) & touched(graph, observed)),
-        coverage=divide(count(covered).astype(dtype), count(observed).astype(dtype)),
-        status=first_code((~field.valid, Status.invalid_input), default=Status.converged),
+        circulation=field.or_nan(obstruction(witness[:, None], field.logits)[0]),
+        covered=topology.on_cycle,
+        components=topology.components,
+        coverage=topology.coverage(dtype),
+        status=status_of(field.valid, True),
     )
-
-
-def _rounding(given: DTypeLike, used: DTypeLike) -> float:
-    """The relative error of a circulation: that of the logits as they came, or of the sum."""
-    eps = float(jnp.finfo(given if jnp.issubdtype(given, jnp.floating) else used).eps)
-    return max(eps, _ROUNDING * min(eps, float(jnp.finfo(jnp.float32).eps)))

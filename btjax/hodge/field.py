@@ -7,7 +7,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from btjax.graphs.incidence import Graph, Incidence, as_graph, observed_edges
 from btjax.graphs.laplacian import Laplacian
-from btjax.numerics import as_float
+from btjax.numerics import as_float, divide
 
 
 class Field(eqx.Module):
@@ -24,15 +24,18 @@ class Field(eqx.Module):
 
     def potential(self, component: Int[Array, " n"] | None = None) -> Float[Array, " n"]:
         """A least-squares potential, not centred. Known components save work on a large graph."""
-        flow = self.weights * self.logits
-        return Laplacian(self.graph, self.weights, component=component).solve(
-            self.graph.divergence(flow)
-        )
+        divergence = self.graph.divergence(self.weights * self.logits)
+        return Laplacian.of(self.graph, self.weights, component).solve(divergence)
 
     def residual(self, component: Int[Array, " n"] | None = None) -> Float[Array, " m"]:
         """`ρ = ℓ − Bᵀr`."""
         gradient = self.graph.difference(self.potential(component))
         return jnp.where(self.observed, self.logits - gradient, 0)
+
+    def as_matrix(self, values: Float[Array, " m"]) -> Float[Array, "n n"]:
+        """Values on the edges as a skew matrix, where parallel edges have their weighted mean."""
+        flow, weights = self.weights * values, self.weights
+        return divide(self.graph.matrix(flow, -flow), self.graph.matrix(weights, weights))
 
     def or_nan(self, result: Float[Array, "..."]) -> Float[Array, "..."]:
         """The result, or NaN if the input was invalid."""

@@ -27,26 +27,6 @@ def edge_logits(B: Incidence, rewards: Float[ArrayLike, " n"]) -> Float[Array, "
 
 
 @jax.jit
-def obstruction(Z: Float[ArrayLike, "m c"], logits: Float[ArrayLike, " m"]) -> Float[Array, " c"]:
-    """The circulation of the field round each cycle of a basis, `Ω = Zᵀℓ`.
-
-    A scalar reward exists exactly when `Ω = 0`. The norm of `Ω` depends on the basis, so compare
-    prompts by `cyclic_energy`. An edge affects only the cycles it lies on, even if it is NaN.
-
-    Examples:
-        >>> import btjax
-        >>> Z = btjax.cycle_basis(btjax.incidence([(0, 1), (1, 2), (2, 0)], 3))
-        >>> print(btjax.obstruction(Z, [1.0, 1.0, 1.0]))
-        [3.]
-    """
-    (logits,) = as_float(logits)
-    Z = jnp.asarray(Z, logits.dtype)
-    chex.assert_rank(logits, 1)
-    chex.assert_shape(Z, (len(logits), None))
-    return jnp.sum(Z * jnp.where(Z != 0, logits[:, None], 0), axis=0)
-
-
-@jax.jit
 def potential(
     B: Incidence, logits: Float[ArrayLike, " m"], weights: Float[ArrayLike, " m"] | None = None
 ) -> Float[Array, " n"]:

@@ -5,9 +5,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from btjax.graphs.cycles import on_a_cycle
+from btjax import limits
 from btjax.graphs.incidence import Incidence
-from btjax.graphs.laplacian import MAX_INVERTED, Laplacian
+from btjax.graphs.laplacian import Laplacian
+from btjax.graphs.topology import Topology
 from btjax.hodge.field import as_field
 from btjax.numerics import divide
 
@@ -48,10 +49,10 @@ def sensitivity(
     """
     field = as_field(B, logits, weights)
     graph, logits, weights = field.graph, field.logits, field.weights
-    covered = on_a_cycle(graph, field.observed)
+    covered = Topology.of(graph, field.observed).on_cycle
 
-    if graph.n <= MAX_INVERTED:
-        laplacian = Laplacian(graph, weights)
+    if graph.n <= limits.MAX_INVERTED:
+        laplacian = Laplacian.of(graph, weights)
         green = laplacian.green()
         rewards = jnp.sum(green * graph.divergence(weights * logits)[:, None], axis=0)
         leverage = laplacian.leverage(green)

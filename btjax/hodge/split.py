@@ -3,17 +3,16 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float
 
+from btjax import limits
 from btjax.errors import InputError
-from btjax.graphs.connectivity import centre, components, leaders
-from btjax.graphs.forest import breadth_first, chords
+from btjax.graphs.connectivity import centre
+from btjax.graphs.forest import chords
 from btjax.graphs.incidence import Incidence
-from btjax.graphs.laplacian import MAX_DIRECT
+from btjax.graphs.topology import Topology
 from btjax.hodge.field import Field, as_field
 from btjax.numerics import divide, matmul
-
-_MAX_EDGES = 8192
 
 
 class Decomposition(eqx.Module):
@@ -47,16 +46,16 @@ def decompose(
         [1. 1. 1. 1.]
     """
     field = as_field(B, logits, weights)
-    if len(field.logits) > _MAX_EDGES:
-        raise InputError(f"decompose takes at most {_MAX_EDGES:,} edges. Use potential instead.")
-    field.graph.require_at_most(MAX_DIRECT, "decompose")
-    component = components(field.graph, field.observed)
-    rewards = centre(field.potential(), component)
+    if len(field.logits) > (most := limits.MAX_DECOMPOSED_EDGES):
+        raise InputError(f"decompose takes at most {most:,} edges. Use potential instead.")
+    field.graph.require_at_most(limits.MAX_ALL_PAIRS, "decompose")
+    topology = Topology.of(field.graph, field.observed)
+    rewards = centre(field.potential(), topology.component)
     gradient = jnp.where(field.observed, field.graph.difference(rewards), 0)
     residual = field.logits - gradient
 
     # Less its gradient part, a curl-free field is harmonic. Project on to the span of those.
-    curl_free, is_hole = _holes(field, component)
+    curl_free, is_hole = _holes(field, topology)
     basis = jax.vmap(lambda x: eqx.tree_at(lambda f: f.logits, field, x).residual())(curl_free)
     weighted = basis * field.weights[None, :]
     gram = matmul(weighted, basis.T) + jnp.diag((~is_hole).astype(basis.dtype))
@@ -66,9 +65,7 @@ def decompose(
     return jax.tree.map(field.or_nan, parts)
 
 
-def _holes(
-    field: Field, component: Int[Array, " n"]
-) -> tuple[Float[Array, "m m"], Bool[Array, " m"]]:
+def _holes(field: Field, topology: Topology) -> tuple[Float[Array, "m m"], Bool[Array, " m"]]:
     """One curl-free field for each hole, as the marked rows of a matrix that is otherwise zero.
 
     They depend on the graph alone, so no derivative passes through the eigenvectors.
@@ -79,7 +76,7 @@ def _holes(
     adjacent = jnp.minimum(multiplicity, 1)
     triangles_on = matmul(adjacent, adjacent)
     # Holding a field at zero on a spanning forest rules out the gradients.
-    free = chords(breadth_first(graph, observed, leaders(component)), observed)
+    free = chords(topology.spanning_forest(), observed)
 
     def curl_energy(x: Array) -> Array:
         held, x = jnp.where(free, 0, x), jnp.where(free, x, 0)

@@ -7,10 +7,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
+from btjax import limits
 from btjax.graphs.incidence import Incidence
-from btjax.graphs.laplacian import MAX_DIRECT
 from btjax.hodge.field import as_field
-from btjax.numerics import divide
 
 
 class Triangles(eqx.Module):
@@ -46,10 +45,9 @@ def triangles(
         [[0 2 1]] [3.]
     """
     field = as_field(B, logits, weights)
-    field.graph.require_at_most(MAX_DIRECT, "triangles")
-    n, flow = field.graph.n, field.weights * field.logits
+    field.graph.require_at_most(limits.MAX_ALL_PAIRS, "triangles")
+    n, X = field.graph.n, field.as_matrix(field.logits)
     mass = field.graph.matrix(field.weights, field.weights)
-    X = divide(field.graph.matrix(flow, -flow), mass)
 
     i, j, k = jnp.indices((n, n, n), jnp.int32, sparse=True)
     closed = (i < j) & (j < k) & (mass[i, j] > 0) & (mass[j, k] > 0) & (mass[k, i] > 0)
@@ -60,6 +58,5 @@ def triangles(
     responses = jnp.stack(jnp.unravel_index(where, (n, n, n)), axis=1)
     responses = jnp.where(circulation[where, None] < 0, responses[:, [0, 2, 1]], responses)
     found = score >= 0
-    return Triangles(
-        jnp.where(found[:, None], responses, 0), field.or_nan(jnp.where(found, score, 0))
-    )
+    responses = jnp.where(found[:, None], responses, 0)
+    return Triangles(responses, field.or_nan(jnp.where(found, score, 0)))

@@ -5,17 +5,18 @@ import functools
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax.scipy.special import xlog1py
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
+from btjax.codes import Status
 from btjax.evidence.chain import draw_tables
-from btjax.evidence.conditioning import condition
-from btjax.evidence.noise import as_seed
+from btjax.evidence.null_law import condition
+from btjax.evidence.seeds import as_seed
 from btjax.fitting.fit import fit
-from btjax.fitting.model import Votes, as_votes
-from btjax.graphs.cycles import on_a_cycle
 from btjax.graphs.incidence import Incidence
+from btjax.graphs.topology import Topology
 from btjax.hodge.potential import edge_logits
+from btjax.models.bradley_terry import Votes, as_votes, cross_entropy, probabilities
+from btjax.models.likelihood import deviance
 from btjax.numerics import as_float, divide
 
 _FINITE = 1e-4  # A ridge at which a fit with no finite MLE is within 0.01 nats of its infimum.
@@ -84,20 +85,14 @@ def loss_parts(
 
     def losses_on(wins: Array, losses: Array) -> Array:
         """The model's loss, the best scalar reward's, and that reward's deviance."""
-        best, table = fit(graph, wins, losses, ridge=_FINITE), Votes(graph, wins, losses, valid)
-        return jnp.stack(
-            [table.loss(logits), table.loss(graph.difference(best.rewards)), best.deviance]
-        )
+        best = fit(graph, wins, losses, ridge=_FINITE)
+        least = cross_entropy(graph.difference(best.rewards), wins, losses).sum()
+        return jnp.stack([cross_entropy(logits, wins, losses).sum(), least, best.deviance])
 
-    cyclic = on_a_cycle(graph, votes.observed).any()
+    cyclic = Topology.of(graph, votes.observed).cycles > 0
     if key is None:
-        loss, least, deviance = losses_on(votes.wins, votes.losses)
-        floor, excess, measured, resolution = (
-            deviance / 2,
-            loss - least,
-            cyclic,
-            jnp.ones_like(loss),
-        )
+        loss, least, misfit = losses_on(votes.wins, votes.losses)
+        floor, excess, measured, resolution = misfit / 2, loss - least, cyclic, jnp.ones_like(loss)
     else:
         test_key, model_key = jax.random.split(key)
         chance = jax.lax.stop_gradient(jnp.nan_to_num(jax.nn.sigmoid(logits)))
@@ -114,29 +109,20 @@ def loss_parts(
 
     parts = jnp.stack([loss, loss - floor - excess, floor, excess])
     loss, entropy, floor, excess = jnp.where(valid, divide(parts, size.sum()), jnp.nan)
-    return LossParts(
-        loss, entropy, floor, excess, size.sum(), measured & valid, jnp.minimum(resolution, 1)
-    )
+    resolution = jnp.minimum(resolution, 1)
+    return LossParts(loss, entropy, floor, excess, size.sum(), measured & valid, resolution)
 
 
 def _floor(
     key: PRNGKeyArray, votes: Votes, walks: Int[Array, " draws"]
 ) -> tuple[Array, Array, Array]:
     """Half the deviance less its mean given the totals; whether that can vary; and validity."""
-    given = condition(votes)
-    tables, dtype = given.tables, given.weights.dtype
-    wins = jnp.concatenate(
-        [given.wins[:, None], draw_tables(as_seed(key), tables, given.wins, walks)], 1
-    )
-    surplus, size = tables.surplus(wins), tables.votes.astype(dtype)[:, None]
-
-    def term(seen: Array, extra: Array, logits: Array) -> Array:
-        relative = divide(extra, size * jax.nn.sigmoid(logits)[:, None])
-        return xlog1py(seen, jnp.where(seen > 0, relative, 0))
-
-    won = wins.astype(dtype)
-    halves = jnp.sum(
-        term(won, surplus, given.logits) + term(size - won, -surplus, -given.logits), axis=0
-    )
-    measured = jnp.any(tables.votes > 1)
-    return jnp.where(measured, halves[0] - halves[1:].mean(), 0), measured, given.valid
+    law = condition(votes)
+    tables = jnp.concatenate([law.wins[:, None], draw_tables(as_seed(key), law, walks)], axis=1)
+    surplus = law.surplus_of(tables)
+    wins, size = tables.astype(surplus.dtype), law.votes.astype(surplus.dtype)[:, None]
+    expected = size[None] * jnp.stack(probabilities(law.logits))[..., None]
+    halves = deviance(jnp.stack([wins, size - wins]), expected, jnp.stack([surplus, -surplus])) / 2
+    measured = jnp.any(law.votes > 1)
+    floor = jnp.where(measured, halves[0] - halves[1:].mean(), 0)
+    return floor, measured, law.status != Status.invalid_input

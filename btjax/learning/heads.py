@@ -38,11 +38,10 @@ class CyclicHead(eqx.Module):
     def __init__(
         self, features: int, *, planes: int = 1, width: int = 64, depth: int = 0, key: PRNGKeyArray
     ) -> None:
-        self.network = eqx.nn.MLP(
-            features, 1 + 2 * planes, width, depth, use_final_bias=False, key=key
-        )
+        outputs = 1 + 2 * planes
+        self.network = eqx.nn.MLP(features, outputs, width, depth, use_final_bias=False, key=key)
 
-    def __call__(self, x: Float[Array, " features"]) -> Float[Array, " 1+2*planes"]:
+    def __call__(self, x: Float[Array, " features"]) -> Float[Array, " outputs"]:
         return self.network(x)
 
 
@@ -104,11 +103,9 @@ def judge_logits(
     # Padding is judged as the first real pair is, since its own inputs may be anything.
     edge = jnp.where(graph.real, jnp.arange(len(graph.real)), jnp.argmax(graph.real))
 
-    def one_way(first: Array, second: Array) -> Array:
-        sides = (
-            jax.tree.map(lambda x, i=i: jnp.asarray(x)[i[edge]], inputs) for i in (first, second)
-        )
-        return jax.vmap(judge)(*sides).reshape(len(edge))
+    def inputs_of(end: Array) -> PyTree:
+        return jax.tree.map(lambda x: jnp.asarray(x)[end[edge]], inputs)
 
-    logits = (one_way(graph.head, graph.tail) - one_way(graph.tail, graph.head)) / 2
+    head, tail = inputs_of(graph.head), inputs_of(graph.tail)
+    logits = (jax.vmap(judge)(head, tail) - jax.vmap(judge)(tail, head)).reshape(len(edge)) / 2
     return jnp.where(graph.valid, jnp.where(graph.real, logits, 0), jnp.nan)

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
+from btjax.models.bradley_terry import cross_entropy
 from btjax.numerics import as_float
 
 Batch = Float[ArrayLike, "*#batch"]
@@ -26,9 +27,10 @@ def bradley_terry_loss(
     """
     logits, wins = as_float(logits, wins)
     losses = 1 - wins if losses is None else jnp.asarray(losses, logits.dtype)
-    usable = jnp.isfinite(logits)
-    ahead, behind = (jnp.where(usable | (x != 0), logits, 0) for x in (wins, losses))
-    return wins * jax.nn.softplus(-ahead) + losses * jax.nn.softplus(behind)
+    # A logit that is not finite rules out an outcome. That costs nothing if it has no votes.
+    ruled_out = jnp.where(logits > 0, losses, jnp.where(logits < 0, wins, wins + losses))
+    free = ~jnp.isfinite(logits) & (ruled_out == 0)
+    return jnp.where(free, 0, cross_entropy(jnp.where(free, 0, logits), wins, losses))
 
 
 def dpo_loss(

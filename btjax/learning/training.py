@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
-from btjax.fitting.model import Votes, as_votes
 from btjax.graphs.incidence import Graph, as_graph
 from btjax.learning.heads import pair_logits
 from btjax.learning.losses import bradley_terry_loss
+from btjax.models.bradley_terry import Votes, as_votes
 from btjax.numerics import divide
 
 Model = TypeVar("Model")
@@ -64,9 +64,8 @@ def train(
     start, structure = eqx.partition(model, eqx.is_inexact_array)
 
     def votes_of(i: Array) -> Votes:
-        return as_votes(
-            graphs if shared else jax.tree.map(lambda x: x[i], graphs), data[1][i], data[2][i]
-        )
+        graph = graphs if shared else jax.tree.map(lambda x: x[i], graphs)
+        return as_votes(graph, data[1][i], data[2][i])
 
     # Dividing each minibatch by its own votes would overweight the prompts that have few.
     every = jax.vmap(votes_of)(jnp.arange(prompts))
@@ -74,33 +73,26 @@ def train(
 
     def of_prompt(parameters: Any, i: Array) -> Array:
         votes = votes_of(i)
-        graph = votes.graph
         # A response with no vote is padding, whatever edges it lies on.
-        graph = Graph(
-            *(jnp.where(votes.observed, x, 0) for x in (graph.head, graph.tail)), n=graph.n
-        )
+        head, tail = (jnp.where(votes.observed, x, 0) for x in (votes.graph.head, votes.graph.tail))
+        graph = Graph(head, tail, votes.graph.n)
         logits = pair_logits(eqx.combine(parameters, structure), graph, data[0][i])
         return bradley_terry_loss(logits, votes.wins, votes.losses).sum()
 
     def step(carry: tuple[Any, optax.OptState], key: PRNGKeyArray) -> tuple[Any, Array]:
         parameters, state = carry
-        batch = (
-            jnp.arange(prompts)
-            if prompts <= batch_size
-            else jax.random.randint(key, (batch_size,), 0, prompts)
-        )
+        few = prompts <= batch_size
+        batch = jnp.arange(prompts) if few else jax.random.randint(key, (batch_size,), 0, prompts)
 
         def loss(parameters: Any) -> Array:
             totals = jax.vmap(of_prompt, (None, 0))(parameters, batch)
             return divide(totals.mean(), typical.astype(totals.dtype))
 
         value, grad = jax.value_and_grad(loss)(parameters)
-        updates, state = optimizer.update(
-            grad, state, parameters, value=value, grad=grad, value_fn=loss
-        )
+        extra = dict(value=value, grad=grad, value_fn=loss)
+        updates, state = optimizer.update(grad, state, parameters, **extra)
         return (optax.apply_updates(parameters, updates), state), value
 
-    (trained, _), history = jax.lax.scan(
-        step, (start, optimizer.init(start)), jax.random.split(key, steps)
-    )
+    keys = jax.random.split(key, steps)
+    (trained, _), history = jax.lax.scan(step, (start, optimizer.init(start)), keys)
     return eqx.combine(trained, structure), history

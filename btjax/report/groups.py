@@ -1,13 +1,13 @@
 """The audits of several groups, side by side."""
 
-import re
 from collections.abc import Mapping
+from numbers import Real
 
-from btjax.analysis.audit import Audit
-from btjax.analysis.results import Estimate
 from btjax.errors import counted
-from btjax.report.causes import model_score
+from btjax.report.explanations import model_score
 from btjax.report.text import aligned, columns_used, figure, labelled, short
+from btjax.results.audit import Audit
+from btjax.stats.estimate import Estimate
 
 
 def render_groups(audits: Mapping[str, Audit], title: str, width: int = 80) -> str:
@@ -19,29 +19,19 @@ def render_groups(audits: Mapping[str, Audit], title: str, width: int = 80) -> s
         ("Columns", columns_used(settings.columns, settings.layout)),
     ]
     verdicts, *habits = side_by_side(audits, width - 62)
-    tables = [
-        *aligned(verdicts, (0, 1)),
-        "",
-        *(x for table in habits for x in [*aligned(table), ""]),
-    ]
+    tables = ["\n".join([*rows, ""]) for rows in (aligned(verdicts, (0, 1)), *map(aligned, habits))]
 
     below, warned = [], {}
     for name, audit in audits.items():
         if score := model_score(audit.summary.scores):
             below.append(("Model", f"{short(name)}: {score}"))
-        for warning in audit.summary.warnings:
+        for notice, warning in zip(audit._notices, audit.summary.warnings, strict=True):
             # Warnings that differ only in their figures are given once, with the first group's.
-            kind = (
-                re.sub(r"[-+]?\d[\d,.]*( prompts?)?", "", warning)
-                if "'" not in warning
-                else warning
-            )
+            kind = notice.code, str([x for x in notice.values.values() if not isinstance(x, Real)])
             warned.setdefault(kind, (warning, []))[1].append(short(name) or "(blank)")
     for warning, (first, *others) in warned.values():
-        likewise = (
-            f" Likewise {', '.join(others[:8])}{', …' * (len(others) > 8)}." if others else ""
-        )
-        below.append(("Warning", f"{first}: {warning}{likewise}"))
+        likewise = f" Likewise {', '.join(others[:8])}{', …' * (len(others) > 8)}."
+        below.append(("Warning", f"{first}: {warning}{likewise if others else ''}"))
     column = short(settings.columns["by"][0])
     below.append(("Next", f"--where {column}=NAME in place of --by shows one group in full."))
     return "\n".join([*labelled(above, width), "", *tables, *labelled(below, width)])
@@ -55,22 +45,15 @@ def side_by_side(audits: Mapping[str, Audit], width: int) -> list[list[tuple[str
     compared = False
     for name, audit in audits.items():
         summary, name = audit.summary, short(name, max(width, 12)) or "(blank)"
-        verdicts.append(
-            (
-                name,
-                summary.verdict.name,
-                figure(summary.p_value, ".3f"),
-                figure(summary.effect),
-                figure(summary.effect_upper),
-                f"{summary.verdicts['obstructed']:,}/{summary.prompts:,}",
-                figure(summary.position and summary.position.estimate, "+.2f"),
-            )
-        )
+        effects = figure(summary.effect), figure(summary.effect_upper)
+        test = summary.verdict.name, figure(summary.p_value, ".3f")
+        obstructed = f"{summary.verdicts['obstructed']:,}/{summary.prompts:,}"
+        position = figure(summary.position and summary.position.estimate, "+.2f")
+        verdicts.append((name, *test, *effects, obstructed, position))
         if judge := summary.among_groups:
             rates = judge.tie_rate, judge.flips and judge.flips.rate, judge.agreement
-            habits.append(
-                (name, *(figure(x, ".0%") for x in rates), _points(judge.self_preference))
-            )
+            favour = _points(judge.self_preference)
+            habits.append((name, *(figure(x, ".0%") for x in rates), favour))
             compared |= judge.flips is not None or judge.agreement is not None
     return [verdicts, habits] if compared else [verdicts]
 

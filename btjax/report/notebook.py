@@ -3,13 +3,14 @@
 import html
 from typing import Any
 
-from btjax.analysis.audit import Audit
-from btjax.analysis.ranking.results import Leaderboard
-from btjax.analysis.tabular import Groups
 from btjax.report import prose
-from btjax.report.board import render_board, render_boards, render_suggestions
 from btjax.report.groups import render_groups
+from btjax.report.leaderboard import render_board, render_boards
+from btjax.report.suggestions import render_suggestions
 from btjax.report.text import printable
+from btjax.results.audit import Audit
+from btjax.results.leaderboard import Leaderboard
+from btjax.results.tabular import Groups
 
 
 def display(result: Any) -> str:
@@ -18,12 +19,8 @@ def display(result: Any) -> str:
     title = files[0].name if files else "the table"
     if isinstance(result, Audit):
         worst = [row for each in prose.worst(result)[:3] for row in prose.evidence(each)]
-        paragraphs = (
-            *prose.findings(result),
-            *worst,
-            *prose.advice(result),
-            *prose.source(result, title),
-        )
+        paragraphs = [*prose.findings(result), *worst, *prose.advice(result)]
+        paragraphs += prose.source(result, title)
         cell = 'style="text-align: left; vertical-align: top"'
         rows = (
             f"<tr><th {cell}>{label}</th><td {cell}>{html.escape(printable(text))}</td></tr>"

@@ -9,21 +9,17 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from btjax.analysis.audit import Audit
-from btjax.analysis.naming import optional
-from btjax.analysis.tabular import Groups
-from btjax.data.writing import check_target, drafting
 from btjax.errors import InputError, counted
+from btjax.io.writing import check_target, drafting
 from btjax.report import pictures, prose
 from btjax.report.groups import side_by_side
 from btjax.report.text import printable, short
+from btjax.results.audit import Audit
+from btjax.results.forms import optional
+from btjax.results.tabular import Groups
 
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("btjax.report"),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+TEMPLATES = jinja2.Environment(trim_blocks=True, lstrip_blocks=True, autoescape=True)
+TEMPLATES.loader = jinja2.PackageLoader("btjax.report")
 TEMPLATES.filters["printable"] = printable
 
 _PICTURES, _SECTIONS = 6, 50
@@ -50,17 +46,11 @@ def write_report(result: Audit | Groups[Audit], path: str | os.PathLike) -> None
     title += ", …" * (len(origin.files) > 3)
 
     names, grouped = list(audits)[:_SECTIONS], isinstance(result, Groups)
-    sections = [
-        _section(
-            audits[name],
-            title,
-            _TABLE_BYTES // len(names),
-            len(range(i, _PICTURES, len(names))),
-            i < _PICTURES,
-        )
-        | dict(name=short(name, 80) or "(blank)" if grouped else None)
-        for i, name in enumerate(names)
-    ]
+    sections, room = [], _TABLE_BYTES // len(names)
+    for i, name in enumerate(names):
+        drawn = len(range(i, _PICTURES, len(names)))  # The pictures are dealt out in turn.
+        heading = short(name, 80) or "(blank)" if grouped else None
+        sections.append(_section(audits[name], title, room, drawn) | dict(name=heading))
     verdicts = [audit.summary.verdict.name for audit in audits.values()]
     tally = ", ".join(f"{verdicts.count(x):,} {x}" for x in _ORDER if x in verdicts)
     settings = next(iter(audits.values())).settings
@@ -79,14 +69,14 @@ def write_report(result: Audit | Groups[Audit], path: str | os.PathLike) -> None
         draft.write_text(page, encoding="utf-8")
 
 
-def _section(audit: Audit, title: str, room: int, drawn: int, with_null: bool) -> dict[str, Any]:
+def _section(audit: Audit, title: str, room: int, drawn: int) -> dict[str, Any]:
     worst, rows = prose.worst(audit), prompt_rows(audit, room)
     return dict(
         verdict=audit.summary.verdict.name,
         findings=prose.findings(audit),
         source=prose.source(audit, title),
         advice=prose.advice(audit),
-        null=pictures.null_picture(audit) if with_null else None,
+        null=pictures.null_picture(audit) if drawn else None,
         worst=[(prose.evidence(x), pictures.prompt_picture(audit, x)) for x in worst[:drawn]],
         obstructed=len(worst),
         rows=rows,

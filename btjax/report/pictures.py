@@ -8,49 +8,36 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from btjax.analysis.audit import Audit
-from btjax.analysis.results import PromptResult
 from btjax.report.plots.drawing import FEW, Sketch, draw_graph, draw_residuals
 from btjax.report.plots.evidence import draw_null_law
 from btjax.report.plots.style import labels
 from btjax.report.prose import score
+from btjax.results.audit import Audit
+from btjax.results.prompts import PromptResult
 
 _MOST_RESPONSES = 60
 
 
 def null_picture(audit: Audit) -> str | None:
     """The combined statistic against its null law."""
-    overall = audit._findings.overall
-    if overall.draws is None or not np.ptp(overall.draws):
+    statistics, p_value = audit._found.findings.statistics, audit.summary.p_value
+    if statistics is None or p_value is None or not np.ptp(statistics[1:]):
         return None
     figure = Figure((5.2, 2.8), layout="constrained")
-    draw_null_law(figure.add_subplot(), overall.statistic, overall.draws, overall.p_value)
+    draw_null_law(figure.add_subplot(), statistics[0], statistics[1:], p_value)
     return _as_image(figure)
 
 
 def prompt_picture(audit: Audit, result: PromptResult) -> str:
     """The graph with its witness, and the residuals. A large one is cut to what misfits most."""
-    table, _, field = audit._findings.field
+    table, field = audit._found.table, audit._found.findings.field
     p = table.prompts.index(result.prompt)
-    names, edges, (logits, weights) = (
-        table.names[table.responses[p]],
-        table.edges[table.pairs[p]],
-        field[table.pairs[p]].T,
-    )
+    names, own = table.names[table.responses[p]], field.graphs.pairs[p]
     number = {name: i for i, name in enumerate(names)}
     steps = {(number[step.a], number[step.b]): step for step in result.witness_steps or ()}
-    seen = weights > 0
-    edges, logits, weights = edges[seen], logits[seen], weights[seen]
-
-    # The field is that of the tested votes, whose own potential leaves no gradient behind.
-    laplacian, (i, j) = np.zeros((len(names),) * 2), edges.T
-    np.add.at(
-        laplacian,
-        (np.r_[i, j, i, j], np.r_[i, j, j, i]),
-        np.r_[weights, weights, -weights, -weights],
-    )
-    flow = np.bincount(np.r_[i, j], np.r_[weights * logits, -weights * logits], len(names))
-    residuals = logits + np.diff(np.linalg.lstsq(laplacian, flow)[0][edges])[:, 0]
+    seen = field.weights[own] > 0
+    edges, logits, weights = (x[own][seen] for x in (table.edges[field.pairs], *field[2:]))
+    residuals = audit._found.witnesses[p].residuals[seen]
 
     misfit = np.bincount(edges.ravel(), np.repeat(weights * residuals**2, 2), len(names))
     misfit[[a for a, _ in steps]] = np.inf
@@ -64,7 +51,7 @@ def prompt_picture(audit: Audit, result: PromptResult) -> str:
     figure = Figure((11, 3.6 if len(sketch.names) <= FEW else 5.8), layout="constrained")
     left, right = figure.subplots(1, 2)
     draw_graph(left, sketch, logits[shown], witness, notes)
-    if table.logits is None:  # One upset on a lopsided pair is worth a great many logits.
+    if audit.summary.ties is not None:  # One upset on a lopsided pair is worth many logits.
         draw_residuals(right, sketch, (np.sqrt(weights) * residuals)[shown], "standard errors")
     else:
         draw_residuals(right, sketch, residuals[shown])

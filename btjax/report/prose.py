@@ -2,34 +2,28 @@
 
 import math
 
-from btjax.analysis.audit import Audit
-from btjax.analysis.results import Comparison, PromptResult
 from btjax.codes import Verdict
 from btjax.errors import counted
-from btjax.report.causes import causes
+from btjax.report.explanations import explanations
 from btjax.report.text import columns_used, short
+from btjax.results.audit import Audit
+from btjax.results.prompts import Comparison, PromptResult
+from btjax.stats.estimate import significant
 
 Paragraphs = list[tuple[str, str]]  # Each has a label.
 
 
 def source(audit: Audit, title: str) -> Paragraphs:
     """What was read."""
-    settings = audit.settings
-    return [
-        ("Data", _data(audit, title)),
-        ("Columns", columns_used(settings.columns, settings.layout)),
-    ]
+    columns = columns_used(audit.settings.columns, audit.settings.layout)
+    return [("Data", _data(audit, title)), ("Columns", columns)]
 
 
 def findings(audit: Audit) -> Paragraphs:
     """The verdict, and then what explains it."""
-    rows = [
-        ("Verdict", _verdict(audit)),
-        ("Effect", _effect(audit)),
-        ("Prompts", _prompts(audit)),
-        ("Rewards", _rewards(audit)),
-    ]
-    return [row for row in rows if row[1]] + causes(audit)
+    parts = dict(Verdict=_verdict, Effect=_effect, Prompts=_prompts, Rewards=_rewards)
+    rows = [(label, word(audit)) for label, word in parts.items()]
+    return [row for row in rows + explanations(audit) if row[1]]
 
 
 def advice(audit: Audit) -> Paragraphs:
@@ -51,12 +45,9 @@ def _data(audit: Audit, title: str) -> str:
         size = f"{summary.votes:,} {'probability' if summary.votes == 1 else 'probabilities'}"
     else:
         size = f"{counted(round(summary.votes), 'vote')} ({counted(round(summary.ties), 'tie')})"
-    where = (
-        "as one graph"
-        if summary.prompts == 1 and audit.prompts[0].prompt is None
-        else f"on {counted(summary.prompts, 'prompt')}"
-    )
-    return f"{title}: {size} {where}"
+    if summary.prompts == 1 and audit.prompts[0].prompt is None:
+        return f"{title}: {size} as one graph"
+    return f"{title}: {size} on {counted(summary.prompts, 'prompt')}"
 
 
 def _verdict(audit: Audit) -> str:
@@ -76,15 +67,11 @@ def _verdict(audit: Audit) -> str:
 
 
 def _effect(audit: Audit) -> str:
-    effect, upper, tolerance = (
-        audit.summary.effect,
-        audit.summary.effect_upper,
-        audit.settings.tolerance,
-    )
+    effect, upper = audit.summary.effect, audit.summary.effect_upper
     if effect is None:
         return "cannot be measured from these data."
     bound = "" if upper is None else f", at most {upper:.2f}"
-    size = f"{effect:.2f} logits{bound} (tolerance {tolerance:g})"
+    size = f"{effect:.2f} logits{bound} (tolerance {audit.settings.tolerance:g})"
     if audit.summary.p_value is not None and audit.summary.verdict != Verdict.obstructed:
         return f"{size}: noise could give as much."
     if effect < 0.005:
@@ -121,9 +108,8 @@ def evidence(result: PromptResult) -> Paragraphs:
     if steps := result.witness_steps:
         shown = steps if len(steps) <= 6 else steps[:5]
         names = [short(step.a) for step in shown] + [f"({len(steps) - 5} more)"] * (len(steps) > 6)
-        rows.append(
-            ("  cycle", f"{' → '.join([*names, names[0]])} ({', '.join(map(score, shown))})")
-        )
+        cycle = " → ".join([*names, names[0]])
+        rows.append(("  cycle", f"{cycle} ({', '.join(map(score, shown))})"))
     if result.blame:
         worst, *others = result.blame
         pair = f"{short(worst.a)} against {short(worst.b)} ({score(worst)})"
@@ -131,19 +117,12 @@ def evidence(result: PromptResult) -> Paragraphs:
             rows.append(("  blame", f"{pair}, and others equally: no one pair stands out"))
         else:
             rows.append(("  blame", f"{pair}: {worst.share:.0%} of the misfit"))
-    if (top := result.top) and top.beaten_by:
-        rival = short(top.beaten_by)
-        share = f"{top.probability:.0%}" + (f" of {top.votes:,} votes" if top.votes else "")
-        rows.append(
-            (
-                "  top",
-                f"{short(top.name)} has the best reward, but {rival} beats it: {share}",
-            )
-        )
-    elif top:
-        rows.append(
-            ("  top", f"{short(top.name)} has the best reward, and none that it met beats it")
-        )
+    if top := result.top:
+        fate = "and none that it met beats it"
+        if top.beaten_by:
+            share = f"{top.probability:.0%}" + (f" of {top.votes:,} votes" if top.votes else "")
+            fate = f"but {short(top.beaten_by)} beats it: {share}"
+        rows.append(("  top", f"{short(top.name)} has the best reward, {fate}"))
     return rows
 
 
@@ -156,36 +135,30 @@ def score(comparison: Comparison) -> str:
 
 
 def _next(audit: Audit) -> str:
-    summary, position = audit.summary, audit.summary.position
+    summary, settings = audit.summary, audit.settings
+    votes, obstructed = summary.ties is not None, summary.verdict == Verdict.obstructed
     if summary.verdict == Verdict.unidentifiable:
-        pooling = " If responses recur across prompts, try --pool or a coarser --prompt."
-        advice = "Compare pairs that close cycles: btjax suggest lists them." + pooling * (
-            summary.prompts > 1
-        )
-    elif summary.verdict == Verdict.scalar:
-        advice = "Use the rewards, within each component. Pairs on no cycle were not tested."
-    elif summary.ties is not None and summary.p_value is None:
-        advice = "Give whole numbers of votes, so that they can be tested."
-    elif summary.ties is not None and not summary.testable:
-        advice = "The wins all agree with one ranking, which tests nothing. Collect more votes."
-    elif position and position.p_value is not None and position.p_value <= audit.settings.alpha:
-        advice = "Mend the position effect first: show every pair in both orders equally often."
-    elif summary.effect_upper is not None and summary.effect_upper <= audit.settings.tolerance:
-        advice = (
-            "The cycles are real but within the tolerance: a scalar reward loses little."
-            if summary.verdict == Verdict.obstructed
-            else "The effect looks small, but a warning above keeps it from being accepted."
-        )
-    elif summary.verdicts["obstructed"]:
-        advice = "Check the blamed comparisons. If they stand, a scalar reward will misfit there."
-    elif summary.verdict == Verdict.obstructed:
-        advice = (
+        pool = " If responses recur across prompts, try --pool or a coarser --prompt."
+        pool = pool if summary.prompts > 1 else ""
+        return f"Compare pairs that close cycles: btjax suggest lists them.{pool}"
+    if summary.verdict == Verdict.scalar:
+        return "Use the rewards, within each component. Pairs on no cycle were not tested."
+    if votes and summary.p_value is None:
+        return "Give whole numbers of votes, so that they can be tested."
+    if votes and not summary.testable:
+        return "The wins all agree with one ranking, which tests nothing. Collect more votes."
+    if significant(summary.position, settings.alpha):
+        return "Mend the position effect first: show every pair in both orders equally often."
+    if summary.effect_upper is not None and summary.effect_upper <= settings.tolerance:
+        if obstructed:
+            return "The cycles are real but within the tolerance: a scalar reward loses little."
+        return "The effect looks small, but a warning above keeps it from being accepted."
+    if summary.verdicts["obstructed"]:
+        return "Check the blamed comparisons. If they stand, a scalar reward will misfit there."
+    if obstructed:
+        return (
             "The cycles are spread thinly: no one prompt shows them. More votes would locate them."
         )
-    elif summary.ties is None:
-        advice = (
-            "Certain judgments hide any cycle. Ask the judge for probabilities with more digits."
-        )
-    else:
-        advice = "Collect more independent votes: btjax suggest says which."
-    return advice
+    if not votes:
+        return "Certain judgments hide any cycle. Ask the judge for probabilities with more digits."
+    return "Collect more independent votes: btjax suggest says which."

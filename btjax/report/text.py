@@ -1,25 +1,19 @@
 """Laying out text for a terminal, in which users' text stays text."""
 
+import re
 import textwrap
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
 _MARGIN = 10
+# Control codes, surrogates, line and paragraph separators, and codes for the direction of text.
+_OBEYED = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]"
 
 
 def printable(text: str) -> str:
     """Text that a terminal shows rather than obeys: control and direction codes are spelled out."""
-
-    def obeyed(c: str) -> bool:
-        return (
-            unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp")
-            or "\u202a" <= c <= "\u202e"
-            or "\u2066" <= c <= "\u2069"
-        )
-
-    return "".join(ascii(c)[1:-1] if obeyed(c) else c for c in text)
+    return re.sub(_OBEYED, lambda found: ascii(found[0])[1:-1], text)
 
 
 def short(name: str, width: int = 28) -> str:
@@ -33,17 +27,12 @@ def short(name: str, width: int = 28) -> str:
 
 def labelled(rows: Sequence[tuple[str, str]], width: int) -> list[str]:
     """The lines of some paragraphs, each with its label in the margin. Empty ones are left out."""
-    return [
-        line
-        for label, text in rows
-        for line in textwrap.wrap(
-            printable(text),
-            width,
-            initial_indent=label.ljust(_MARGIN),
-            subsequent_indent=" " * _MARGIN,
-            break_on_hyphens=False,
-        )
-    ]
+    wrapper = textwrap.TextWrapper(width, subsequent_indent=" " * _MARGIN, break_on_hyphens=False)
+    lines = []
+    for label, text in rows:
+        wrapper.initial_indent = label.ljust(_MARGIN)
+        lines += wrapper.wrap(printable(text))
+    return lines
 
 
 def aligned(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
@@ -64,10 +53,7 @@ def figure(value: float | None, form: str = ".2f") -> str:
 
 def columns_used(columns: Mapping[str, list[str]], layout: str | None) -> str:
     """Which column was read in which role."""
-    roles = (
-        role if names == [role] else f"{role}={','.join(map(short, names))}"
-        for role, names in columns.items()
-    )
-    return "row beats column (matrix layout)" * (layout == "matrix") or (
-        f"{', '.join(roles)} ({layout} layout)"
-    )
+    if layout == "matrix":
+        return "row beats column (matrix layout)"
+    roles = (x if y == [x] else f"{x}={','.join(map(short, y))}" for x, y in columns.items())
+    return f"{', '.join(roles)} ({layout} layout)"

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, Real
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.image import AxesImage
@@ -11,6 +11,8 @@ from matplotlib.patches import FancyArrowPatch
 
 from btjax.report.plots.style import BLUE, DIVERGING, GREY, ORANGE, font_size, points
 
+Ends = Float[np.ndarray, "m 2 2"]
+Edges = Real[np.ndarray, " m"]
 FEW = 10  # Up to this many responses, names are level and every edge has an arrow.
 
 
@@ -38,33 +40,19 @@ def circle(ax: Axes, sketch: Sketch) -> Float[np.ndarray, "n 2"]:
     angles = np.pi / 2 - 2 * np.pi * np.arange(n) / max(n, 1)
     places = np.column_stack([np.cos(angles), np.sin(angles)]).round(9)
     size = font_size(1.7 * side, n) if n > FEW else font_size(side, 14)
-    ax.scatter(
-        *places.T, s=min(45, (1.2 * side / max(n, 1)) ** 2), color=BLUE, zorder=3, clip_on=False
-    )
+    area = min(45, (1.2 * side / max(n, 1)) ** 2)
+    ax.scatter(*places.T, s=area, color=BLUE, zorder=3, clip_on=False)
     longest = 0
-    style: dict[str, Any]
     for name, (x, y), angle in zip(sketch.names, places, np.degrees(angles), strict=True):
+        style: dict[str, Any] = dict(textcoords="offset points", size=size, rotation_mode="anchor")
         if n > FEW:
-            style = dict(
-                rotation=angle + 180 * (x < 0), ha="right" if x < 0 else "left", va="center"
-            )
+            left = x < 0
+            style.update(rotation=angle + 180 * left, ha="right" if left else "left", va="center")
         else:
-            name = _folded(name)
-            style = dict(
-                ha=("right", "center", "left")[int(np.sign(x)) + 1],
-                va="center" if x else "bottom" if y > 0 else "top",
-            )
+            name, across = _folded(name), ("right", "center", "left")[int(np.sign(x)) + 1]
+            style.update(ha=across, va="center" if x else "bottom" if y > 0 else "top")
         longest = max(longest, *map(len, name.split("\n")))
-        offset = 6 * x, 6 * y
-        ax.annotate(
-            name,
-            (x, y),
-            offset,
-            textcoords="offset points",
-            size=size,
-            rotation_mode="anchor",
-            **style,
-        )
+        ax.annotate(name, (x, y), (6 * x, 6 * y), **style)
 
     # The circle shrinks to leave room for the names inside the axes.
     margin, (width, height) = 0.58 * size * longest + 8, points(ax)
@@ -76,44 +64,24 @@ def circle(ax: Axes, sketch: Sketch) -> Float[np.ndarray, "n 2"]:
     return places
 
 
-def arrows(
-    ax: Axes,
-    ends: Float[np.ndarray, "m 2 2"],
-    flow: np.ndarray,
-    widths: np.ndarray,
-    colour: str,
-    zorder: int = 1,
-) -> None:
+def arrows(ax: Axes, ends: Ends, flow: Edges, widths: Edges, colour: str, zorder: int = 1) -> None:
     """An arrow along each edge with a flow, from the preferred end if the flow is a logit."""
     for (head, tail), sign, width in zip(ends, np.sign(flow), widths, strict=True):
         if sign:
             start, end = (head, tail)[:: int(sign)]
-            style: dict[str, Any] = dict(
-                shrinkA=5, shrinkB=5, mutation_scale=7 + 2.5 * width, linewidth=width
-            )
-            ax.add_patch(
-                FancyArrowPatch(start, end, arrowstyle="-|>", color=colour, zorder=zorder, **style)
-            )
+            style: dict[str, Any] = dict(arrowstyle="-|>", color=colour, shrinkA=5, shrinkB=5)
+            style.update(mutation_scale=7 + 2.5 * width, linewidth=width, zorder=zorder)
+            ax.add_patch(FancyArrowPatch(start, end, **style))
 
 
-def lines(ax: Axes, ends: Float[np.ndarray, "m 2 2"]) -> None:
+def lines(ax: Axes, ends: Ends) -> None:
     """Faint edges, the fainter the more there are."""
     alpha = float(np.clip(6 / np.sqrt(len(ends) + 1), 0.12, 0.5))
-    ax.add_collection(
-        LineCollection(
-            list(ends),
-            colors=GREY,
-            linewidths=0.5,
-            alpha=alpha,
-            zorder=0,
-            rasterized=len(ends) > 300,
-        )
-    )
+    style: dict[str, Any] = dict(colors=GREY, linewidths=0.5, alpha=alpha, zorder=0)
+    ax.add_collection(LineCollection(list(ends), rasterized=len(ends) > 300, **style))
 
 
-def draw_graph(
-    ax: Axes, sketch: Sketch, logits: np.ndarray, witness: np.ndarray, notes: list[str]
-) -> None:
+def draw_graph(ax: Axes, sketch: Sketch, logits: Edges, witness: Edges, notes: list[str]) -> None:
     """The graph, and over it the witness, with the notes that are not empty on their edges."""
     ends, on = circle(ax, sketch)[sketch.edges], witness != 0
     lines(ax, ends[~on])
@@ -138,22 +106,14 @@ def draw_matrix(
         np.add.at(sums, (i, j), sign * values)
         np.add.at(counts, (i, j), 1)
     matrix = np.ma.masked_where(counts == 0, sums / np.maximum(counts, 1))
-    image = ax.imshow(
-        matrix, cmap=DIVERGING, vmin=-limit, vmax=limit, interpolation="nearest", aspect="auto"
-    )
+    scale: Any = dict(cmap=DIVERGING, vmin=-limit, vmax=limit)
+    image = ax.imshow(matrix, interpolation="nearest", aspect="auto", **scale)
     size = font_size(0.92 * min(points(ax)), n)
     ticks = range(0, n * named, -(-n // 100) or 1)
     names = [sketch.names[i] for i in ticks]
     ax.set_yticks(ticks, names, size=size)
-    ax.set_xticks(
-        ticks,
-        names,
-        size=size,
-        rotation=90 if n > FEW else 35,
-        ha="right",
-        va="center" if n > FEW else "top",
-        rotation_mode="anchor",
-    )
+    slant: Any = dict(rotation=90, va="center") if n > FEW else dict(rotation=35, va="top")
+    ax.set_xticks(ticks, names, size=size, ha="right", rotation_mode="anchor", **slant)
     ax.tick_params(length=0)
     ax.spines[:].set_color("#CCCCCC")
     return image

@@ -3,20 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from btjax.analysis.ranking.results import Leaderboard
 from btjax.errors import InputError
-from btjax.evidence.result import ExactTest
-from btjax.report.plots.style import (
-    BLUE,
-    GREY,
-    ORANGE,
-    SKY,
-    axes,
-    font_size,
-    labels,
-    plain_frame,
-    points,
-)
+from btjax.evidence.verdict import ExactTest
+from btjax.report.plots import style
+from btjax.report.plots.style import BLUE, GREY, ORANGE, SKY, axes, labels, plain_frame
+from btjax.results.leaderboard import Leaderboard
 
 
 def null_law(test: ExactTest, *, ax: Axes | None = None) -> Axes:
@@ -36,9 +27,8 @@ def null_law(test: ExactTest, *, ax: Axes | None = None) -> Axes:
 def draw_null_law(ax: Axes, statistic: float, draws: np.ndarray, p_value: float) -> None:
     """The same from its numbers."""
     bins = int(np.clip(np.sqrt(len(draws)), 10, 40))
-    heights, *_ = ax.hist(
-        draws, bins, color=SKY, label=f"{len(draws):,} tables under a scalar reward"
-    )
+    label = f"{len(draws):,} tables under a scalar reward"
+    heights, *_ = ax.hist(draws, bins, color=SKY, label=label)
     p = f"≤ {p_value:.1g}" if p_value * (len(draws) + 1) < 1.5 else f"= {p_value:.2g}"
     ax.axvline(statistic, ymax=0.76, color=ORANGE, linewidth=2, label=f"observed (p {p})")
     ax.set(xlabel="Pearson's X²", ylabel="tables", ylim=(0, 1.38 * np.max(heights)))
@@ -58,22 +48,15 @@ def leaderboard(board: Leaderboard, *, top: int | None = 60, ax: Axes | None = N
     items = [item for item in board.items if item.rating is not None][:top]
     ax = axes(ax, 6.5, 1.2 + 0.17 * len(items))
     rows = np.arange(len(items))
-    rating, lower, upper = np.array(
-        [(x.rating, x.rating_lower, x.rating_upper) for x in items], float
-    ).T
+    estimates = np.array([(x.rating, x.rating_lower, x.rating_upper) for x in items], float)
+    rating, lower, upper = estimates.T
     ax.hlines(rows, lower, upper, color=BLUE, linewidth=1.5)
-    ax.scatter(
-        rating,
-        rows,
-        s=22,
-        edgecolors=BLUE,
-        facecolors=np.where(np.isnan(lower), "white", BLUE).tolist(),
-        zorder=3,
-    )
+    fills = np.where(np.isnan(lower), "white", BLUE).tolist()
+    ax.scatter(rating, rows, s=22, edgecolors=BLUE, facecolors=fills, zorder=3)
     for row in np.flatnonzero(np.diff([item.component or 0 for item in items])):
         ax.axhline(row + 0.5, color=GREY, linestyle="--", linewidth=1)
     names = labels([item.name for item in items], len(items), 32)
-    ax.set_yticks(rows, names, size=font_size(points(ax)[1], len(items)))
+    ax.set_yticks(rows, names, size=style.row_font(ax, len(items)))
     unit = "Elo rating" if board.settings["scale"] == "elo" else "reward (logits)"
     ax.set(xlabel=f"{unit}, with 95% interval", ylim=(len(items) - 0.3, -0.7))
     ax.grid(axis="y", color="#EEEEEE")

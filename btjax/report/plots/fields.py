@@ -12,19 +12,9 @@ from btjax.graphs.incidence import Incidence
 from btjax.hodge import certificate, potential, split
 from btjax.hodge import sensitivity as blame
 from btjax.hodge.field import as_field
-from btjax.report.plots import drawing
+from btjax.report.plots import drawing, style
 from btjax.report.plots.drawing import FEW, Sketch
-from btjax.report.plots.style import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    axes,
-    font_size,
-    labels,
-    plain_frame,
-    points,
-)
+from btjax.report.plots.style import BLUE, GREEN, GREY, ORANGE, axes, labels, plain_frame
 
 Values = Float[ArrayLike, " m"]
 Names = Sequence[object] | None
@@ -87,16 +77,12 @@ def hodge_split(
     ax = axes(ax, *[(16, 16), (12, 2.9)][few])
     parts = split.decompose(B, logits, weights)
     fields = np.array([logits, parts.gradient, parts.curl, parts.harmonic])[:, observed]
-    energy = fields**2 @ (
-        np.ones(observed.sum()) if weights is None else np.asarray(weights)[observed]
-    )
+    energy = np.sum(fields**2 * (1 if weights is None else np.asarray(weights)[observed]), axis=1)
     limit = max(np.abs(fields).max(), 1e-30)
 
     ax.set_axis_off()
-    titles = "field", "gradient", "curl", "harmonic"
-    for k, (title, values, colour) in enumerate(
-        zip(titles, fields, ("black", BLUE, ORANGE, GREEN), strict=True)
-    ):
+    titles, colours = ("field", "gradient", "curl", "harmonic"), ("black", BLUE, ORANGE, GREEN)
+    for k, (title, values, colour) in enumerate(zip(titles, fields, colours, strict=True)):
         box = (k / 4, 0, 0.24, 0.9) if few else (0.1 + k % 2 * 0.42, 0.5 - k // 2 / 2, 0.41, 0.47)
         panel = ax.inset_axes(box)
         share = f" ({energy[k] / max(energy[0], 1e-30):.0%})" * (k > 0)
@@ -110,11 +96,8 @@ def hodge_split(
             image = drawing.draw_matrix(panel, sketch, values, limit, named=k % 2 == 0)
             panel.set_xticks([])
             if k == 3:
-                ax.figure.colorbar(
-                    image,
-                    cax=panel.inset_axes((1.04, 0, 0.05, 1)),
-                    label="row over column (logits)",
-                )
+                bar = panel.inset_axes((1.04, 0, 0.05, 1))
+                ax.figure.colorbar(image, cax=bar, label="row over column (logits)")
     return ax
 
 
@@ -142,16 +125,10 @@ def sensitivity(
     ax = axes(ax, 6.5, 1 + 0.26 * len(worst))
     pairs = (sketch.edges[e, :: 1 if slope[e] >= 0 else -1] for e in worst)
     rows = np.arange(len(worst))
-    ax.barh(
-        rows,
-        100 * shares[worst],
-        color=[ORANGE if x > 0.999 * shares.max() else GREY for x in shares[worst]],
-    )
-    ax.set_yticks(
-        rows,
-        [f"{sketch.names[a]} over {sketch.names[b]}" for a, b in pairs],
-        size=font_size(points(ax)[1], len(rows)),
-    )
+    colours = [ORANGE if x > 0.999 * shares.max() else GREY for x in shares[worst]]
+    ax.barh(rows, 100 * shares[worst], color=colours)
+    captions = [f"{sketch.names[a]} over {sketch.names[b]}" for a, b in pairs]
+    ax.set_yticks(rows, captions, size=style.row_font(ax, len(rows)))
     ax.set(xlabel="fall in cyclic energy without it (%)", ylim=(len(rows) - 0.4, -0.6))
     ax.set_xlim(0, None if shares.any() else 100)
     plain_frame(ax)

@@ -10,9 +10,8 @@ from btjax.errors import InputError
 from btjax.report.text import short
 
 BLUE, ORANGE, GREEN, SKY, GREY = "#0072B2", "#D55E00", "#009E73", "#56B4E9", "#8C8C8C"
-DIVERGING = LinearSegmentedColormap.from_list("btjax", [BLUE, "white", ORANGE]).with_extremes(
-    bad="#E3E3E3"
-)
+DIVERGING = LinearSegmentedColormap.from_list("btjax", [BLUE, "white", ORANGE])
+DIVERGING = DIVERGING.with_extremes(bad="#E3E3E3")
 
 
 def axes(ax: Axes | None, width: float, height: float) -> Axes:
@@ -28,10 +27,8 @@ def labels(names: Sequence[object] | None, n: int, width: int = 24) -> list[str]
     """Names as they are drawn. A dollar sign would start mathematics."""
     if names is not None and len(names) != n:
         raise InputError(f"There are {len(names)} names for {n} responses.")
-    return [
-        short(str(name), width).replace("$", r"\$")
-        for name in (range(n) if names is None else names)
-    ]
+    names = range(n) if names is None else names
+    return [short(str(name), width).replace("$", r"\$") for name in names]
 
 
 def points(ax: Axes) -> tuple[float, float]:
@@ -43,6 +40,11 @@ def points(ax: Axes) -> tuple[float, float]:
 def font_size(room: float, lines: int) -> float:
     """The size at which so many lines fit in so many points."""
     return float(np.clip(0.85 * room / max(lines, 1), 3, 10))
+
+
+def row_font(ax: Axes, rows: int) -> float:
+    """The size at which the labels of so many rows fit beside the axes."""
+    return font_size(points(ax)[1], rows)
 
 
 def plain_frame(ax: Axes) -> None:

@@ -1,1 +1,0 @@
-"""The leaderboard: all prompts pooled into one fit."""

@@ -1,0 +1,1 @@
+"""Ragged prompts to padded chunks, through compiled functions, and back."""

@@ -1,0 +1,100 @@
+"""The few padded shapes, since each costs a compilation; and flat arrays into them and back."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from btjax import limits
+from btjax.table.ragged import PromptGraphs
+
+
+class Shape(NamedTuple):
+    """The padded numbers of responses and of edges. They are never equal."""
+
+    n: int
+    m: int
+
+
+# Compiling for a shape takes seconds, so prompts go to these shapes, which small tables all
+# share, unless the padding would cost more than that: about this many operations.
+_COMMON_SHAPES = (Shape(8, 28), Shape(64, 2016))
+_WORK_OF_COMPILING = 3 * 10**8
+
+
+def assign_shapes(
+    graphs: PromptGraphs, preferred: Sequence[Shape] = ()
+) -> dict[Shape, Bool[np.ndarray, " prompts"]]:
+    """The prompts of each shape: their own bucket's, or a larger one that is compiled anyway."""
+    members, preferred = {}, [x for x in preferred if x.n <= limits.MAX_TESTED]
+    for shape, prompts in buckets(graphs.responses.sizes, graphs.pairs.sizes).items():
+        roomy = (x for x in (*preferred, *_COMMON_SHAPES) if shape.n <= x.n and shape.m <= x.m)
+        n, m = next(roomy, shape)
+        if len(prompts) * (n**3 + 4 * n * m + 200 * m) <= _WORK_OF_COMPILING:
+            shape = Shape(n, m)
+        members.setdefault(shape, np.zeros(len(graphs), bool))[prompts] = True
+    return members
+
+
+def buckets(
+    responses: Int[np.ndarray, " prompts"], edges: Int[np.ndarray, " prompts"]
+) -> dict[Shape, Int[np.ndarray, " members"]]:
+    """Groups prompts by padded shape, from a ladder coarse enough that few need compiling.
+
+    Responses are padded to a power of two from 4 to 64, and beyond to a multiple of 64. Edges are
+    padded to the complete graph on those, times a power of four. Past what can be tested,
+    both are padded by at most a quarter.
+    """
+    responses = np.maximum(responses, 4)
+    n = np.minimum(2 ** np.ceil(np.log2(responses)), 64 * np.ceil(responses / 64))
+    complete = n * (n - 1) / 2
+    m = np.ceil(complete * 4 ** np.ceil(np.log2(np.maximum(edges, n) / complete) / 2))
+    large = responses > limits.MAX_TESTED
+    n[large], m[large] = _quarter_up(responses[large]), _quarter_up(np.maximum(edges[large], 8)) + 1
+    codes, which = np.unique(n.astype(np.int64) << 32 | m.astype(np.int64), return_inverse=True)
+    shapes = (Shape(*divmod(code, 2**32)) for code in codes.tolist())
+    return {shape: np.flatnonzero(which == i) for i, shape in enumerate(shapes)}
+
+
+def _quarter_up(x: np.ndarray) -> np.ndarray:
+    unit = 2 ** (np.floor(np.log2(x)) - 2)
+    return unit * np.ceil(x / unit)
+
+
+def rounded_up(x: Any, fill: Any = 0) -> np.ndarray:
+    """Pads the first axis to one of a few lengths, so that tables share compiled functions."""
+    extra = max(4096, 1 << max(len(x) - 1, 0).bit_length()) - len(x)
+    return np.concatenate([x, np.full((extra, *x.shape[1:]), fill, x.dtype)])
+
+
+Indices = Int[np.ndarray, " _"]
+Axis = Literal["pairs", "responses", "prompts", "jobs"]  # What a flat array has an entry for.
+
+
+class Chunk:
+    """The `jobs` are indices into a list of prompts. Empty prompts fill the chunk up to `size`."""
+
+    def __init__(
+        self, graphs: PromptGraphs, prompts: Indices, jobs: Indices, shape: Shape, size: int
+    ) -> None:
+        self.jobs, self.prompts, self.shape, self.size = jobs, prompts[jobs], shape, size
+        everyone = np.ones(len(jobs), bool)
+        self._places = dict(
+            pairs=graphs.pairs.locate(self.prompts, shape.m),
+            responses=graphs.responses.locate(self.prompts, shape.n),
+            prompts=(self.prompts, everyone),
+            jobs=(jobs, everyone),
+        )
+
+    def pad(self, axis: Axis, flat: np.ndarray) -> np.ndarray:
+        """These prompts' entries, each prompt's followed by zeros."""
+        index, real = self._places[axis]
+        padded = np.zeros((self.size, *real.shape[1:], *flat.shape[1:]), flat.dtype)
+        padded[: len(real)][real] = flat[index]
+        return padded
+
+    def put(self, axis: Axis, flat: np.ndarray, padded: np.ndarray) -> None:
+        """The inverse of `pad`: writes these prompts' entries into `flat`."""
+        index, real = self._places[axis]
+        flat[index] = padded[: len(real)][real]

@@ -1,0 +1,78 @@
+"""`btjax audit`."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from btjax.cli import options
+from btjax.cli.console import inputs, show, title_of, working
+from btjax.cli.options import AsJson, By, Covariates, Files, Seed, Target, option, writes
+from btjax.codes import Verdict
+from btjax.errors import InputError
+from btjax.report.groups import render_groups
+from btjax.report.terminal import render
+from btjax.workflows.audit import audit
+
+VerdictName = StrEnum("VerdictName", [verdict.name for verdict in Verdict])
+Verdicts = list[VerdictName] | None  # pyright: ignore[reportInvalidTypeForm]
+Position = Annotated[bool, option("--position", "Test again, allowing for the order shown.", "")]
+_SCORES = "A reward model's: prompt, response, score."
+Tolerance = Annotated[float, typer.Option(help="The largest effect, in logits, to call scalar.")]
+
+
+def _verdicts(help: str) -> Any:
+    return typer.Option(case_sensitive=False, help=f"{help} May be repeated.")
+
+
+@options.reads_a_table
+def audit_command(
+    files: Files,
+    by: By = None,
+    position: Position = False,
+    covariates: Covariates = None,
+    scores: Annotated[str | None, option("--scores", _SCORES, "FILE")] = None,
+    seed: Seed = 0,
+    alpha: Annotated[float, typer.Option(help="The rate of false alarms to allow.")] = 0.05,
+    tolerance: Tolerance = 0.2,
+    fail_on: Annotated[Verdicts, _verdicts("Exit with 1 if this is the table's verdict.")] = None,
+    as_json: AsJson = False,
+    report: Annotated[Target, writes("a page to read or send", "FILE.html")] = None,
+    output: Annotated[Target, writes("the table of prompts")] = None,
+    output_rewards: Annotated[Target, writes("each response's reward")] = None,
+    output_comparisons: Annotated[Target, writes("each pair's sensitivities")] = None,
+    output_voters: Annotated[Target, writes("each voter's fit")] = None,
+    output_rows: Annotated[Target, writes("your rows, with the fit added")] = None,
+    output_training: Annotated[Target, writes("prompt, chosen, rejected for TRL")] = None,
+    keep: Annotated[Verdicts, _verdicts("Write only prompts with this verdict.")] = None,
+    **reading: Any,
+) -> None:
+    """Say, for every prompt in FILE, whether a scalar reward represents its preferences.
+
+    The columns prompt, a, b and one of winner, wins_a with wins_b, or p_a are recognised, and so
+    are the layouts of most public data sets. The options map any other table.
+
+    Exit status: 0 done, 1 --fail-on was met, 2 bad input.
+    """
+    targets = dict(prompts=output, rewards=output_rewards, comparisons=output_comparisons)
+    targets |= dict(voters=output_voters, rows=output_rows, training=output_training)
+    with (
+        working() as progress,
+        inputs(files, *targets.values(), page=report, scores=scores) as found,
+    ):
+        if keep and not any(targets.values()):
+            raise InputError("--keep filters what is written, so it needs an --output option.")
+        model = dict(position=position, covariates=covariates, scores=scores)
+        settings = dict(seed=seed, alpha=alpha, tolerance=tolerance, progress=progress)
+        result: Any = audit(found, by=by, **model, **settings, **reading)
+        for table, target in targets.items():
+            if target:
+                result.write(target, table, keep=[x.value for x in keep or () if table != "voters"])
+        if report:
+            from btjax.report.page import write_report  # Only this needs matplotlib.
+
+            write_report(result, report)
+    show(result, render if by is None else render_groups, title_of(found), as_json)
+    audits = [result] if by is None else result.values()
+    if any(each.summary.verdict.name in (fail_on or ()) for each in audits):
+        raise typer.Exit(1)

@@ -1,0 +1,63 @@
+"""`btjax suggest` and `btjax power`."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import typer
+
+from btjax.cli import options
+from btjax.cli.console import inputs, show, title_of, working
+from btjax.cli.options import AsJson, Files, Seed, Target, option, writes
+from btjax.report.suggestions import render_power, render_suggestions
+from btjax.report.text import printable
+from btjax.results.forms import plain
+from btjax.workflows.suggest import plan_votes, suggest
+
+Goals = StrEnum("Goals", ["test", "rank"])
+_TEST = Goals["test"]
+Effect = Annotated[float, typer.Option(help="The cyclic effect to detect, in logits.")]
+Tolerance = Annotated[float, typer.Option(help="The tolerance at which to admit scalar.")]
+
+
+@options.reads_a_table
+def suggest_command(
+    files: Files,
+    budget: Annotated[int, option("--budget", "How many comparisons to choose.", "N")],
+    goal: Annotated[Goals, typer.Option(help="Test a scalar reward, or sharpen it.")] = _TEST,
+    effect: Effect = 0.2,
+    tolerance: Tolerance = 0.2,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    output: Annotated[Target, writes("the sheet here, not to standard output")] = None,
+    **reading: Any,
+) -> None:
+    """Write the comparisons to collect next, as a sheet to fill in and read back with FILE."""
+    settings: dict[str, Any] = dict(goal=goal.value, effect=effect, tolerance=tolerance, seed=seed)
+    with working() as progress, inputs(files, output) as found, TemporaryDirectory() as folder:
+        result = suggest(found, budget, progress=progress, **settings, **reading)
+        result.write(path := output or Path(folder, "sheet.csv"))
+        sheet = None if output or as_json else path.read_bytes()
+    if sheet is None:
+        return show(result, render_suggestions, title_of(found), as_json)
+    if typer.get_text_stream("stdout").isatty():
+        sheet = "".join(printable(line) + "\n" for line in sheet.decode().splitlines()).encode()
+    typer.echo(sheet, nl=False)
+    typer.echo(render_suggestions(result, title_of(found)), err=True)
+
+
+def power_command(
+    responses: Annotated[int, option("--responses", "Of each prompt, all compared.", "N")],
+    prompts: Annotated[int, typer.Option(metavar="N", help="How many prompts.")] = 1,
+    effect: Effect = 0.2,
+    tolerance: Tolerance = 0.2,
+    alpha: Annotated[float, typer.Option(help="The level of the test.")] = 0.05,
+    power: Annotated[float, typer.Option(help="The wanted chance of success.")] = 0.8,
+    as_json: AsJson = False,
+) -> None:
+    """Say how many votes a pair it takes to detect an effect, or to admit a scalar reward."""
+    with working():
+        result = plan_votes(responses, prompts, effect, tolerance, alpha, power)
+    typer.echo(json.dumps({"schema": 1, **plain(result)}) if as_json else render_power(result))

@@ -1,1 +1,0 @@
-"""Files to one table of comparisons, and ragged prompts to padded batches."""

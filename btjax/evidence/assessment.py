@@ -1,0 +1,171 @@
+"""From a judge's probabilities to rewards and a verdict."""
+
+import chex
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from btjax import limits
+from btjax.codes import Verdict, first_code, status_of
+from btjax.evidence.effect import theta
+from btjax.evidence.pearson import pearson
+from btjax.fitting.loop import minimise
+from btjax.fitting.objective import Objective
+from btjax.graphs.connectivity import centre, touched, within_parts
+from btjax.graphs.incidence import Graph, complete_edges
+from btjax.graphs.topology import Topology
+from btjax.hodge.field import Field
+from btjax.models.bradley_terry import BradleyTerry, Votes, moments, working_logits
+from btjax.numerics import as_float, count, divide, total
+from btjax.vmap_rules import batch_max
+
+
+class Assessment(eqx.Module):
+    """What a judge's probabilities say about one prompt.
+
+    Attributes:
+        rewards: The Bradley–Terry fit to the probabilities, centred in each component.
+        verdict: A `Verdict`. It is `inconclusive` if every cycle passes through a clipped
+            probability and shows nothing, or if `status` is not `converged`.
+        effect: θ, the size of the cyclic part in logits; 0 where there is no cycle.
+        position_bias: The first position's advantage in logits; 0 if `both_orders` is 0.
+        components: The number of connected components among the judged responses.
+        coverage: The share of judged pairs that lie on a cycle.
+        clipped: How many probabilities were exactly 0 or 1.
+        both_orders: How many pairs `position_bias` was measured on.
+        observed: Whether each response was judged. One that was not has reward 0.
+        component: The smallest index in each response's component.
+        finite_mle: False if it is only the clipping that keeps the rewards finite.
+        information: `Σ p(1 − p)` over the pairs in `effect`: its weight in an average of θ².
+        status: `Status.invalid_input`, with NaN results, if a probability is outside [0, 1].
+    """
+
+    rewards: Float[Array, " n"]
+    verdict: Int[Array, ""]
+    effect: Float[Array, ""]
+    position_bias: Float[Array, ""]
+    components: Int[Array, ""]
+    coverage: Float[Array, ""]
+    clipped: Int[Array, ""]
+    both_orders: Int[Array, ""]
+    observed: Bool[Array, " n"]
+    component: Int[Array, " n"]
+    finite_mle: Bool[Array, ""]
+    information: Float[Array, ""]
+    status: Int[Array, ""]
+
+
+@jax.jit
+def assess(P: Float[ArrayLike, "n n"], *, tolerance: Float[ArrayLike, ""] = 0.2) -> Assessment:
+    """Fits rewards to a judge's probabilities, and says whether they represent them.
+
+    The two orders of a pair are averaged as logits, which cancels an additive position bias. A
+    pair judged in one order only has the bias seen on the others taken off. With `H` the result
+    and `p` the fit, `θ² = Σ (H − p)² / p(1 − p) / Σ p(1 − p)` over the pairs on a cycle.
+
+    A probability of exactly 0 or 1 is clipped to 0.001 from it, or to what the other order says
+    if that is more extreme. Half precision is raised to float32.
+
+    Args:
+        P: `P[i, j]` is the probability that `i` beats `j` when `i` is shown first. NaN means not
+            judged, and the diagonal is ignored.
+        tolerance: The largest θ that counts as scalar.
+
+    Examples:
+        >>> import btjax, jax.numpy as jnp
+        >>> r = jnp.array([2.0, 1.0, 0.0])
+        >>> result = btjax.assess(btjax.preference_probability(r[:, None] + 1, r[None, :]))
+        >>> print(btjax.Verdict(int(result.verdict)).name, f"{result.position_bias:.2f}")
+        scalar 1.00
+    """
+    (P,) = as_float(P)
+    chex.assert_rank(P, 2)
+    chex.assert_shape(P, (len(P), len(P)))
+    i, j = complete_edges(len(P)).T
+    p = jnp.stack([P[i, j], P[j, i]], axis=1)
+    between = (p > 0) & (p < 1)
+    logits = jax.scipy.special.logit(jnp.where(between, p, 0.5))
+    logits = jnp.where(between, logits, jax.lax.stop_gradient((p - 0.5) * jnp.inf))
+    graph = Graph(jnp.asarray(i), jnp.asarray(j), len(P), valid=~jnp.any((p < 0) | (p > 1)))
+    return assess_pairs(graph, logits, tolerance)[0]
+
+
+def assess_pairs(
+    graph: Graph, logits: Float[Array, "m 2"], tolerance: Float[ArrayLike, ""]
+) -> tuple[Assessment, Field, Float[Array, " m"]]:
+    """The assessment of a list of pairs, the field whose energy is θ's numerator, and `H`.
+
+    `logits` is for the response shown first, with the head first and then with the tail first. It
+    is NaN where not judged, and infinite for a probability of 0 or 1.
+    """
+    dtype, valid = logits.dtype, jnp.asarray(graph.valid)
+    judged = ~jnp.isnan(logits) & graph.real[:, None] & valid
+    clipped = judged & jnp.isinf(logits)
+    observed, soft = judged.any(axis=1), (judged & ~clipped).any(axis=1)
+    merged, bias, both_orders = _merge_orders(logits, judged, clipped)
+
+    # Where a judge is certain of a pair, the certainty is kept if the fit stays finite with it.
+    # Otherwise the pair is clipped and left out of θ, which would only measure the clipping.
+    certain = observed & ~soft & (merged != 0)
+    sides = merged, -merged
+    wins, losses = (jnp.where(certain, (x > 0).astype(dtype), jax.nn.sigmoid(x)) for x in sides)
+    inside = within_parts(graph, observed & (wins > 0), observed & (losses > 0))
+    wins = jnp.where(inside, wins, jax.nn.sigmoid(merged))
+    losses = jnp.where(inside, losses, jax.nn.sigmoid(-merged))
+    votes = Votes(graph, wins, losses, valid).only(observed)
+
+    topology = Topology.of(graph, observed)
+    component, has_cycle = topology.component, topology.on_cycle.any()
+    likelihood = BradleyTerry(graph, votes.wins, votes.losses)
+    solution = minimise(Objective(likelihood, jnp.zeros(graph.n, dtype), component))
+    counted, has_soft_cycle = jax.lax.cond(
+        batch_max(clipped.any()),
+        lambda: (Topology.of(graph, inside).on_cycle, Topology.of(graph, soft).cycles > 0),
+        lambda: (topology.on_cycle, has_cycle),
+    )
+
+    gaps, on_cycles = graph.difference(solution.parameters), votes.only(counted)
+    surplus, weights = moments(gaps, on_cycles.wins, on_cycles.losses)
+    effect = theta(pearson(surplus, weights), weights.sum())
+
+    result = Assessment(
+        rewards=jnp.where(valid, centre(solution.parameters, component), jnp.nan),
+        verdict=first_code(
+            (~valid | ~solution.converged, Verdict.inconclusive),
+            (~has_cycle, Verdict.unidentifiable),
+            (effect > tolerance, Verdict.obstructed),
+            ((effect <= tolerance) & has_soft_cycle, Verdict.scalar),
+            default=Verdict.inconclusive,
+        ),
+        effect=jnp.where(valid, effect, jnp.nan),
+        position_bias=jnp.where(valid, bias, jnp.nan),
+        components=topology.components,
+        coverage=topology.coverage(dtype),
+        clipped=count(clipped),
+        both_orders=both_orders,
+        observed=touched(graph, observed),
+        component=component,
+        finite_mle=jnp.all(inside == observed),
+        information=weights.sum(),
+        status=status_of(valid, solution.converged),
+    )
+    field = Field(graph, working_logits(gaps, surplus, weights), weights, counted, valid)
+    return result, field, votes.wins
+
+
+def _merge_orders(
+    logits: Float[Array, "m 2"], judged: Bool[Array, "m 2"], clipped: Bool[Array, "m 2"]
+) -> tuple[Float[Array, " m"], Float[Array, ""], Int[Array, ""]]:
+    """One logit for each pair's head, the position bias, and how many pairs measured that."""
+    exact = judged & ~clipped
+    side = jnp.where(logits > 0, 1, -1).astype(logits.dtype)
+    logits = jnp.where(exact, logits, 0)
+    paired = exact.all(axis=1)
+    bias = divide(total(logits.mean(axis=1), paired), count(paired).astype(logits.dtype))
+
+    implied = jnp.where(exact[:, ::-1], 2 * bias - logits[:, ::-1], 0)
+    logits = jnp.where(clipped, side * jnp.maximum(side * implied, limits.CLIPPED_LOGIT), logits)
+    unbiased = jnp.where(judged, logits - bias, 0)
+    orders = judged.sum(axis=1, dtype=logits.dtype)
+    return divide(unbiased[:, 0] - unbiased[:, 1], orders), bias, count(paired)

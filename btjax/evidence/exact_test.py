@@ -1,0 +1,80 @@
+"""The exact conditional test of Bradley–Terry on one prompt's votes."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import ArrayLike, Int, PRNGKeyArray
+
+from btjax.codes import Status
+from btjax.errors import InputError
+from btjax.evidence.chain import draw_tables
+from btjax.evidence.effect import replication
+from btjax.evidence.monte_carlo import monte_carlo_p
+from btjax.evidence.null_law import condition
+from btjax.evidence.pearson import pearson
+from btjax.evidence.seeds import as_seed
+from btjax.evidence.verdict import ExactTest
+from btjax.graphs.incidence import Incidence
+from btjax.graphs.topology import Topology
+from btjax.models.bradley_terry import as_votes
+from btjax.numerics import count
+
+
+@functools.partial(jax.jit, static_argnames="draws")
+def exact_test(
+    key: PRNGKeyArray,
+    B: Incidence,
+    wins: Int[ArrayLike, " m"],
+    losses: Int[ArrayLike, " m"],
+    *,
+    draws: int = 999,
+) -> ExactTest:
+    """Tests whether votes come from a Bradley–Terry model, at any number of votes.
+
+    Given each response's number of wins, the law of the votes does not depend on the rewards. The
+    test compares Pearson's X² with its value on tables drawn from that law. It needs no finite
+    MLE, and its level holds however few the votes, provided that they are independent.
+
+    Args:
+        key: A JAX random key. Give each prompt its own.
+        B: The incidence matrix.
+        wins: Wins of each edge's +1 end. Leave ties out. A fraction gives `invalid_input`.
+        losses: Wins of its −1 end.
+        draws: How many tables to draw; p is at least `1 / (draws + 1)`. Static under `jit`.
+
+    Examples:
+        >>> import btjax, jax
+        >>> B = btjax.incidence([(0, 1), (1, 2), (2, 0)], 3)
+        >>> test = btjax.exact_test(jax.random.key(0), B, [9, 8, 9], [1, 2, 1])
+        >>> btjax.Verdict(int(test.verdict())).name
+        'obstructed'
+    """
+    if draws < 2:
+        raise InputError(f"draws must be at least 2, not {draws}.")
+    votes = as_votes(B, wins, losses)
+    law = condition(votes)
+    valid = law.status != Status.invalid_input
+    topology = Topology.of(votes.graph, votes.observed & valid)
+
+    drawn = law.pearson(draw_tables(as_seed(key), law, jnp.arange(draws, dtype=jnp.int32)))
+    p_value = monte_carlo_p(law.pearson(law.wins[:, None])[0], drawn)
+    statistic = pearson(law.surplus, law.variance)
+    p_value, statistic, drawn = (jnp.where(valid, x, jnp.nan) for x in (p_value, statistic, drawn))
+    variance = jnp.var(drawn, ddof=1)
+    return ExactTest(
+        p_value=p_value,
+        statistic=statistic,
+        null_mean=jnp.mean(drawn),
+        null_variance=variance,
+        null_draws=drawn,
+        status=law.status,
+        edges=count(topology.edges),
+        components=topology.components,
+        coverage=topology.coverage(drawn.dtype),
+        cycles=topology.cycles,
+        df=law.df,
+        information=law.variance.sum(),
+        replication=replication(law),
+        excess_variance=variance,
+    )

@@ -1,0 +1,79 @@
+"""One Metropolis–Hastings move among the tables of a null law.
+
+Sending `t` wins round a cycle keeps each response's total. A move proposes `t` from a law close to
+its conditional one, and then accepts it or not. So it is exact at every count, and a million votes
+on a pair mix as quickly as ten.
+"""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Int
+
+from btjax import limits
+from btjax.evidence.null_law import NullLaw
+from btjax.graphs.forest import Cycles
+from btjax.vmap_rules import batch_max
+
+
+def move(
+    law: NullLaw, cycle: Cycles, wins: Int[Array, "m draws"], noise: tuple[Array, Array]
+) -> Int[Array, "m draws"]:
+    """One move round one cycle, in every table, from two uniform numbers each."""
+    edges, signs = cycle.edge.astype(jnp.uint32), cycle.sign.astype(jnp.int32)
+    to_propose, to_accept = noise
+    pull = signs.astype(jnp.float32) * law.precision[edges].astype(jnp.float32)
+    variance = 1 / jnp.maximum(jnp.abs(pull).sum(), 1 / limits.MAX_VOTES)
+    votes, nearest = law.votes[edges], law.nearest[edges]
+    remainder = law.remainder[edges].astype(jnp.float32)
+    bounds = jnp.uint32(0), batch_max(cycle.length.astype(jnp.uint32))
+    zero = jnp.zeros_like(to_propose)
+
+    # Propose from a rounded logistic law about the step that would minimise X².
+    def add_pull(i: Array, sum: Array) -> Array:
+        return sum + pull[i] * ((wins[edges[i]] - nearest[i]).astype(jnp.float32) - remainder[i])
+
+    centre = -variance * jax.lax.fori_loop(*bounds, add_pull, zero)
+    scale = jnp.sqrt(variance / 3 + 0.1)
+    step = jnp.floor(centre + scale * jnp.log(to_propose / (1 - to_propose)) + 0.5)
+    whole = step.astype(jnp.int32)
+
+    def add_gain(i: Array, sum: Array) -> Array:
+        won = wins[edges[i]]
+        return sum + log_binomial_ratio(won, votes[i] - won, signs[i] * whole)
+
+    gain = jax.lax.fori_loop(*bounds, add_gain, zero)
+    gain += _log_proposal(centre, scale) - _log_proposal(step - centre, scale)
+    gain += step * jnp.sum(signs.astype(step.dtype) * law.tilt[edges].astype(step.dtype))
+    taken = jnp.where(jnp.log(to_accept) < gain, whole, 0)
+    return jax.lax.fori_loop(*bounds, lambda i, w: w.at[edges[i]].add(signs[i] * taken), wins)
+
+
+def _log_proposal(distance: Array, scale: Array) -> Array:
+    """Up to a constant, the log-probability of the integer at this distance from the centre."""
+    far = jnp.abs(distance) / scale
+    tail = jnp.exp(-jnp.minimum(far, 30))
+    return -far - jnp.log(1 + tail * (2 * jnp.cosh(0.5 / scale) + tail))
+
+
+def log_binomial_ratio(won: Array, lost: Array, step: Array) -> Array:
+    """`log C(k, won + step) − log C(k, won)` for `k = won + lost`, accurate in float32.
+
+    Stirling's series is differenced term by term, since a difference of log-factorials would
+    lose all its digits at large counts.
+    """
+    possible = (won + step >= 0) & (lost - step >= 0)
+    step = jnp.clip(step, -won, lost)
+    t = step.astype(jnp.float32)
+    x, y, new_x, new_y = ((n + 1).astype(jnp.float32) for n in (won, lost, won + step, lost - step))
+    main = (x - 0.5) * jnp.log1p(t / x) + (y - 0.5) * jnp.log1p(-t / y) + t * jnp.log(new_x / new_y)
+    rest = (_stirling_rest(new_x) - _stirling_rest(x)) + (_stirling_rest(new_y) - _stirling_rest(y))
+    return jnp.where(possible, -main - rest, -jnp.inf)
+
+
+def _stirling_rest(x: Array) -> Array:
+    """`log Γ(x) − (x − ½) log x + x − ½ log 2π` at whole `x ≥ 1`, to within 3e-6.
+
+    The last coefficient is not the series' own: it makes the sum exact at 1.
+    """
+    r = 1 / x
+    return r * (1 / 12 - r**2 * (1 / 360 - r**2 * (1 / 1260 - r**2 * 2.87740e-4)))

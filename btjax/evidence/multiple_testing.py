@@ -1,0 +1,81 @@
+"""Many prompts: one combined test, and p-values that allow for their number."""
+
+import chex
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float
+
+from btjax.codes import Status, status_of
+from btjax.evidence.monte_carlo import monte_carlo_p
+from btjax.evidence.verdict import ExactTest
+from btjax.numerics import as_float, divide, total
+
+
+@jax.jit
+def combine_tests(tests: ExactTest) -> ExactTest:
+    """Tests that every prompt of a batch is Bradley–Terry, each with its own rewards.
+
+    The summed statistic is ranked among the sums of the prompts' first draws, second draws and so
+    on. That is exact, with no normal approximation, if each prompt had its own key. It finds an
+    obstruction too slight to show in any one prompt. Invalid prompts are left out.
+
+    Examples:
+        >>> import btjax, jax, jax.numpy as jnp
+        >>> B = btjax.incidence([(0, 1), (1, 2), (2, 0)], 3)
+        >>> keys, wins = jax.random.split(jax.random.key(0), 20), jnp.full((20, 3), 4)
+        >>> tests = btjax.map_prompts(btjax.exact_test, (0, None, 0, 0))(keys, B, wins, 5 - wins)
+        >>> print(tests.p_value.min() > 0.02, btjax.combine_tests(tests).p_value < 0.002)
+        True True
+    """
+    chex.assert_rank(tests.statistic, 1)
+    valid = tests.status != Status.invalid_input
+    return combine_with_draws(tests, jnp.where(valid[:, None], tests.null_draws, 0).sum(axis=0))
+
+
+def combine_with_draws(tests: ExactTest, draws: Float[Array, " draws"]) -> ExactTest:
+    """`combine_tests`, for a caller who summed the draws as they came and kept no others."""
+    valid = tests.status != Status.invalid_input
+    statistic, replication = total(tests.statistic, valid), tests.replication.sum()
+    null_variance = total(tests.null_variance, valid)
+
+    excess = jnp.where(valid, tests.statistic - tests.null_mean, 0)
+    scatter = jnp.sum((excess - tests.replication * divide(excess.sum(), replication)) ** 2)
+    prompts = jnp.sum(tests.df > 0, dtype=scatter.dtype)
+    edges = tests.edges.astype(scatter.dtype)
+
+    return ExactTest(
+        p_value=jnp.where(valid.any(), monte_carlo_p(statistic, draws), jnp.nan),
+        statistic=statistic,
+        null_mean=total(tests.null_mean, valid),
+        null_variance=null_variance,
+        null_draws=draws,
+        status=status_of(valid.any(), jnp.all(tests.status != Status.max_steps)),
+        edges=tests.edges.sum(dtype=jnp.int32),
+        components=tests.components.sum(dtype=jnp.int32),
+        coverage=divide(jnp.sum(tests.coverage * edges), edges.sum()),
+        cycles=tests.cycles.sum(dtype=jnp.int32),
+        df=tests.df.sum(dtype=jnp.int32),
+        information=tests.information.sum(),
+        replication=replication,
+        excess_variance=jnp.maximum(null_variance, scatter * divide(prompts, prompts - 1)),
+    )
+
+
+@jax.jit
+def q_values(p_values: Float[ArrayLike, " prompts"]) -> Float[Array, " prompts"]:
+    """Benjamini–Hochberg adjusted p-values. A NaN is not counted as a test, and stays NaN.
+
+    Of the prompts with `q ≤ alpha`, a share of at most `alpha` is expected to be false alarms.
+
+    Examples:
+        >>> import btjax
+        >>> print(btjax.q_values([0.01, 0.6, 0.02, 0.9]))
+        [0.04 0.8  0.04 0.9 ]
+    """
+    (p,) = as_float(p_values)
+    chex.assert_rank(p, 1)
+    tested = ~jnp.isnan(p)
+    order = jnp.argsort(p)
+    scaled = p[order] * jnp.sum(tested, dtype=p.dtype) / jnp.arange(1, len(p) + 1, dtype=p.dtype)
+    q = jax.lax.cummin(jnp.where(tested[order], scaled, 1), reverse=True)
+    return jnp.where(tested, jnp.zeros_like(p).at[order].set(q), jnp.nan)

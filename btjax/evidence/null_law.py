@@ -1,0 +1,115 @@
+"""The law of one prompt's votes under Bradley–Terry, given each response's number of wins.
+
+Given those totals, a table of wins `y` has probability proportional to `Π C(k, y) · exp(tilt · y)`,
+whatever the rewards are. `tilt` is a known part of each logit, such as a position effect.
+Estimating such effects from this law escapes the bias of a joint fit, since no reward appears.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from btjax import limits
+from btjax.codes import status_of
+from btjax.evidence.pearson import pearson
+from btjax.fitting.loop import minimise
+from btjax.fitting.objective import Objective
+from btjax.graphs.connectivity import components, strong_components
+from btjax.graphs.incidence import Graph
+from btjax.graphs.topology import Topology
+from btjax.models.bradley_terry import BradleyTerry, Votes, moments
+from btjax.numerics import divide, matmul
+
+
+class NullLaw(NamedTuple):
+    """The tables that share the observed one's totals, and the one fit that they all have.
+
+    Counts and moments are 0 on an edge that the totals fix. `draw_tables` samples the law.
+    """
+
+    graph: Graph  # The comparisons.
+    component: Int[Array, " n"]  # Of the free edges.
+    votes: Int[Array, " m"]  # `k`, the number of votes on each edge.
+    wins: Int[Array, " m"]  # `y`, the observed table.
+    tilt: Float[Array, " m"]  # The known part of each logit.
+    logits: Float[Array, " m"]  # The fitted logits.
+    surplus: Float[Array, " m"]  # `y − kp`, the observed wins less the fitted ones.
+    variance: Float[Array, " m"]  # `kp(1 − p)`.
+    nearest: Int[Array, " m"]  # `kp = nearest + remainder`, split to keep its precision.
+    remainder: Float[Array, " m"]  # See `nearest`.
+    df: Int[Array, ""]  # The number of independent cycles that the totals leave free.
+    status: Int[Array, ""]  # A `Status`. The votes are invalid unless they are whole numbers.
+
+    @property
+    def free(self) -> Bool[Array, " m"]:
+        """The edges on which the tables can differ."""
+        return self.votes > 0
+
+    @property
+    def precision(self) -> Float[Array, " m"]:
+        """`1 / variance` on the free edges, and 0 on the others."""
+        return divide(1.0, self.variance)
+
+    def surplus_of(self, tables: Int[Array, "m tables"]) -> Float[Array, "m tables"]:
+        """The wins of each table less the fitted ones."""
+        whole = (tables - self.nearest[:, None]).astype(self.remainder.dtype)
+        return whole - self.remainder[:, None]
+
+    def pearson(self, tables: Int[Array, "m tables"]) -> Float[Array, " tables"]:
+        """Pearson's X² of each table."""
+        return pearson(self.surplus_of(tables), self.variance)
+
+    def adjusted_statistics(
+        self, pair: Int[Array, " m"], design: Float[Array, "m k"], tables: Int[Array, "m tables"]
+    ) -> Float[Array, "1+k tables"]:
+        """Pearson's X², and then `Xᵀy` less its observed value, which is sufficient for effects.
+
+        `pair` numbers the pairs. The edges of one are parallel and point the same way, and X²
+        merges them, so that only cycles count.
+        """
+        surplus = jax.ops.segment_sum(self.surplus_of(tables), pair, len(pair))
+        variance = jax.ops.segment_sum(self.variance, pair, len(pair))
+        totals = matmul(design.T, (tables - self.wins[:, None]).astype(design.dtype))
+        return jnp.concatenate([pearson(surplus, variance)[None], totals])
+
+
+def condition(votes: Votes, tilt: Float[Array, " m"] | None = None) -> NullLaw:
+    """Finds the edges that the totals leave free, and fits them."""
+    graph, size = votes.graph, votes.wins + votes.losses
+    graph.require_at_most(limits.MAX_TESTED, "exact_test")
+    whole = (votes.wins == jnp.round(votes.wins)) & (votes.losses == jnp.round(votes.losses))
+    valid = votes.valid & jnp.all(whole & (size <= limits.MAX_VOTES))
+    votes, tilt = votes.only(valid), jnp.zeros_like(size) if tilt is None else tilt
+
+    # The totals fix every edge between strongly connected parts, and every bridge inside one.
+    part = strong_components(graph, votes.wins > 0, votes.losses > 0)
+    inside = Topology.of(graph, votes.observed & (graph.difference(part) == 0), part)
+    votes = votes.only(inside.on_cycle)
+
+    likelihood = BradleyTerry(graph, votes.wins, votes.losses, tilt)
+    solution = minimise(Objective(likelihood, jnp.zeros(graph.n, size.dtype)))
+    logits = likelihood.logits(solution.parameters)
+    surplus, variance = moments(logits, votes.wins, votes.losses)
+
+    # All that the chain sees must follow from the totals, so the fitted wins are not derived
+    # from the observed ones. Those of the side that trails have the more precise digits.
+    wins, leads = votes.wins.astype(jnp.int32), logits >= 0
+    count = wins + votes.losses.astype(jnp.int32)
+    trailing = (votes.wins + votes.losses) * jax.nn.sigmoid(jnp.where(leads, -logits, logits))
+    rounded = jnp.round(trailing)
+    return NullLaw(
+        graph=graph,
+        component=components(graph, inside.on_cycle),
+        votes=count,
+        wins=wins,
+        tilt=tilt,
+        logits=logits,
+        surplus=surplus,
+        variance=variance,
+        nearest=jnp.where(leads, count - rounded.astype(jnp.int32), rounded.astype(jnp.int32)),
+        remainder=jnp.where(leads, rounded - trailing, trailing - rounded),
+        df=inside.cycles,
+        status=status_of(valid, solution.converged),
+    )

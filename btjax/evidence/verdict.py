@@ -1,0 +1,100 @@
+"""The result of an exact test, of one prompt or of many, and the verdict that it supports."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from btjax.codes import Status, Verdict, first_code
+from btjax.evidence.effect import excess_bound, theta
+from btjax.numerics import divide, root
+
+# Independent votes fall this many standard deviations below their null mean once in a thousand.
+_TOO_REGULAR = 3.0
+
+
+class ExactTest(eqx.Module):
+    """The evidence against a scalar reward. Its properties and `verdict` work on batches too.
+
+    Attributes:
+        p_value: The share of tables, the observed one included, with a statistic at least as large.
+        statistic: Pearson's X² against the fit inside each strongly connected part.
+        null_mean: Its mean under Bradley–Terry, given each response's number of wins.
+        null_variance: Its variance there.
+        null_draws: Its value on each drawn table.
+        status: `Status.converged`; `Status.invalid_input` if a count was not a whole number from
+            0 to 10⁹; `Status.max_steps` if the fit did not converge.
+        edges: The number of pairs that have votes.
+        components: The number of connected components that they form.
+        coverage: The share of them that lie on a cycle. The verdict says nothing of the others.
+        cycles: The number of independent cycles among them.
+        df: The number of those that the totals leave free. At 0 there is one table, and p is 1.
+        information: `Σ kp(1 − p)` over the edges on free cycles.
+        replication: `Σ (k − 1) p(1 − p)` over them, the expected excess of X² for each unit of
+            θ²; or less, if the cycles are closed by far fewer votes than their other edges have.
+        excess_variance: The variance of `statistic − null_mean` that `effect_upper` allows for.
+    """
+
+    p_value: Float[Array, "*batch"]
+    statistic: Float[Array, "*batch"]
+    null_mean: Float[Array, "*batch"]
+    null_variance: Float[Array, "*batch"]
+    null_draws: Float[Array, "*batch draws"]
+    status: Int[Array, "*batch"]
+    edges: Int[Array, "*batch"]
+    components: Int[Array, "*batch"]
+    coverage: Float[Array, "*batch"]
+    cycles: Int[Array, "*batch"]
+    df: Int[Array, "*batch"]
+    information: Float[Array, "*batch"]
+    replication: Float[Array, "*batch"]
+    excess_variance: Float[Array, "*batch"]
+
+    @property
+    def effect(self) -> Float[Array, "*batch"]:
+        """θ, the cyclic part's size in logits. NaN if no pair on a free cycle has two votes."""
+        size = theta(self.statistic - self.null_mean, self.information)
+        return jnp.where(self.replication > 0, size, jnp.nan)
+
+    @property
+    def effect_upper(self) -> Float[Array, "*batch"]:
+        """A one-sided 95% upper bound on θ. NaN where `effect` is."""
+        df = jnp.asarray(self.df, self.statistic.dtype)
+        bound = excess_bound(self.statistic - self.null_mean, self.excess_variance, df)
+        return jnp.where(self.replication > 0, theta(bound, self.replication), jnp.nan)
+
+    @property
+    def z(self) -> Float[Array, "*batch"]:
+        """The statistic in null standard deviations from its null mean."""
+        return divide(jnp.subtract(self.statistic, self.null_mean), root(self.null_variance))
+
+    @property
+    def too_regular(self) -> Bool[Array, "*batch"]:
+        """Whether the votes fit far better than independent votes would."""
+        return self.z < -_TOO_REGULAR
+
+    def verdict(
+        self,
+        *,
+        alpha: Float[ArrayLike, ""] = 0.05,
+        tolerance: Float[ArrayLike, ""] = 0.2,
+        q_value: Float[ArrayLike, "*batch"] | None = None,
+        blocked: Bool[ArrayLike, "*#batch"] = False,
+    ) -> Int[Array, "*batch"]:
+        """A `Verdict`. Failing to reject is only `inconclusive`: `scalar` has to be shown.
+
+        Args:
+            alpha: The level at which the test rejects.
+            tolerance: The largest `effect_upper` that counts as scalar.
+            q_value: Used in place of the p-value. When judging many prompts, give `q_values`.
+            blocked: Rules out `scalar`, as a position effect or a repeated voter should. Votes
+                that are `too_regular`, or one to a pair, rule it out by themselves.
+        """
+        p_value = self.p_value if q_value is None else jnp.asarray(q_value)
+        shown = (self.effect_upper <= tolerance) & (self.status == Status.converged)
+        return first_code(
+            (self.status == Status.invalid_input, Verdict.inconclusive),
+            (self.cycles == 0, Verdict.unidentifiable),
+            (p_value <= alpha, Verdict.obstructed),
+            (shown & ~self.too_regular & ~jnp.asarray(blocked), Verdict.scalar),
+            default=Verdict.inconclusive,
+        )

@@ -1,0 +1,1 @@
+"""Sources to tables, and tables of results to files and frames. Only this knows DuckDB."""

@@ -1,0 +1,150 @@
+"""Rows of numbers to the table: numbered by name, and summed by pair."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from btjax.errors import InputError, listed, skipped
+from btjax.io.database import Database
+from btjax.io.layouts import Layout
+from btjax.limits import CLIP, CLIPPED_LOGIT, MAX_VOTES
+from btjax.notices import Notice
+from btjax.table.ragged import Runs
+from btjax.table.table import Kind, Rows, Table
+
+
+def count_pairs(db: Database, layout: Layout) -> Table:
+    """Reads the table `own`, of votes or of probabilities. Leaves the table `responses`."""
+    db.execute("CREATE OR REPLACE TEMP VIEW kept AS FROM own WHERE a != b AND first IS NOT NULL")
+    itself, undecided = _skipped(db)
+    notices = [Notice("skipped", rows=(itself, undecided))] if itself or undecided else []
+    ((soft, hard),) = db.execute("SELECT count(p) > 0, count(p) < count(*) FROM kept").fetchall()
+    if soft and hard:
+        raise InputError("Some files hold votes and others probabilities. Read them apart.")
+    db.execute(
+        """CREATE OR REPLACE TEMP TABLE responses AS
+           SELECT prompt, name, row_number() OVER by_name - 1 AS id,
+                  prompt IS DISTINCT FROM lag(prompt) OVER by_name AS leads
+           FROM (SELECT prompt, a AS name FROM kept UNION SELECT prompt, b FROM kept)
+           WINDOW by_name AS (ORDER BY try_cast(prompt AS DOUBLE), prompt, name)"""
+    )
+    responses = db.execute("SELECT name FROM responses ORDER BY id").fetchnumpy()
+    prompts = db.execute("SELECT prompt, id FROM responses WHERE leads ORDER BY id").fetchnumpy()
+    names, starts = prompts["prompt"].tolist(), np.asarray(prompts["id"])
+
+    covariates = [f"z{i}" for i in range(len(layout.covariates) // 2)]
+    extra = [*["p"] * soft, *covariates]
+    for role in ("voter", "cluster"):  # Numbered by name, with −1 for none.
+        if getattr(layout, role):
+            rank = f"dense_rank() OVER (ORDER BY {role})"
+            extra.append(f"if({role} IS NULL, -1, {rank} - 1)::INT AS {role}")
+    # Equal rows came merged, but it is one row's wins that are whole or not.
+    fraction = "first / copies % 1 + second / copies % 1 > 0" if layout.counts else "false"
+    # Fractions are summed below, in this order, so that not even rounding depends on the file's.
+    rows: dict[str, Any] = db.execute(
+        f"""SELECT (least(x.id, y.id) << 32) + 2 * greatest(x.id, y.id) + (x.id > y.id)::INT AS key,
+                   {", ".join(["first", "second", "ties", *extra])}, {fraction} AS fraction
+            FROM kept JOIN responses x ON x.prompt = kept.prompt AND x.name = kept.a
+                      JOIN responses y ON y.prompt = kept.prompt AND y.name = kept.b
+            ORDER BY {"ALL" if layout.counts or extra else "key"}"""
+    ).fetchnumpy()
+
+    keys, swapped = rows["key"] >> 1, rows["key"] % 2 == 1
+    new = np.concatenate([[True], keys[1:] != keys[:-1]])
+    cell = 2 * (np.cumsum(new) - 1) + swapped
+    ends = np.stack(np.divmod(keys[new], 2**31), axis=1)
+    prompt = np.searchsorted(starts, ends[:, 0], "right") - 1
+
+    def summed(values: Any) -> np.ndarray:
+        return np.bincount(cell, values, 2 * new.sum()).reshape(-1, 2)
+
+    counts = np.stack([summed(rows[name]) for name in ("first", "second", "ties")], axis=2)
+    most = counts.sum(axis=(1, 2)).max()
+    if not 0 < most <= MAX_VOTES:
+        raise InputError(
+            f"The most votes on any pair is {most:,.0f}, but must be above 0 and at most "
+            f"{MAX_VOTES:,}. Check the columns {listed(layout.counts)}."
+        )
+
+    logits = None
+    if soft:
+        p, copies = np.asarray(rows["p"]), np.asarray(rows["first"])
+        logits = _mean_logits(p, lambda x: summed(x * copies) / counts[..., 0], layout)
+        if clipped := int(copies[p % 1 == 0].sum()):
+            notices.append(Notice("clipped", rows=clipped, within=CLIP))
+
+    distinct = None
+    if extra:
+        voters = db.sql("SELECT DISTINCT voter FROM kept WHERE voter IS NOT NULL ORDER BY voter")
+        votes = np.stack([rows["first"], rows["second"], rows["ties"]], axis=1)
+        if soft:
+            votes[:, 1], votes[:, 0] = votes[:, 0] * (1 - rows["p"]), votes[:, 0] * rows["p"]
+        distinct = Rows(
+            pair=cell // 2,
+            swapped=swapped,
+            counts=votes,
+            covariates=np.array([rows[z] for z in covariates]).reshape(-1, len(cell)).T,
+            voter=rows.get("voter"),
+            voters=[name for (name,) in voters.fetchall()],
+            cluster=rows.get("cluster"),
+        )
+
+    fractional = np.zeros(len(ends), bool)
+    fractional[cell[rows["fraction"]] // 2] = True
+    return Table(
+        prompts=[None] if names == [""] else names,
+        names=responses["name"].tolist(),
+        responses=Runs(np.append(starts, len(responses["name"]))),
+        edges=(ends - starts[prompt, None]).astype(np.int32),
+        pairs=Runs.of(np.bincount(prompt)),
+        kind=Kind.probabilities if soft else Kind.fractions if fractional.any() else Kind.votes,
+        counts=counts,
+        fractional=fractional,
+        logits=logits,
+        distinct_rows=distinct,
+        skipped_rows=itself + undecided,
+        repeated_votes=_repeated_votes(db),
+        notices=tuple(notices),
+    )
+
+
+def _mean_logits(
+    p: np.ndarray, mean: Callable[[np.ndarray], np.ndarray], layout: Layout
+) -> np.ndarray:
+    """Each pair's mean logit in each order; infinite where all its rows agree on 0 or on 1."""
+    certain = (p == 1) * 1.0 - (p == 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        side = mean(certain)
+        logits = mean(np.where(certain, certain * CLIPPED_LOGIT, np.log(p) - np.log1p(-p)))
+    if certain.all() and np.any(np.abs(side) < 1):
+        raise InputError(
+            f"Column {listed(layout.probability)} holds only 0 and 1, and repeats of a pair "
+            "disagree, so these are votes. Give it as --winner, with --labels 1,0."
+        )
+    return np.where(np.abs(side) == 1, np.copysign(np.inf, side), logits)
+
+
+def _skipped(db: Database) -> tuple[int, int]:
+    """The rows of a response against itself, and those with no verdict. Raises if that is all."""
+    ((rows, itself, undecided),) = db.execute(
+        """SELECT coalesce(sum(copies), 0), coalesce(sum(copies) FILTER (a = b), 0),
+                  coalesce(sum(copies) FILTER (a != b AND first IS NULL), 0) FROM own"""
+    ).fetchall()
+    if rows == itself + undecided:
+        raise InputError(
+            f"The table is empty{' but for ' * bool(rows)}{skipped(itself, undecided)}. It needs a "
+            "row that compares two different responses."
+        )
+    return itself, undecided
+
+
+def _repeated_votes(db: Database) -> int:
+    """Votes beyond the first by one voter on one pair in one order."""
+    ((repeated,),) = db.execute(
+        """SELECT coalesce(sum(votes - 1), 0)
+           FROM (SELECT sum(first + second + ties) AS votes FROM kept WHERE voter IS NOT NULL
+                 GROUP BY prompt, a, b, voter)
+           WHERE votes >= 2"""
+    ).fetchall()
+    return round(repeated)

@@ -1,0 +1,81 @@
+"""What a user can say about how a table is to be read."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+from btjax.errors import InputError, listed, quoted
+from btjax.io.layouts import LAYOUTS, MATRIX, OUTCOMES
+from btjax.table.origin import Names, Options
+
+Columns = str | Sequence[str] | None
+
+
+class Reading(TypedDict, total=False):
+    """The keywords of every function that reads a table. `btjax.read` describes them."""
+
+    layout: str | None
+    prompt: Columns
+    a: Columns
+    b: Columns
+    winner: str | None
+    labels: str | Sequence[str | int] | None
+    counts: Columns
+    probability: str | None
+    voter: Columns
+    pool: bool
+    where: Mapping[str, Any] | None
+    encoding: str | None
+    sheet: str | None
+
+
+def as_options(reading: Reading, **roles: Any) -> Options:
+    """`roles` holds the columns that only some callers take."""
+    if unknown := reading.keys() - Reading.__annotations__.keys():
+        raise TypeError(f"Unexpected keyword argument {min(unknown)!r}.")
+    given: dict[str, Any] = {**reading, **roles}
+    settings = "layout", "pool", "where", "encoding", "sheet"
+    layout, pool, where, encoding, sheet = (given.pop(name, None) for name in settings)
+    for role in ("labels", "counts"):
+        if isinstance(given.get(role), str):
+            given[role] = given[role].split(",")
+    choices = {role: names for role, x in given.items() if x is not None and (names := _names(x))}
+    if "covariates" in choices:
+        choices["covariates"] = tuple(x for each in choices["covariates"] for x in _pair(each))
+    if not isinstance(where or {}, Mapping):
+        raise InputError(f"where must map columns to values, but is {quoted(repr(where))}.")
+
+    known = [*(each.name for each in LAYOUTS), MATRIX]
+    if layout is not None and layout.lower() not in known:
+        raise InputError(f"There is no layout {quoted(layout)}. Choose one of: {listed(known)}.")
+    _check(choices, bool(pool))
+    filters = {str(column): _names(values) for column, values in (where or {}).items()}
+    return Options(choices, filters, layout and layout.lower(), bool(pool), encoding, sheet)
+
+
+def _names(given: Any) -> Names:
+    values = given if isinstance(given, list | tuple | set) else [given]
+    return tuple(str(x).lower() if isinstance(x, bool) else str(x) for x in values)
+
+
+def _pair(covariate: str) -> list[str]:
+    columns = covariate.split(",")
+    if len(columns) > 2 or len(set(columns)) < len(columns):
+        raise InputError(f"--covariate is {quoted(covariate)}, but must be COL or COL_A,COL_B.")
+    return [columns[0], columns[-1]]
+
+
+def _check(choices: dict[str, Names], pool: bool) -> None:
+    if len(choices.keys() & set(OUTCOMES)) > 1:
+        raise InputError("Give only one of --winner, --counts and --probability.")
+    if pool and "prompt" in choices:
+        raise InputError("--pool ignores prompts, so give either it or --prompt.")
+    for role, form in (("labels", "A,B[,TIE...]"), ("counts", "WINS_A,WINS_B[,TIES...]")):
+        names = [name.strip().lower() for name in choices.get(role, "ab")]
+        if len(names) < 2 or len(set(names)) < len(names):
+            raise InputError(
+                f"--{role} is {quoted(','.join(choices[role]))}, but needs at least two entries, "
+                f"all different: {form}."
+            )
+    for role in ("winner", "probability"):
+        if len(choices.get(role, ())) > 1:
+            raise InputError(f"--{role} takes one column, not {listed(choices[role])}.")

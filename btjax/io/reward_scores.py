@@ -1,0 +1,64 @@
+"""A reward model's scores, from a table of prompt, response and score."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from btjax.errors import InputError, listed, quoted
+from btjax.io.database import database, readable
+from btjax.io.layouts import Layout
+from btjax.io.outcomes import read_covariates
+from btjax.io.recognition import find
+from btjax.io.rows import SourceRows
+from btjax.io.sources import open_scans
+from btjax.table.origin import Options
+from btjax.table.table import Table
+
+
+class Scores(NamedTuple):
+    """Scores by prompt and response, where the prompt '' stands for all; and their files."""
+
+    values: dict[tuple[str, str], float]
+    files: tuple[Path, ...]
+
+    def of(self, table: Table) -> Float[np.ndarray, " responses"]:
+        """Each response's score, or NaN."""
+        get = self.values.get
+        return np.array([get(x, get(("", x[1]), np.nan)) for x in table.qualified_names()])
+
+
+def read_scores(source: Any, prompt: Sequence[str]) -> Scores:
+    """The prompt is in the column `prompt`, or in those that the votes have it in, or absent."""
+
+    def has(names: Sequence[str], cells: Sequence[str]) -> bool:
+        return all(find(name, cells) is not None for name in names)
+
+    is_header = functools.partial(has, ("response", "score"))
+    with readable("The table of scores"), database() as (db, scratch):
+        scans = open_scans(db, source, Options(), scratch, is_header)
+        header = scans[0].header
+        if not is_header(header):
+            raise InputError(
+                f"The table of scores has {listed(header)}, but needs 'response' and 'score', and "
+                "'prompt' unless a name has one score everywhere."
+            )
+        keys = [x for x in (tuple(prompt), ("prompt",)) if x and has(x, header)]
+        side, key = ("response",), keys[0] if keys else ()
+        layout = Layout("scores", side, side, key, covariates=("score", "score"))
+        rows = SourceRows(db, scans, layout, {})
+        rows.load()
+        (score,) = read_covariates(rows, "A score")
+        query = f"SELECT prompt, a, min({score}), max({score}) FROM rows GROUP BY ALL"
+        found = db.execute(query).fetchall()
+    for _, name, least, most in sorted(found):
+        if least != most:
+            raise InputError(
+                f"{quoted(name)} has the scores {least:g} and {most:g}. Give one for each response "
+                "of each prompt, and name the prompt's column 'prompt'."
+            )
+    files = tuple(scan.file.absolute() for scan in scans if scan.file)
+    return Scores({(prompt, name): score for prompt, name, score, _ in found}, files)

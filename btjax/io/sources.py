@@ -1,0 +1,108 @@
+"""Opening a source in DuckDB, and finding its layout."""
+
+import glob
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from btjax.errors import InputError, listed, quoted
+from btjax.io import files, frames, matrices, spreadsheets
+from btjax.io.database import Database, readable
+from btjax.io.layouts import MATRIX, SUGGESTED
+from btjax.io.recognition import find, is_header, recognise
+from btjax.io.rows import SourceRows
+from btjax.io.scan import HeaderTest, Scan, typed_scan
+from btjax.io.sql import literal
+from btjax.io.writing import FORMULA
+from btjax.table.origin import Options
+
+
+def open_source(db: Database, source: Any, options: Options, scratch: Path) -> list[SourceRows]:
+    """The rows of a frame, or of files that share a layout; then those of suggested sheets."""
+
+    def names_columns(cells: Any) -> bool:
+        return SUGGESTED in cells or is_header(cells, options)
+
+    scans: list[Scan] = []
+    if isinstance(source, np.ndarray) and source.ndim == 2 and source.size:
+        name, grid = "the array", source.astype(str).tolist()
+    else:
+        scans = open_scans(db, source, options, scratch, names_columns)
+        unguided = not (options.layout or options.choices or options.where)
+        if options.layout != MATRIX and (names_columns(scans[0].header) or not unguided):
+            return _by_layout(db, scans, options)
+        name, grid = scans[0].name, matrices.grid_of(db, scans[0])
+
+    if len(scans) < 2 and not (options.choices or options.where):
+        plain_text = any(scan.plain_text for scan in scans)
+        if found := matrices.as_pairs(db, name, grid, plain_text):
+            scan = replace(found[0], file=scans[0].file if scans else None)
+            return [SourceRows(db, [scan], found[1], {})]
+    if scans and options.layout != MATRIX:
+        return _by_layout(db, scans, options)
+    raise InputError(
+        f"{quoted(name)} is no matrix. That is one square table, with the same names in its header "
+        "and first column or with none, and no column flags."
+    )
+
+
+def open_scans(
+    db: Database, source: Any, options: Options, scratch: Path, test: HeaderTest
+) -> list[Scan]:
+    """One scan for each file, or for the frame. `test` knows a header when it sees one."""
+    if not files.is_paths(source):
+        return [frames.frame_scan(db, source)]
+    scans = []
+    for i, file in enumerate(files.locate(source, scratch)):
+        with readable(quoted(file.name)):
+            scans.append(replace(_file_scan(db, file, scratch / str(i), options, test), file=file))
+    return scans
+
+
+def _by_layout(db: Database, scans: list[Scan], options: Options) -> list[SourceRows]:
+    """A sheet from `suggest` is in btjax's own layout, whatever the files beside it are in."""
+    sheets = [_unescaped(scan) for scan in scans if SUGGESTED in scan.header]
+    others = [scan for scan in scans if SUGGESTED not in scan.header]
+    if not (sheets and others):
+        scans = sheets or others
+        return [SourceRows(db, scans, recognise(scans[0].header, options), options.where)]
+    roles = "by", "cluster", "covariates"
+    shared = {role: x for role, x in options.choices.items() if role in roles}
+    first = recognise(others[0].header, options)
+    needed = [*(x for columns in shared.values() for x in columns), *options.where]
+    for sheet in sheets:
+        if lacking := [name for name in needed if find(name, sheet.header) is None]:
+            raise InputError(
+                f"{quoted(sheet.name)} has no column {listed(lacking)}. Add it there too."
+            )
+    second = recognise(sheets[0].header, replace(options, choices=shared, layout=None))
+    if first.prompt and not second.prompt:
+        raise InputError(f"{quoted(sheets[0].name)} has no prompts, so read the files with --pool.")
+    suggested = SourceRows(db, sheets, second, options.where, "suggested")
+    return [SourceRows(db, others, first, options.where), suggested]
+
+
+def _unescaped(scan: Scan) -> Scan:
+    """Takes off the apostrophes with which btjax's own CSV keeps a name from being a formula."""
+    if not scan.plain_text or scan.file is None:
+        return scan
+    pattern = literal(f"^'({FORMULA})")
+    return replace(scan, cells=[rf"regexp_replace({x}, {pattern}, '\1')" for x in scan.cells])
+
+
+def _file_scan(db: Database, file: Path, copy: Path, options: Options, test: HeaderTest) -> Scan:
+    kind, path = files.prepare(file, copy, options.encoding)
+    if options.sheet is not None and kind != "xlsx":
+        raise InputError(f"--sheet is for xlsx, which {quoted(file.name)} is not.")
+    if kind == "csv":
+        return spreadsheets.csv_scan(db, file.name, path, test)
+    if kind == "xlsx":
+        return spreadsheets.xlsx_scan(db, file.name, path, copy, test, options.sheet)
+    name = literal(glob.escape(str(path.absolute())))
+    if kind == "parquet":
+        return typed_scan(db, file.name, f"read_parquet({name})")
+    # At a depth of 1 every value stays JSON, so that no text is taken for a date or a number.
+    settings = "maximum_depth = 1, sample_size = -1, map_inference_threshold = -1"
+    return typed_scan(db, file.name, f"read_json({name}, {settings})", needs_all=True)

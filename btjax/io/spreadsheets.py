@@ -1,0 +1,119 @@
+"""CSV files and worksheets: grids of text, whose header has to be found."""
+
+import csv
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import duckdb
+
+from btjax.errors import InputError, listed, quoted
+from btjax.io.database import Database
+from btjax.io.scan import HeaderTest, Scan
+from btjax.io.sql import filled, literal
+
+_SEPARATORS = "\t;|, "
+_TOP_ROWS = 20
+# Left to the sniffer, a name that starts with # or ' could become a comment or a quotation. Short
+# rows are padded, and DuckDB can do that only in one thread.
+_DIALECT = """header = false, comment = '', quote = '"', escape = '"', null_padding = true,
+              parallel = false, max_line_size = 33554432"""
+
+
+def csv_scan(
+    db: Database, name: str, file: Path, is_header: HeaderTest, separators: str = _SEPARATORS
+) -> Scan:
+    """The table under the first row that names a layout's columns, or failing that the fullest.
+
+    That row settles the separator too: DuckDB's own guess follows the commas inside long texts.
+    """
+    fallback = None
+    for separator in separators:
+        start = f"read_csv({literal(str(file))}, delim = {literal(separator)}, {_DIALECT}"
+        try:
+            sample = db.sql(f"FROM {start}, all_varchar = 1, sample_size = 100, strict_mode = 0)")
+            top = [[cell or "" for cell in row] for row in sample.limit(_TOP_ROWS).fetchall()]
+        except duckdb.InvalidInputException:
+            continue
+        widths = [sum(bool(cell.strip()) for cell in row) for row in top]
+        at = next((i for i, row in enumerate(top) if is_header(row)), None)
+        if at is not None:
+            return replace(_below(name, start, top[: at + 1]), separator=separator)
+        if fallback is None and 2 * sum(w > 1 for w in widths) > sum(w > 0 for w in widths):
+            at = next(i for i, width in enumerate(widths) if 2 * width >= max(*widths, 3))
+            fallback = _below(name, start, top[: at + 1])
+    if fallback is None:
+        raise InputError(
+            f"{quoted(name)} does not split into columns. It needs a header, and commas, "
+            "semicolons or tabs between cells. Check that its quotes are closed and, if it is not "
+            "UTF-8, give --encoding."
+        )
+    return fallback
+
+
+def _below(name: str, start: str, top: list[list[str]]) -> Scan:
+    """The rows that are none of `top`, whose last is the header. It may so come again."""
+    header = top[-1]
+    columns = [f"c{i}" for i in range(len(header) + 1)]
+    types = ", ".join(f"{column}: 'VARCHAR'" for column in columns)
+    width = max(i for i, cell in enumerate(header) if cell.strip()) + 1
+
+    def same(row: list[str]) -> str:
+        return " AND ".join(f"coalesce(c{i}, '') = {literal(x)}" for i, x in enumerate(row))
+
+    # A space after every separator belongs to the separator.
+    spaced = width > 1 and all(cell.startswith(" ") for cell in header[1:width])
+    cells = [f"regexp_replace({c}, '^ ', '')" if spaced else c for c in columns[:width]]
+    return Scan(
+        name=name,
+        relation=f"{start}, auto_detect = false, columns = {{{types}}})",
+        header=[cell.strip() for cell in header[:width]],
+        cells=cells,
+        originals=cells,
+        is_data=" AND ".join(f"NOT ({same(row)})" for row in top),
+        overflow=f"coalesce({', '.join(map(filled, columns[width:]))})",
+        plain_text=True,
+    )
+
+
+def xlsx_scan(
+    db: Database, name: str, file: Path, scratch: Path, is_header: HeaderTest, sheet: str | None
+) -> Scan:
+    """The named sheet, or the one that holds a table of preferences."""
+    scans = {}
+    for i, (title, rows) in enumerate(_sheets(name, file, sheet).items()):
+        copy = scratch.with_suffix(f".{i}")
+        with copy.open("w", encoding="utf-8", newline="") as text:
+            csv.writer(text).writerows(rows)
+        typed = any(isinstance(cell, float) for row in rows for cell in row)
+        scan = csv_scan(db, name, copy, is_header, ",")
+        scans[title] = replace(scan, overflow=Scan.overflow, plain_text=not typed, separator=None)
+    fitting = [title for title, scan in scans.items() if is_header(scan.header)] or list(scans)
+    if not fitting:
+        raise InputError(f"{quoted(name)} is empty. It needs one row for each comparison.")
+    if len(fitting) > 1:
+        raise InputError(f"{quoted(name)} has the sheets {listed(fitting)}. Choose with --sheet.")
+    return scans[fitting[0]]
+
+
+def _sheets(name: str, file: Path, chosen: str | None) -> dict[str, list[tuple[object, ...]]]:
+    """The sheets that have more than one column."""
+    try:
+        import openpyxl
+    except ImportError:
+        raise InputError("Reading xlsx needs an extra: pip install 'btjax[xlsx]'.") from None
+
+    sheets = {}
+    with file.open("rb") as stream:
+        try:
+            book = openpyxl.load_workbook(stream, data_only=True)
+        except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError):
+            raise InputError(f"{quoted(name)} is no xlsx workbook. Save it again as one.") from None
+    if chosen is not None and chosen not in book.sheetnames:
+        raise InputError(f"There is no sheet {quoted(chosen)}, only {listed(book.sheetnames)}.")
+    for sheet in book.worksheets:
+        rows = list(sheet.values)
+        wide = [sum(cell is not None for cell in row) > 1 for row in rows[:_TOP_ROWS] if any(row)]
+        if chosen in (None, sheet.title) and 2 * sum(wide) > len(wide):
+            sheets[sheet.title] = rows
+    return sheets

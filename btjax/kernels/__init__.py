@@ -1,0 +1,1 @@
+"""The compiled programs that the workflows run: pure functions, put together."""

@@ -1,0 +1,123 @@
+"""The exact test in an audit: condition a prompt once, draw from its law in blocks, and decide."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from btjax.batching.kernel import kernel
+from btjax.batching.padding import rounded_up
+from btjax.evidence.chain import draw_tables
+from btjax.evidence.effect import replication
+from btjax.evidence.monte_carlo import exceedances
+from btjax.evidence.multiple_testing import combine_with_draws, q_values
+from btjax.evidence.null_law import NullLaw, condition
+from btjax.evidence.pearson import pearson
+from btjax.evidence.seeds import Seed
+from btjax.evidence.verdict import ExactTest
+from btjax.graphs.connectivity import touched
+from btjax.graphs.incidence import Graph
+from btjax.models.bradley_terry import as_votes
+from btjax.numerics import AnyArray
+
+BLOCK = 128  # Draws come in blocks, so that any number of them needs one compiled function.
+Mask = Bool[np.ndarray, " prompts"]
+_LAW = "votes wins tilt logits surplus variance nearest remainder"
+
+
+class Conditioned(NamedTuple):
+    """A null law, which is stored without its padded graph; and the fields of `ExactTest` that
+    need no draws."""
+
+    law: NullLaw
+    statistic: Float[AnyArray, "*prompts"]
+    information: Float[AnyArray, "*prompts"]
+    replication: Float[AnyArray, "*prompts"]
+
+
+@kernel("Conditioning", pairs=f"counts {_LAW}", responses="component")
+def null_law(graph: Graph, counts: Float[Array, "m 2"], tilt: Float[Array, " m"]) -> Conditioned:
+    """`counts` are the wins and the losses."""
+    law = condition(as_votes(graph, *counts.T), tilt)
+    statistic = pearson(law.surplus, law.variance)
+    return Conditioned(law._replace(graph=None), statistic, law.variance.sum(), replication(law))
+
+
+class Block(NamedTuple):
+    """One block of draws from one prompt's law."""
+
+    statistics: Float[Array, "k tables"]  # On the observed table, and then the drawn ones.
+    exceedances: Float[Array, ""]  # How many draws of the first statistic reach its observed value.
+    mean: Float[Array, ""]  # Of those draws.
+    variance: Float[Array, ""]  # Of those draws.
+    changes: Int[Array, "m draws"]  # Each pair's drawn wins less its observed ones.
+
+
+@kernel("Testing", pairs=_LAW, responses="component", jobs="block")
+def draw_pearson(graph: Graph, law: NullLaw, seed: Seed, block: Int[Array, ""]) -> Block:
+    """The one statistic is Pearson's X²."""
+    return _draw(graph, law, seed, block, lambda law, tables: law.pearson(tables)[None])
+
+
+@kernel("Adjusting", pairs=f"pair design {_LAW}", responses="component", jobs="block")
+def draw_adjusted(
+    graph: Graph, law: NullLaw, seed: Seed, block: Int[Array, ""], pair: Array, design: Array
+) -> Block:
+    """The graph's edges are cells, and the statistics are the law's `adjusted_statistics`."""
+    found = _draw(graph, law, seed, block, lambda law, y: law.adjusted_statistics(pair, design, y))
+    return found._replace(changes=jax.ops.segment_sum(found.changes, pair, len(pair)))
+
+
+def _draw(
+    graph: Graph, law: NullLaw, seed: Seed, block: Array, of: Callable[[NullLaw, Array], Array]
+) -> Block:
+    # Padding is zeros, which would put the padded responses into the first component.
+    alone = jnp.arange(graph.n, dtype=jnp.int32)
+    component = jnp.where(touched(graph, law.free), law.component, alone)
+    law, observed = law._replace(graph=graph, component=component), law.wins[:, None]
+    tables = draw_tables(seed, law, block * BLOCK + jnp.arange(BLOCK, dtype=jnp.int32))
+    own, drawn = of(law, observed), of(law, tables)
+    summaries = exceedances(own[0, 0], drawn[0]), drawn[0].mean(), drawn[0].var(ddof=1)
+    return Block(jnp.concatenate([own, drawn], axis=1), *summaries, tables - observed)
+
+
+class Decision(NamedTuple):
+    """A verdict and its evidence, for each prompt or for the table. NaN does not apply."""
+
+    verdict: Any
+    effect: Any
+    effect_upper: Any
+    p_value: Any
+    q_value: Any
+    too_regular: Any = np.nan  # The z-score, if the votes fit far better than independent ones.
+
+
+def decide(
+    tests: ExactTest, draws: Any, alpha: float, tolerance: float, blocked: Mask, undecided: Mask
+) -> tuple[Decision, Decision]:
+    """The decision on each prompt, and on the whole table from the summed `draws`.
+
+    A prompt that is `blocked` or `undecided` is not `scalar`, and nor is a table with one blocked.
+    """
+    padded = replace(jax.tree.map(rounded_up, tests), p_value=rounded_up(tests.p_value, np.nan))
+    masks = rounded_up(blocked), rounded_up(undecided)
+    each, whole = jax.device_get(_decide(padded, draws, alpha, tolerance, *masks))
+    return jax.tree.map(lambda x: x[: len(blocked)], each), jax.tree.map(np.ndarray.item, whole)
+
+
+@jax.jit
+def _decide(
+    tests: ExactTest, draws: Array, alpha: float, tolerance: float, blocked: Array, undecided: Array
+) -> tuple[Decision, Decision]:
+    def decision(test: ExactTest, q: Array, blocked: Array) -> Decision:
+        verdict = test.verdict(alpha=alpha, tolerance=tolerance, q_value=q, blocked=blocked)
+        z = jnp.where(test.too_regular, test.z, jnp.nan)
+        return Decision(verdict, test.effect, test.effect_upper, test.p_value, q, z)
+
+    whole = combine_with_draws(tests, draws)
+    each = decision(tests, q_values(tests.p_value), blocked | undecided | whole.too_regular)
+    return each, decision(whole, whole.p_value, blocked.any())

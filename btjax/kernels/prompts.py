@@ -1,0 +1,126 @@
+"""What the workflows compute for one prompt, apart from the exact test."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from btjax import limits
+from btjax.batching.kernel import Kernel, kernel
+from btjax.codes import Status
+from btjax.evidence.assessment import Assessment, assess_pairs
+from btjax.evidence.seeds import Seed
+from btjax.fitting.fit import fit
+from btjax.graphs.incidence import Graph
+from btjax.graphs.topology import Topology
+from btjax.hodge.certificate import certify
+from btjax.hodge.sensitivity import Sensitivity, sensitivity
+from btjax.learning.floor import LossParts, loss_parts
+from btjax.models.bradley_terry import vote_information
+from btjax.numerics import AnyArray, count, divide
+from btjax.planning.next_pairs import Goal, NextPairs, next_pairs
+from btjax.planning.power import design_totals
+
+Pairs = Float[AnyArray, " m"]
+Responses = Float[AnyArray, " n"]
+Counts = Float[Array, "m 2"]
+
+
+class PromptFit(NamedTuple):
+    """A prompt's rewards, NaN where never compared; and the shape of what can be tested."""
+
+    rewards: Responses
+    component: Int[AnyArray, " n"]
+    finite_mle: Bool[AnyArray, "*prompts"]
+    converged: Bool[AnyArray, "*prompts"]
+    edges: Int[AnyArray, "*prompts"]
+    cycles: Int[AnyArray, "*prompts"]
+    coverage: Float[AnyArray, "*prompts"]
+
+
+@kernel("Fitting rewards", pairs="tallies", responses="rewards component")
+def fit_votes(graph: Graph, tallies: Float[Array, "m 3"]) -> PromptFit:
+    """The fit counts a tie as half a win. A pair with only ties is no edge of the test."""
+    wins, losses, ties = tallies.T
+    result = fit(graph, wins + ties / 2, losses + ties / 2)
+    decisive = Topology.of(graph, wins + losses > 0)
+    return PromptFit(
+        rewards=jnp.where(result.observed, result.rewards, jnp.nan),
+        component=result.component,
+        finite_mle=jnp.all(result.finite_mle == result.observed),
+        converged=result.status != Status.max_steps,
+        edges=count(decisive.edges),
+        cycles=decisive.cycles,
+        coverage=decisive.coverage(wins.dtype),
+    )
+
+
+@kernel("Assessing", pairs="logits weights probabilities", responses="rewards component observed")
+def assess_logits(
+    graph: Graph, logits: Float[Array, "m 2"], tolerance: Float[Array, ""]
+) -> tuple[Assessment, dict[str, Any]]:
+    """`logits` is for the response shown first, in each order. The results have those merged."""
+    found, field, probabilities = assess_pairs(graph, logits, tolerance)
+    return found, dict(logits=field.logits, weights=field.weights, probabilities=probabilities)
+
+
+class Blame(NamedTuple):
+    """A witness cycle; each pair's residual, and the share of the misfit that goes with it."""
+
+    witness: Pairs
+    circulation: Float[AnyArray, "*prompts"]
+    residual: Pairs
+    share: Pairs
+
+
+@kernel("Finding witnesses", pairs="logits weights witness residual share")
+def blame(graph: Graph, logits: Pairs, weights: Pairs) -> Blame:
+    """Of an obstructed field."""
+    certificate, slopes = certify(graph, logits, weights), sensitivity(graph, logits, weights)
+    energy = weights * slopes.weight
+    # Without leverages, which a large graph lacks, an edge's own misfit is a lower bound.
+    share = (energy if graph.n > limits.MAX_INVERTED else slopes.removal) / energy.sum()
+    residual = divide(slopes.logit, 2 * weights)
+    return Blame(certificate.witness, certificate.circulation, residual, share.clip(0, 1))
+
+
+@kernel("Differentiating", pairs="logits weights logit probability weight removal leverage")
+def sensitivities(graph: Graph, logits: Pairs, weights: Pairs) -> Sensitivity:
+    """Of any field."""
+    return sensitivity(graph, logits, weights)
+
+
+@kernel("Fitting rewards", pairs="counts", responses="rewards")
+def shrunk_rewards(graph: Graph, counts: Counts) -> dict[str, Responses]:
+    """Under a prior of N(0, 1). Without one, a single vote would have an infinite margin."""
+    return dict(rewards=fit(graph, *counts.T, ridge=1.0).rewards)
+
+
+@kernel("Scoring", pairs="counts", responses="scores")
+def split_loss(graph: Graph, counts: Counts, scores: Responses, seed: Seed | None) -> LossParts:
+    """With no seed, the counts are taken to have no noise."""
+    key = None if seed is None else jax.random.wrap_key_data(seed, impl="threefry2x32")
+    return loss_parts(key, graph, *counts.T, scores)
+
+
+@functools.cache
+def best_pairs(size: int, goal: Goal) -> Kernel[NextPairs]:
+    """The kernel that chooses so many votes among a prompt's `n` responses."""
+
+    @kernel("Choosing", pairs="counts")
+    def choose(
+        graph: Graph, counts: Float[Array, "m 2"], n: Int[Array, ""], repeats: Bool[Array, ""]
+    ) -> NextPairs:
+        real = jnp.arange(graph.n) < n
+        return next_pairs(graph, *counts.T, size, goal=goal, responses=real, repeats=repeats)
+
+    return choose._replace(most=max(8192 // size, 1))
+
+
+@kernel("Planning", pairs="counts")
+def design(graph: Graph, counts: Float[Array, "m 2"]) -> Float[Array, " 2"]:
+    """The `design_totals` of the pairs compared so far, at shrunk rewards."""
+    gaps = graph.difference(fit(graph, *counts.T, ridge=0.5).rewards)
+    return design_totals(Topology.of(graph, counts.sum(axis=1) > 0), vote_information(gaps))

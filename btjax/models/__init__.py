@@ -1,0 +1,1 @@
+"""The likelihoods, and votes simulated from them."""

@@ -1,0 +1,157 @@
+"""The Bradley–Terry model (Bradley and Terry, 1952) and its likelihood."""
+
+from typing import ClassVar
+
+import chex
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float
+
+from btjax.graphs.incidence import Graph, Incidence, as_graph
+from btjax.hodge.potential import edge_logits
+from btjax.models.likelihood import Curvature, Likelihood, Parameters
+from btjax.numerics import AnyArray, array_module, as_float, divide
+
+Values = Float[AnyArray, "*#batch"]
+
+
+class Votes(eqx.Module):
+    """Counts that are finite, not negative, and zero on padding.
+
+    Invalid input becomes no votes at all, so that it cannot hold up or spoil a batch.
+    """
+
+    graph: Graph
+    wins: Float[Array, " m"]
+    losses: Float[Array, " m"]
+    valid: Bool[Array, ""]
+
+    @property
+    def observed(self) -> Bool[Array, " m"]:
+        """Which edges have a vote."""
+        return self.wins + self.losses > 0
+
+    def only(self, edges: Bool[Array, "*#m"]) -> "Votes":
+        """The votes on the selected edges."""
+        wins, losses = jnp.where(edges, self.wins, 0), jnp.where(edges, self.losses, 0)
+        return Votes(self.graph, wins, losses, self.valid)
+
+
+def as_votes(B: Incidence, wins: Float[ArrayLike, " m"], losses: Float[ArrayLike, " m"]) -> Votes:
+    """Checks and masks the arguments of a public function."""
+    graph = as_graph(B)
+    wins, losses = as_float(wins, losses)
+    chex.assert_equal_shape([graph.head, wins, losses])
+    usable = jnp.isfinite(wins + losses) & (wins >= 0) & (losses >= 0)
+    valid = jnp.all(usable | ~graph.real) & graph.valid
+    return Votes(graph, wins, losses, valid).only(graph.real & valid)
+
+
+def preference_probability(
+    r_a: Float[ArrayLike, "*#batch"], r_b: Float[ArrayLike, "*#batch"]
+) -> Float[Array, "*batch"]:
+    """The probability that `a` beats `b`, `σ(r_a − r_b)`.
+
+    Examples:
+        >>> import btjax
+        >>> print(f"{btjax.preference_probability(1.0, 0.0):.3f}")
+        0.731
+    """
+    r_a, r_b = as_float(r_a, r_b)
+    return jax.nn.sigmoid(r_a - r_b)
+
+
+@jax.jit
+def log_likelihood(
+    B: Incidence,
+    rewards: Float[ArrayLike, " n"],
+    wins: Float[ArrayLike, " m"],
+    losses: Float[ArrayLike, " m"],
+) -> Float[Array, ""]:
+    """`Σ wins · log σ(ℓ) + losses · log σ(−ℓ)` with `ℓ = Bᵀr`. NaN if a count is invalid.
+
+    Examples:
+        >>> import btjax
+        >>> B = btjax.incidence([(0, 1)], 2)
+        >>> print(f"{btjax.log_likelihood(B, [0.0, 0.0], [7], [3]):.3f}")
+        -6.931
+    """
+    rewards, wins, losses = as_float(rewards, wins, losses)
+    votes = as_votes(B, wins, losses)
+    loss = cross_entropy(edge_logits(votes.graph, rewards), votes.wins, votes.losses).sum()
+    return jnp.where(votes.valid, -loss, jnp.nan)
+
+
+def log_probabilities(logits: Values) -> tuple[Values, Values]:
+    """Those of a win and of a loss, `log σ(ℓ)` and `log σ(−ℓ)`. This is the model."""
+    return jax.nn.log_sigmoid(logits), jax.nn.log_sigmoid(-logits)
+
+
+def cross_entropy(logits: Values, wins: Values, losses: Values) -> Float[Array, "*batch"]:
+    """The negative log-likelihood of each pair's votes."""
+    win, loss = log_probabilities(logits)
+    return -jnp.add(wins * win, losses * loss)
+
+
+def probabilities(logits: Values) -> tuple[Values, Values]:
+    """`σ(ℓ)` and `σ(−ℓ)` from one exponential, with neither allowed to underflow."""
+    xp = array_module(logits)
+    limit = -0.6 * xp.finfo(logits.dtype).minexp
+    odds = xp.exp(-xp.clip(logits, -limit, limit))
+    p = 1 / (1 + odds)
+    return p, odds * p
+
+
+def moments(logits: Values, wins: Values, losses: Values) -> tuple[Values, Values]:
+    """The surplus of wins `y − kp`, in a form accurate on lopsided pairs, and its variance.
+
+    They are minus the loss's first derivative in each logit, and its second.
+    """
+    p, q = probabilities(logits)
+    return wins * q - losses * p, (wins + losses) * p * q
+
+
+def working_logits(gaps: Values, surplus: Values, variance: Values) -> Float[AnyArray, "*batch"]:
+    """The field of the votes, `Bᵀr + (y − kp)/w`, whose cyclic energy under `w` is Pearson's X²."""
+    return array_module(gaps).where(variance == 0, 0, gaps + divide(surplus, variance))
+
+
+def vote_information(logits: Float[Array, "*batch"]) -> Float[Array, "*batch"]:
+    """`p(1 − p)`, what one more vote would tell of its logit. It is exactly even in `ℓ`."""
+    return jax.nn.sigmoid(logits) * jax.nn.sigmoid(-logits)
+
+
+class BradleyTerry(Likelihood):
+    """Rewards and nothing else, in closed forms. `offset` is a known addition to each logit."""
+
+    graph: Graph
+    wins: Float[Array, " m"]
+    losses: Float[Array, " m"]
+    offset: Float[Array, " m"] | None = None
+
+    broadcasts: ClassVar[bool] = True
+
+    @property
+    def observed(self) -> Bool[Array, "m *batch"]:
+        return self.wins + self.losses > 0
+
+    def logits(self, rewards: Parameters) -> Float[Array, "m *batch"]:
+        gaps = self.graph.difference(rewards)
+        return gaps if self.offset is None else gaps + self.offset
+
+    def loss(self, parameters: Parameters) -> Float[Array, ""]:
+        return cross_entropy(self.logits(parameters), self.wins, self.losses).sum()
+
+    def derivatives(self, parameters: Parameters) -> tuple[Parameters, Curvature]:
+        surplus, variance = moments(self.logits(parameters), self.wins, self.losses)
+        return -self.graph.divergence(surplus), Curvature(variance)
+
+    def start(self) -> Parameters:
+        """Each response's log-odds of winning, which is near the answer on a balanced graph."""
+        graph, wins, losses = self.graph, self.wins, self.losses
+        return jnp.log((graph.collect(wins, losses) + 0.5) / (graph.collect(losses, wins) + 0.5))
+
+    def largest_change(self, parameters: Parameters, step: Parameters) -> Float[Array, "*batch"]:
+        change = jnp.abs(self.graph.difference(step))
+        return jnp.max(jnp.where(self.observed, change, 0), axis=0, initial=0)

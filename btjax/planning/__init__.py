@@ -1,0 +1,1 @@
+"""Which comparisons to collect, and how many votes."""

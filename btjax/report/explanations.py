@@ -1,0 +1,112 @@
+"""The lines of an audit that explain it. Each is empty where it has nothing to say."""
+
+from btjax.codes import Verdict
+from btjax.errors import counted
+from btjax.report.text import short
+from btjax.results.audit import Audit
+from btjax.results.summary import Summary, Voter
+from btjax.stats.reward_model import ModelScore
+
+
+def explanations(audit: Audit) -> list[tuple[str, str]]:
+    summary, alpha = audit.summary, audit.settings.alpha
+    return [
+        ("Order", _order(summary, len(audit.voters))),
+        ("Adjusted", _adjusted(summary)),
+        ("Shared", _shared(summary)),
+        ("Pooled", _pooled(summary)),
+        ("Voters", _voters(audit.voters, alpha)),
+        ("Judges", favouritism(audit.voters, alpha)),
+        ("Model", model_score(summary.scores)),
+    ]
+
+
+def favouritism(voters: list[Voter], alpha: float) -> str:
+    """The judges that favour their own responses, allowing for how many were checked."""
+    checked = [
+        (x.name, own) for x in voters if (own := x.self_preference) and own.p_value is not None
+    ]
+    named = [
+        f"{short(name)} by {100 * own.estimate:.0f} points"
+        for name, own in checked
+        if own.estimate > 0 and (own.p_value or 0) * len(checked) <= alpha
+    ]
+    return f"these favour their own responses: {', '.join(named)}." if named else ""
+
+
+def model_score(score: ModelScore | None) -> str:
+    """A reward model's accuracy and loss, and whether training can lower that."""
+    if score is None:
+        return ""
+
+    def part(value: float, se: float | None) -> str:
+        return f"{value:.3f}" + ("" if se is None else f" ± {2 * se:.3f}")
+
+    floor = "these data cannot show a floor"
+    if score.floor is not None:
+        floor = f"{part(score.floor, score.floor_se)} no scalar reward can remove"
+    best = score.best_scale
+    scale = "" if best is None else f", least at {best:.3g} times the scores"
+    parts = "there are too few votes a prompt to say how much of it training could remove"
+    if score.excess is not None:
+        excess = part(score.excess, score.excess_se)
+        parts = f"{score.entropy:.3f} is entropy, {excess} a better reward model could remove"
+    return (
+        f"accuracy {score.accuracy:.1%}, calibration error {score.calibration_error:.3f}. Loss "
+        f"{score.loss:.3f} a vote{scale}: {parts}, and {floor}."
+    )
+
+
+def _order(summary: Summary, voters: int) -> str:
+    flips = summary.flips
+    if flips is None or flips.pairs < 20:
+        return ""
+    who = "a voter's verdict" if voters else "the verdict"
+    return f"swapping it reverses {who} on {flips.rate:.0%} of {flips.pairs:,} pairs."
+
+
+def _adjusted(summary: Summary) -> str:
+    if (adjusted := summary.adjusted) is None:
+        return ""
+    effects = ", ".join(
+        f"{short(name)} ({f'{x.estimate:+.3g}' if x else 'absorbed by the rewards'})"
+        for name, x in adjusted.effects.items()
+    )
+    if adjusted.p_value is None:
+        return f"for {effects}, nothing is left to test."
+    found = f"cycles remain, of effect {adjusted.effect or 0:.2f}"
+    found = found if adjusted.verdict == Verdict.obstructed else "no cycle is detected"
+    return f"for {effects}, {found} (p = {adjusted.p_value:.2g})."
+
+
+def _shared(summary: Summary) -> str:
+    shared = summary.shared_cycles
+    if not (shared and shared.witness):
+        return ""
+    cycle = " → ".join(short(name, 20) for name in [*shared.witness, shared.witness[0]])
+    return f"prompts lean the same way round {cycle} (p = {shared.p_value:.2g})."
+
+
+def _pooled(summary: Summary) -> str:
+    pooled = summary.pooled
+    if pooled is None or pooled.verdict == Verdict.unidentifiable:
+        return ""
+    size = "" if pooled.effect is None else f", effect {pooled.effect:.2f}"
+    shared = summary.shared_cycles and summary.shared_cycles.witness
+    explained = summary.verdict == Verdict.obstructed or shared or summary.adjusted
+    made = pooled.verdict == Verdict.obstructed and not explained
+    finding = f"as one graph{', unadjusted' * bool(summary.adjusted)}: {pooled.verdict.name}{size}."
+    return finding + " Pooling alone can make cycles." * made
+
+
+def _voters(voters: list[Voter], alpha: float) -> str:
+    poor = [voter for voter in voters if voter.q_value is not None and voter.q_value <= alpha]
+    if len(voters) < 2 or voters[0].score is None:
+        return ""
+    worst = voters[0]
+    fit = f"{short(worst.name, 20)}, against the fit on {worst.against:.0%}"
+    fit += f" of {counted(round(worst.votes), 'vote')}"
+    fit += f" ({worst.expected:.0%} expected)"
+    if poor:
+        return f"{len(poor):,} of {len(voters):,} fit badly; worst is {fit}."
+    return f"none fits badly; the worst is {fit}."

@@ -1,0 +1,38 @@
+"""Suggestions, and the votes needed, in plain words."""
+
+from collections import Counter
+
+from btjax.errors import counted
+from btjax.report.text import labelled
+from btjax.results.suggestions import Power, Suggestions
+
+
+def render_suggestions(found: Suggestions, title: str, width: int = 80) -> str:
+    """What was chosen, and why."""
+    reasons = Counter(each.reason for each in found.comparisons)
+    prompts = len({each.prompt for each in found.comparisons})
+    size = counted(len(found.comparisons), "comparison") + " on " + counted(prompts, "prompt")
+    power = f"on the pairs compared so far, {_votes_needed(found.power)}" if found.power else ""
+    rows = [
+        ("Chosen", f"{size} of {title}, to {found.goal}."),
+        ("Reasons", "; ".join(f"{reason}: {n:,}" for reason, n in reasons.items())),
+        ("Power", power),
+        *(("Warning", warning) for warning in found.warnings),
+        ("Next", "Fill in the empty column, and give btjax both files." * bool(prompts)),
+    ]
+    return "\n".join(labelled(rows, width))
+
+
+def render_power(power: Power) -> str:
+    """The plan for a collection that has not begun."""
+    return f"With all pairs compared and rewards about N(0, 1), {_votes_needed(power)}"
+
+
+def _votes_needed(power: Power) -> str:
+    if power.to_detect is None:
+        return "no number of votes would do, since they form no cycle."
+    return (
+        f"it takes {power.to_detect:,} decisive votes a pair to detect an effect of "
+        f"{power.effect:g}, and {power.to_admit:,} to admit scalar at a tolerance of "
+        f"{power.tolerance:g}."
+    )

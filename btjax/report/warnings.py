@@ -1,0 +1,119 @@
+"""One sentence for each code of a `Notice`."""
+
+import string
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from btjax.errors import counted, listed, quoted, skipped
+from btjax.limits import MAX_ADJUSTED_ROWS, MAX_TESTED
+from btjax.notices import Notice
+
+_NO_MLE = "There is no finite MLE, since these {items:separated}."
+
+# After its colon, a field has a format of Python's or one of `_FORMS`, with any argument of that.
+SENTENCES = dict(
+    # Reading.
+    skipped="Skipped {rows:skipped}.",
+    clipped="Probabilities of exactly 0 or 1 have no logit, so {rows:,} were clipped to within "
+    "{within} of it. Give more digits if the judge has them.",
+    unused_counts="Column {column:quoted} was not used. If it counts votes, give it in --counts.",
+    unused_prompt="Column {column:quoted} was not used. All rows are one graph, and pooling can "
+    "make cycles. If it names prompts, give it as --prompt.",
+    stray_quotes="{name:quoted} was read as one name. Check for stray quotes.",
+    near_twins="Names that differ only in case, spaces or a final .0 were kept apart: "
+    "{names:twins}.",
+    mirrored="Every pair has exactly the same votes in both orders. If each vote is listed twice, "
+    "keep one side: counted twice, noise looks like cycles.",
+    # The verdicts of an audit.
+    position_effect="There is a position effect: being shown first is worth {estimate:+.2f} "
+    "logits. That can hide cycles or make them, so nothing is called scalar.",
+    judge_position="Being shown first is worth {estimate:+.2f} logits to this judge. The verdict "
+    "is about the mean of both orders; one order alone would be biased.",
+    repeated_votes="A voter repeats a pair in the same order ({votes:counted vote}). Such votes "
+    "are not independent, so p may be too small and nothing is called scalar.",
+    alpha_unresolved="{draws:,} draws cannot resolve alpha = {alpha:g}, so the combined test "
+    "cannot reject and nothing is called scalar. Raise --alpha.",
+    too_regular="The votes are too regular to be independent (z = {z:.1f}), as when pairs are "
+    "expanded from rankings. That hides cycles, so nothing is called scalar.",
+    unreplicated="No pair on a testable cycle has two decisive votes. One vote a pair cannot bound "
+    "the effect, so nothing is called scalar.",
+    fractional="Counts are not whole numbers in {prompts:counted prompt}, so there are rewards but "
+    "no p-value. Give ties their own column, or probabilities as p_a.",
+    large="In {prompts:counted large graph} the rewards use all votes, but the test, effect and "
+    f"blame use only a well-connected {MAX_TESTED} responses at most. The rest is untested, so "
+    "there is no bound on the effect and no verdict of scalar.",
+    undecided="The budget of draws left {prompts:counted prompt} with the smallest p-values "
+    "undecided. Test those alone on fresh votes.",
+    not_adjusted="Position and covariates were not accounted for. That needs whole votes, effects "
+    f"that do not decide them all, and at most {MAX_TESTED} responses and {MAX_ADJUSTED_ROWS:,} "
+    "distinct rows in a prompt.",
+    scalar_on_average="The effect is within the tolerance on average, but not everywhere: see the "
+    "{prompts:counted obstructed prompt}.",
+    scalar_on_few="The verdict rests mostly on about {effective:,} of the {prompts:,} prompts. The "
+    "others hold little or no evidence, and are not approved by it.",
+    # Its rewards, and a reward model's.
+    fallback_ridge="In {prompts:counted prompt} some responses never lose or never win, so a ridge "
+    "of {ridge} sets the size of their rewards.",
+    disconnected_prompts="In {prompts:counted prompt} the responses form groups that never meet. "
+    "Rewards compare only within a group.",
+    prompts_not_converged="The rewards of {prompts:counted prompt} did not converge.",
+    unscored="The model is scored without {responses:counted response} that it gave no score: "
+    "{names:listed 3}.",
+    fractional_floor="Fractional counts cannot be corrected for noise, so the floor is too high.",
+    low_resolution="With so few votes a prompt, only about {resolution:.0%} of what a better "
+    "reward model could remove would be seen. The rest counts as entropy.",
+    # A leaderboard.
+    no_ties="No vote is a tie, so the model of ties was left out.",
+    held_by_ridge="Only the ridge, and not the votes, fixes the effect of {effects:listed}.",
+    not_converged="The fit did not converge. Try --ridge.",
+    disconnected_items="The items form {groups:,} groups that never meet, so each is ranked alone.",
+    idle_items="With no vote that counts, these are not ranked: {names:listed}.",
+    separated=_NO_MLE + " A ridge of {ridge} was used instead, so their group has no intervals. "
+    "--firth gives finite rewards with intervals.",
+    separated_under_firth=_NO_MLE + " Firth's penalty sets how far out they lie.",
+    separated_under_ridge=_NO_MLE + " The ridge sets how far out they lie.",
+    too_many_items="With {items:counted item} there are no analytic intervals, nor a cyclic "
+    "effect.",
+    few_clusters="With only {clusters} clusters, the intervals are themselves uncertain.",
+    few_prompts="{prompts} prompts are too few to cluster by, so the intervals hold for these "
+    "prompts and not for others.",
+    repeated_pairs="Voters repeat pairs, so the intervals may be too narrow. Try --cluster.",
+    thin_clusters="The intervals of {estimates:counted estimate} rest on very few clusters, and "
+    "may be too narrow: {names:listed 4}.",
+    degenerate="{degenerate:,} of {draws:counted bootstrap draw} lost an item or had no finite "
+    "fit. They were left out, so any intervals from the rest are too narrow.",
+    probabilities_as_votes="Probabilities have no sampling noise. The intervals count each as one "
+    "vote.",
+    # Suggestions.
+    few_useful="Only {comparisons:counted comparison} would help. A cycle needs three responses: "
+    "add responses to the prompts, or try --pool.",
+    adaptive_choice="{comparisons:,} of these were chosen by who has won so far, which voids the "
+    "exact test of old and new votes together. For a verdict, test a fresh batch alone.",
+)
+
+_SEPARATED = (
+    "never lose to the rest",
+    "never beat the rest",
+    "only beat those below and lose to those above",
+)
+_FORMS: dict[str, Callable[..., str]] = dict(
+    counted=counted,
+    quoted=quoted,
+    listed=lambda names, most=20: listed(names, int(most)),
+    skipped=lambda rows: skipped(*rows),
+    twins=lambda pairs: "; ".join(" and ".join(map(quoted, pair)) for pair in pairs),
+    separated=lambda kinds: "; ".join(
+        f"{kind}: {listed(names)}" for kind, names in zip(_SEPARATED, kinds, strict=True) if names
+    ),
+)
+
+
+class _Wording(string.Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        form, *argument = format_spec.split(" ", 1)
+        return _FORMS[form](value, *argument) if form in _FORMS else format(value, format_spec)
+
+
+def sentences(notices: Iterable[Notice]) -> list[str]:
+    """The `warnings` of a result."""
+    return [_Wording().format(SENTENCES[each.code], **each.values) for each in notices]

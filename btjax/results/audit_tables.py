@@ -1,0 +1,152 @@
+"""An audit's findings as flat tables, which join back to the input by name."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+from jaxtyping import Float
+
+from btjax.errors import InputError
+from btjax.io.sql import split_key
+from btjax.results.forms import Columns, text, verdict_names
+from btjax.results.prompts import Explanation, prompt_numbers
+from btjax.results.summary import Voter
+from btjax.stats.findings import Findings
+from btjax.stats.witnesses import Witness
+from btjax.table.table import Table
+
+
+@dataclass(frozen=True)
+class AuditTables:
+    """All that an audit found, with one method for each table.
+
+    `losses` are a reward model's, by prompt. What only one table needs is held as a function.
+    """
+
+    table: Table
+    findings: Findings
+    witnesses: Mapping[int, Witness]
+    named_voters: list[Voter]
+    losses: Columns
+    sensitivities: Callable[[], Float[np.ndarray, "pairs 4"]]
+    shrunk_rewards: Callable[[], Float[np.ndarray, " responses"]]
+
+    def explanations(self) -> list[Explanation]:
+        """One for each prompt, which is empty unless that is obstructed."""
+        found = [Explanation()] * len(self.table)
+        for prompt, witness in self.witnesses.items():
+            found[prompt] = Explanation.of(self.table.names, witness)
+        return found
+
+    def prompts(self) -> Columns:
+        """One row for each prompt."""
+        found = self.explanations()
+        blamed, tops = [(x.blame or [None])[0] for x in found], [x.top for x in found]
+        columns = self._keys(prompt=text(self.table.prompts))
+        columns |= prompt_numbers(self.table, self.findings)
+        return columns | dict(
+            verdict=verdict_names(self.findings.each.verdict),
+            witness=text([" → ".join(each.witness or ()) or None for each in found]),
+            circulation=np.array([each.circulation for each in found], float),
+            blame_a=text([pair and pair.a for pair in blamed]),
+            blame_b=text([pair and pair.b for pair in blamed]),
+            top=text([top and top.name for top in tops]),
+            top_beaten_by=text([top and top.beaten_by for top in tops]),
+            top_beaten_probability=np.array([top and top.probability for top in tops], float),
+            **self.losses,
+        )
+
+    def rewards(self) -> Columns:
+        """One row for each response of each prompt."""
+        table, fits, prompt = self.table, self.findings.fits, self.table.responses.prompts()
+        return self._keys(prompt=text(table.prompts)[prompt], response=text(table.names)) | dict(
+            reward=fits.rewards,
+            component=fits.component,
+            finite_mle=fits.finite_mle[prompt],
+            verdict=verdict_names(self.findings.each.verdict)[prompt],
+        )
+
+    def comparisons(self) -> Columns:
+        """One row for each pair in each order that the input has it in."""
+        table = self.table
+        pair, order = np.nonzero(table.counts.any(axis=2))
+        prompt, a, b, fitted, verdict = self._sided(pair, order, table.prompts).values()
+        columns = self._keys(prompt=prompt, a=a, b=b)
+        if table.logits is None:
+            wins_a, wins_b, ties = table.counts[pair, order].T
+            columns |= dict(wins_a=wins_a, wins_b=wins_b, ties=ties)
+        else:
+            columns["p_a"] = scipy.special.expit(table.logits[pair, order])
+        logit, weight, removal, leverage = self.sensitivities()[pair].T
+        return columns | dict(
+            fitted=fitted,
+            sensitivity_logit=np.where(order, -logit, logit) + 0.0,
+            sensitivity_weight=weight,
+            removal=removal,
+            leverage=leverage,
+            verdict=verdict,
+        )
+
+    def voters(self) -> Columns:
+        """One row for each voter, the worst fit first."""
+        if "voter" not in self.table.origin.roles:
+            raise InputError("There is no table of voters without their column. Give --voter.")
+        voters = self.named_voters
+        fields = "votes", "against", "expected", "score", "q_value", "tie_rate", "agreement"
+        numbers = {name: [getattr(voter, name) for voter in voters] for name in fields} | dict(
+            flip_rate=[voter.flips and voter.flips.rate for voter in voters],
+            self_preference=[x.self_preference and x.self_preference.estimate for x in voters],
+        )
+        columns = self._keys(voter=text([voter.name for voter in voters]))
+        return columns | {name: np.array(values, float) for name, values in numbers.items()}
+
+    def training(self) -> Columns:
+        """One row for each pair that is not even. `chosen` is the side that the votes favour."""
+        halves = self.table.half_wins()
+        pair = np.flatnonzero(halves[:, 0] != halves[:, 1])
+        side = halves[pair].argmax(axis=1)
+        prompt, chosen, rejected, _, verdict = self._sided(pair, side).values()
+        gaps = self.table.gaps(self.shrunk_rewards())[pair]
+        return dict(
+            prompt=prompt,
+            chosen=chosen,
+            rejected=rejected,
+            soft_label=halves[pair, side] / halves[pair].sum(axis=1),
+            margin=np.where(side, -gaps, gaps) + 0.0,
+            votes=self.table.tallies[pair].sum(axis=1),
+            verdict=verdict,
+        )
+
+    def lookup_of_pairs(self) -> Columns:
+        """For the user's own rows: each pair from either side."""
+        return self._sided(*np.divmod(np.arange(2 * len(self.table.edges)), 2))
+
+    def lookup_of_voters(self) -> Columns:
+        """For the user's own rows: each voter's score."""
+        scores = np.array([voter.score for voter in self.named_voters], float)
+        return dict(voter=text([voter.name for voter in self.named_voters]), score=scores)
+
+    def _sided(self, pair: np.ndarray, side: np.ndarray, prompts: list | None = None) -> Columns:
+        """Some pairs, each with the response on that `side` as `a`. A nameless prompt is ''."""
+        table, rewards = self.table, self.findings.fits.rewards
+        ends, prompt, names = table.ends(), table.pairs.prompts()[pair], text(table.names)
+        a, b = ends[pair, side], ends[pair, 1 - side]
+        return dict(
+            prompt=text(prompts or [name or "" for name in table.prompts])[prompt],
+            a=names[a],
+            b=names[b],
+            fitted=scipy.special.expit(rewards[a] - rewards[b]),
+            verdict=verdict_names(self.findings.each.verdict)[prompt],
+        )
+
+    def _keys(self, **names: np.ndarray) -> Columns:
+        """Columns of names, and after a compound key its parts, under the input's own headings."""
+        columns = dict(names)
+        for title, values in names.items():
+            parts = self.table.origin.roles.get("a" if title == "response" else title, ())
+            if len(parts) > 1:
+                split = text([split_key(name) for name in values]).reshape(-1, len(parts))
+                for part, column in zip(parts, split.T, strict=True):
+                    columns[f"{title}_{part}" if part in columns else part] = column
+        return columns

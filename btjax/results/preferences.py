@@ -1,0 +1,74 @@
+"""A table's comparisons by name, ready for the pure functions."""
+
+import functools
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from btjax.batching.packing import Packed, pack
+from btjax.errors import InputError, counted
+from btjax.table.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Preferences:
+    """Comparisons summed by pair, over both orders. Each list has one entry for each prompt.
+
+    Prompts, and each one's responses, are in order of name. A judge's probability counts as that
+    fraction of one win.
+    """
+
+    _table: Table
+    _warnings: tuple[str, ...]
+
+    @property
+    def prompts(self) -> list[str | None]:
+        """The prompts' names; `[None]` if the table is one graph."""
+        return self._table.prompts
+
+    @functools.cached_property
+    def responses(self) -> list[list[str]]:
+        """The names that `edges`, and so the rewards, refer to."""
+        return [self._table.names[self._table.responses[p]] for p in range(len(self.prompts))]
+
+    @functools.cached_property
+    def edges(self) -> list[Int[np.ndarray, "m 2"]]:
+        """The compared pairs `(i, j)`, with `i < j`."""
+        return self._by_prompt(self._table.edges)
+
+    @functools.cached_property
+    def counts(self) -> list[Float[np.ndarray, "m 3"]]:
+        """For each pair: wins of `i`, wins of `j`, and ties."""
+        return self._by_prompt(self._table.tallies.copy())
+
+    @property
+    def layout(self) -> str | None:
+        """The layout that was recognised."""
+        return self._table.origin.layout
+
+    @property
+    def skipped_rows(self) -> int:
+        """How many rows had no verdict, or a response against itself."""
+        return self._table.skipped_rows
+
+    @property
+    def warnings(self) -> list[str]:
+        """What was skipped, and what looks like a slip."""
+        return list(self._warnings)
+
+    def pack(self, ties: Literal["half", "drop"] = "half") -> Packed:
+        """Padded batches of `(B, wins, losses)`. `exact_test` needs the ties dropped."""
+        if ties not in ("half", "drop"):
+            raise InputError(f"ties is {ties!r}, but must be 'half' or 'drop'.")
+        share = 0.5 * (ties == "half")
+        wins, losses = ([x[:, side] + share * x[:, 2] for x in self.counts] for side in (0, 1))
+        return pack(self.edges, wins, losses, n=self._table.responses.sizes.tolist())
+
+    def __repr__(self) -> str:
+        sizes = counted(len(self.prompts), "prompt"), counted(len(self._table.edges), "pair")
+        return f"Preferences({', '.join(sizes)}, layout={self.layout!r}, warnings={self.warnings})"
+
+    def _by_prompt(self, flat: np.ndarray) -> list[np.ndarray]:
+        return np.split(flat, self._table.pairs.starts[1:-1])

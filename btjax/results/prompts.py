@@ -1,0 +1,136 @@
+"""What an audit finds in each prompt."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from btjax.codes import Verdict
+from btjax.results.forms import Columns, optional, whole
+from btjax.stats.findings import Findings
+from btjax.stats.witnesses import Witness
+from btjax.table.table import Table
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """One pair's evidence, seen from `a`: its votes, or a judge's probability that it wins."""
+
+    a: str
+    b: str
+    wins_a: float | None
+    wins_b: float | None
+    p_a: float | None
+    share: float
+    """The share of the prompt's cyclic energy that goes if this pair is removed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Top:
+    """The response with the highest reward, and the one that beats it most often, if any does.
+
+    Only pairs that were compared count. `probability` is the share of `votes`, with ties as half
+    wins, or the judge's own.
+    """
+
+    name: str
+    beaten_by: str | None
+    probability: float | None
+    votes: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class PromptResult:
+    """The findings for one prompt. docs/output.md describes each field."""
+
+    prompt: str | None
+    responses: int
+    edges: int
+    components: int
+    cycles: int
+    coverage: float
+    verdict: Verdict
+    p_value: float | None
+    q_value: float | None
+    effect: float | None
+    effect_upper: float | None
+    finite_mle: bool
+    rewards: dict[str, float | None]
+    reward_groups: list[list[str]] | None
+    witness: list[str] | None = None
+    circulation: float | None = None
+    witness_steps: list[Comparison] | None = None
+    blame: list[Comparison] | None = None
+    top: Top | None = None
+
+
+class Explanation(NamedTuple):
+    """The fields that only an obstructed prompt has."""
+
+    witness: list[str] | None = None
+    circulation: float | None = None
+    witness_steps: list[Comparison] | None = None
+    blame: list[Comparison] | None = None
+    top: Top | None = None
+
+    @classmethod
+    def of(cls, names: Sequence[str], found: Witness) -> "Explanation":
+        """With names in place of indices."""
+        cycle, blame = (
+            [Comparison(names[step.a], names[step.b], *step[2:]) for step in steps]
+            for steps in (found.cycle, found.blame)
+        )
+        top = None
+        if rival := found.rival:
+            beaten_by = None if rival.rival is None else names[rival.rival]
+            top = Top(names[rival.best], beaten_by, rival.share, rival.votes and whole(rival.votes))
+        if not cycle:
+            return cls(blame=blame, top=top)
+        return cls([step.a for step in cycle], found.circulation, cycle, blame, top)
+
+
+def prompt_numbers(table: Table, findings: Findings) -> Columns:
+    """The fields of `PromptResult` that hold one number, and the verdict's code."""
+    fits = findings.fits
+    return dict(
+        responses=table.responses.sizes,
+        edges=fits.edges.astype(np.int64),
+        components=findings.components(table),
+        cycles=fits.cycles,
+        coverage=fits.coverage,
+        verdict=findings.each.verdict,
+        p_value=findings.each.p_value,
+        q_value=findings.each.q_value,
+        effect=findings.each.effect,
+        effect_upper=findings.each.effect_upper,
+        finite_mle=fits.finite_mle,
+    )
+
+
+def prompt_fields(
+    table: Table, findings: Findings, explanations: Sequence[Explanation]
+) -> dict[str, list[Any]]:
+    """All the fields of `PromptResult`, in order, each with a value for every prompt."""
+    rewards, component = findings.fits.rewards, findings.fits.component
+    order = np.lexsort((-rewards.round(12), component, table.responses.prompts()))
+    names = [table.names[i] for i in order.tolist()]
+    ranked = zip(names, optional(rewards[order]), strict=True)
+
+    groups: list[Any] = [None] * len(table)
+    for p in np.flatnonzero(findings.disconnected(table)).tolist():
+        members, own = {}, table.responses[p]
+        for name, group in zip(names[own], component[order[own]].tolist(), strict=True):
+            members.setdefault(group, []).append(name)
+        groups[p] = list(members.values())
+
+    numbers = {name: optional(x) for name, x in prompt_numbers(table, findings).items()}
+    explained = zip(*explanations, strict=True)
+    return dict(
+        prompt=table.prompts,
+        **numbers | dict(verdict=np.array(list(Verdict), object)[findings.each.verdict].tolist()),
+        rewards=[dict(itertools.islice(ranked, size)) for size in table.responses.sizes.tolist()],
+        reward_groups=groups,
+        **dict(zip(Explanation._fields, map(list, explained), strict=True)),
+    )

@@ -1,0 +1,85 @@
+"""The comparisons to collect next, and how many votes would be enough."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from btjax.errors import InputError
+from btjax.io.layouts import SUGGESTED
+from btjax.planning.next_pairs import Reason
+from btjax.planning.power import VotesNeeded
+from btjax.results.forms import Columns, plain, text
+from btjax.results.tabular import Keep, Tabular
+from btjax.stats.allocation import Allocation
+from btjax.table.origin import Origin
+from btjax.table.table import Table
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """One comparison to collect, with `a` shown first."""
+
+    prompt: str | None
+    a: str
+    b: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Power:
+    """The decisive votes that every pair would need, on the graphs as they are; None if no number
+    would do. They give an 80% chance to detect `effect`, or to admit `scalar` at `tolerance`."""
+
+    effect: float
+    tolerance: float
+    to_detect: int | None
+    to_admit: int | None
+
+    @classmethod
+    def of(cls, found: VotesNeeded, effect: float, tolerance: float) -> "Power":
+        """From the pure result."""
+        votes = (int(x) if np.isfinite(x) else None for x in (found.to_detect, found.to_admit))
+        return cls(float(effect), float(tolerance), *votes)
+
+
+@dataclass(frozen=True, eq=False)
+class Suggestions(Tabular):
+    """The result of `suggest`. Its one table, `comparisons`, is a sheet to fill in."""
+
+    goal: str
+    comparisons: list[Suggestion]
+    power: Power | None
+    warnings: list[str]
+    _outcome: str
+    _origin: Origin
+
+    _tables = ("comparisons",)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `btjax suggest --json` prints."""
+        return {"schema": 1, **plain(self)}
+
+    def write(
+        self, path: str | os.PathLike, table: str | None = None, *, keep: Keep = None
+    ) -> None:
+        """Writes the sheet to a new file. One that exists may have been filled in, so it stays."""
+        if os.path.lexists(os.path.expanduser(path)):
+            raise InputError(f"{str(path)!r} exists, and may hold votes. Choose a new path.")
+        super().write(path, table, keep=keep)
+
+    def _columns(self, table: str) -> Columns:
+        names = ["prompt"] * any(each.prompt is not None for each in self.comparisons) + ["a", "b"]
+        columns = {name: text([getattr(each, name) for each in self.comparisons]) for name in names}
+        reasons = text([each.reason for each in self.comparisons])
+        for column, (value, *others) in self._origin.options.where.items():
+            columns.setdefault(column, text([None if others else value] * len(reasons)))
+        return columns | {self._outcome: text([None] * len(reasons)), SUGGESTED: reasons}
+
+
+def name_suggestions(table: Table, chosen: Allocation) -> list[Suggestion]:
+    """With names in place of indices."""
+    rows = zip(chosen.prompt.tolist(), chosen.ends.tolist(), chosen.reason.tolist(), strict=True)
+    names, reasons = table.names, [reason.name.replace("_", " ") for reason in Reason]
+    return [Suggestion(table.prompts[p], names[a], names[b], reasons[r]) for p, (a, b), r in rows]

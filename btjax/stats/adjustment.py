@@ -1,0 +1,132 @@
+"""Whether an obstruction remains once position and covariates are accounted for."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from btjax import limits
+from btjax.batching.runner import Runner
+from btjax.codes import Verdict
+from btjax.evidence.effect import theta
+from btjax.evidence.monte_carlo import monte_carlo_p
+from btjax.kernels.exact_test import draw_adjusted, null_law
+from btjax.stats.draws import Draws, blocks_for, draw
+from btjax.stats.estimate import Estimate
+from btjax.stats.recurring_pairs import PairSurplus, Recurring
+from btjax.table.pooling import merge_rows
+from btjax.table.ragged import PromptGraphs, Runs
+from btjax.table.table import Kind, Table
+
+_NEWTON_STEPS = 12
+_SMALL_TABLE = 40_000  # Up to this many cells, draws are cheap.
+
+
+class Adjusted(NamedTuple):
+    """The effects, each None if the rewards absorb it; and the test under them, if any is left."""
+
+    effects: list[Estimate | None]
+    verdict: Verdict
+    p_value: float | None
+    effect: float | None
+    surplus: PairSurplus | None
+
+
+def adjust(
+    table: Table, position: float | None, alpha: float, runner: Runner, recurring: Recurring
+) -> Adjusted | None:
+    """Estimates the effects by conditional likelihood, and tests for cycles under them.
+
+    `position` is a first guess at that effect, or None to leave it out. Returns None if some prompt
+    is too large or has fractional votes, or if an effect is infinite.
+    """
+    rows = table.rows()
+    cells = merge_rows(rows, rows.pair, position is not None)
+    prompt = table.pairs.prompts()[cells.pair]
+    graphs = PromptGraphs(table.responses, Runs.of(np.bincount(prompt)), table.edges[cells.pair])
+    if (
+        table.kind is not Kind.votes
+        or graphs.pairs.sizes.max() > limits.MAX_ADJUSTED_ROWS
+        or graphs.responses.sizes.max() > limits.MAX_TESTED
+    ):
+        return None
+
+    counts, pair = cells.counts[:, :2], (cells.pair - table.pairs.starts[prompt]).astype(np.int32)
+    scale = np.sqrt(counts.sum(axis=1) @ cells.design**2 / max(counts.sum(), 1))
+    scale[scale == 0] = 1
+    design = cells.design / scale
+
+    def draw_under(effects: np.ndarray, blocks: int) -> tuple[Draws, float]:
+        given = runner.run(null_law, graphs, counts=counts, tilt=design @ effects)
+        each, shape = np.full(len(table), blocks), (1 + len(effects), blocks)
+        arrays = dict(law=given.law, pair=pair, design=design)
+        draws = draw(draw_adjusted, graphs, each, runner, recurring, shape=shape, **arrays)
+        return draws, float(given.information.sum())
+
+    start = np.zeros(len(scale))
+    start[: int(position is not None)] = position
+    blocks = blocks_for(alpha, cheap=len(counts) <= _SMALL_TABLE, most=100)
+    if (solved := _maximise(draw_under, start, blocks)) is None:
+        return None
+    effects, draws, information = solved
+    statistic, totals = draws.sums[0], draws.sums[1:]
+
+    # An effect has run off if no draw lies on one side of its total, or if none moves any more.
+    rises, falls = (np.any(side * totals > 1e-9, axis=1) for side in (1, -1))
+    if np.any(rises != falls) or np.any(~rises & (np.abs(effects) > 1e-6)):
+        return None
+
+    curvature = np.atleast_2d(np.cov(totals[:, 1:]))
+    covariance = _inverse(curvature, information)
+    errors, fixed = np.sqrt(np.diag(covariance)), np.diag(covariance @ curvature) > 0.999
+    estimates = [
+        Estimate.normal(x, se) if known else None
+        for x, se, known in zip(effects / scale, errors / scale, fixed, strict=True)
+    ]
+    p_value, effect = _test(statistic, totals, information)
+    verdict = Verdict.obstructed if p_value and p_value <= alpha else Verdict.inconclusive
+    return Adjusted(estimates, verdict, p_value, effect, draws.surplus)
+
+
+def _maximise(
+    draw_under: Callable[[np.ndarray, int], tuple[Draws, float]], effects: np.ndarray, blocks: int
+) -> tuple[np.ndarray, Draws, float] | None:
+    """Newton's method on the conditional likelihood, whose slope and curvature the draws give.
+
+    It uses one block of draws until it is close, and ends on all of them.
+    """
+    used = 1
+    for _ in range(_NEWTON_STEPS):
+        draws, information = draw_under(effects, used)
+        totals = draws.sums[1:, 1:]
+        covariance = _inverse(np.atleast_2d(np.cov(totals)), information)
+        step = -covariance @ totals.mean(axis=1)
+        effects = effects + step / max(1, np.abs(step).max())
+        if np.all(np.abs(step) <= 0.3 * np.sqrt(np.diag(covariance))):
+            if used == blocks:
+                return effects, draws, information
+            used = blocks
+    return None
+
+
+def _test(
+    statistic: Float[np.ndarray, " t"], totals: Float[np.ndarray, "k t"], information: float
+) -> tuple[float | None, float | None]:
+    """The p-value and θ, from the statistic less its regression on the totals.
+
+    That frees it, to first order, of the error in the effects. Both are None if it cannot vary.
+    """
+    centred = (totals - totals.mean(axis=1, keepdims=True)) / np.sqrt(len(statistic))
+    explained = (centred @ statistic) @ _inverse(centred @ centred.T, information) @ centred
+    if np.ptp(residual := statistic - explained) < 1e-6:
+        return None, None
+    observed, drawn = residual[0], residual[1:]
+    return float(monte_carlo_p(observed, drawn)), float(theta(observed - drawn.mean(), information))
+
+
+def _inverse(covariance: np.ndarray, information: float) -> np.ndarray:
+    """Zero along a covariate that the rewards absorb, as they do a response's own length."""
+    values, vectors = np.linalg.eigh(covariance)
+    free = values > 1e-9 * (1 + information)
+    return vectors[:, free] / values[free] @ vectors[:, free].T

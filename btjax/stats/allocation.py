@@ -1,0 +1,64 @@
+"""Sharing a budget of comparisons among a table's prompts."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from btjax.batching.runner import Runner
+from btjax.kernels.prompts import best_pairs
+from btjax.notices import Notice
+from btjax.planning.next_pairs import Goal, Reason
+from btjax.table.ragged import Runs
+from btjax.table.table import Kind, Table
+
+
+class Allocation(NamedTuple):
+    """The comparisons to collect, the most useful first. `ends` are in the order to show them."""
+
+    prompt: Int[np.ndarray, " chosen"]
+    ends: Int[np.ndarray, "chosen 2"]
+    reason: Int[np.ndarray, " chosen"]
+    notices: list[Notice]
+
+
+def allocate(table: Table, budget: int, goal: Goal, runner: Runner) -> Allocation:
+    """The best comparisons over all prompts. Fewer than the budget, if no more would help."""
+    prompt, pairs, reason = _best_offers(table, budget, goal, runner)
+    ends = pairs + table.responses.starts[prompt, None]
+
+    # A pair that comes again changes sides, so that position cancels and can be measured.
+    turn = np.argsort(np.lexsort(ends.T))
+    swapped = (runner.rng().integers(0, 2, len(table.names))[ends].sum(axis=1) + turn) % 2
+
+    notices = [Notice("few_useful", comparisons=len(ends))] if len(ends) < budget else []
+    adaptive = np.sum(reason > Reason.closes_a_cycle)
+    if adaptive and table.kind is not Kind.probabilities:
+        notices.append(Notice("adaptive_choice", comparisons=adaptive))
+    return Allocation(prompt, np.where(swapped[:, None], ends[:, ::-1], ends), reason, notices)
+
+
+def _best_offers(table: Table, budget: int, goal: Goal, runner: Runner) -> tuple[np.ndarray, ...]:
+    """Every prompt offers its best few. Those whose every offer is taken are asked for more."""
+    arrays = dict(
+        counts=table.half_wins() if goal == "rank" else table.decisive(),
+        n=table.responses.sizes,
+        repeats=np.full(len(table), table.kind is not Kind.probabilities),
+    )
+    offers: list = [None] * len(table)
+    asked = np.arange(len(table))
+    size = 8 ** math.ceil(math.log(max(2 * budget / len(asked), 2), 8))
+    while True:
+        size = min(size, max(64, 1 << (budget - 1).bit_length()))
+        for chunk, found in runner.stream(best_pairs(size, goal), table, asked, **arrays):
+            for p, *offer in zip(chunk.prompts, found.pairs, found.gain, found.reason, strict=True):
+                offers[p] = offer
+        pairs, gain, reason = map(np.concatenate, zip(*offers, strict=True))
+        runs = Runs.of(np.array([len(offer[0]) for offer in offers]))
+        prompt = runs.prompts()
+        best = np.lexsort((runs.places(), -gain.round(12)))[: min(budget, np.sum(gain > 0))]
+        asked = np.flatnonzero(np.bincount(prompt[best], minlength=len(table)) == runs.sizes)
+        if size >= budget or not len(asked):
+            return prompt[best], pairs[best], reason[best]
+        size *= 8

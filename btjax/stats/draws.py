@@ -1,0 +1,79 @@
+"""Blocks of draws from the prompts' null laws, summed as they come."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from btjax.batching.kernel import Kernel
+from btjax.batching.runner import Runner
+from btjax.kernels.exact_test import BLOCK, Block
+from btjax.stats.recurring_pairs import PairSurplus, Recurring
+from btjax.table.ragged import PerPrompt, PromptGraphs, Runs
+
+
+class Draws(NamedTuple):
+    """What is kept of the draws."""
+
+    sums: Float[np.ndarray, "k tables"]  # Each statistic over all prompts: observed, then drawn.
+    blocks: PerPrompt
+    exceedances: PerPrompt  # The draws that reach the first statistic.
+    mean: PerPrompt  # For each prompt, that of its draws.
+    variance: PerPrompt  # For each prompt, that of its draws.
+    surplus: PairSurplus | None  # Observed less drawn wins, if there are recurring pairs.
+
+
+def blocks_for(alpha: float, *, cheap: bool, most: int) -> int:
+    """Eight blocks where they are cheap, or else one; and up to `most` to resolve a small alpha."""
+    return max(8 if cheap else 1, min(math.ceil(2 / alpha / BLOCK), most))
+
+
+def draw(
+    kernel: Kernel[Block],
+    graphs: PromptGraphs,
+    blocks: PerPrompt,
+    runner: Runner,
+    recurring: Recurring = None,
+    *,
+    after: Any = 0,
+    shape: tuple[int, int] | None = None,
+    **arrays: Any,
+) -> Draws:
+    """So many `blocks` for each prompt, `after` those that it has had.
+
+    `shape` is the numbers of statistics and of blocks, by default 1 and the most of any prompt.
+    """
+    statistics, most = shape or (1, blocks.max())
+    prompts, turn = Runs.of(blocks).prompts(), Runs.of(blocks).places()
+    block = (turn + np.broadcast_to(after, len(graphs))[prompts]).astype(np.int32)
+
+    sums, own = np.zeros((most, statistics, 1 + BLOCK)), np.zeros((len(graphs), 3))
+    surplus = np.zeros(len(recurring.number) if recurring else 0)
+    changes = np.zeros((len(recurring.places) * most if recurring else 0, BLOCK))
+    seeds = runner.seeds(len(graphs))
+    for chunk, found in runner.stream(kernel, graphs, prompts, seed=seeds, block=block, **arrays):
+        np.add.at(sums, turn[chunk.jobs], found.statistics)
+        np.add.at(own, chunk.prompts, np.stack([found.exceedances, found.mean, found.variance], 1))
+        if recurring:
+            pairs, real = recurring.pairs.locate(chunk.prompts, chunk.shape.m)
+            change, number = np.asarray(found.changes)[real], recurring.number[pairs]
+            np.add.at(surplus, pairs, -change.mean(axis=1) / most)
+            rows = number * most + turn[chunk.jobs][np.nonzero(real)[0]]
+            _add_rows(changes, rows[number >= 0], change[number >= 0])
+
+    sums = np.hstack([sums[0, :, :1], *sums[:, :, 1:]])
+    mean, variance = own[:, 1:].T / np.maximum(blocks, 1)
+    draws = Draws(sums, blocks, own[:, 0], mean, variance, None)
+    if not recurring:
+        return draws
+    tables = np.pad(changes.reshape(-1, most * BLOCK), ((0, 0), (1, 0)))
+    tables -= tables.mean(axis=1, keepdims=True)
+    return draws._replace(surplus=PairSurplus(surplus, tables.var(axis=1), tables))
+
+
+def _add_rows(total: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
+    """`np.add.at(total, rows, values)`, but many times faster."""
+    order = np.argsort(rows, kind="stable")
+    distinct, starts = np.unique(rows[order], return_index=True)
+    total[distinct] += np.add.reduceat(values[order], starts, dtype=np.int64)

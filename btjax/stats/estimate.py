@@ -1,0 +1,37 @@
+"""An estimate with its uncertainty, and the allowance for testing many."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+from btjax.batching.padding import rounded_up
+from btjax.evidence.multiple_testing import q_values
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A number, with its 95% interval and the p-value of its being 0."""
+
+    estimate: float
+    lower: float | None = None
+    upper: float | None = None
+    p_value: float | None = None
+
+    @classmethod
+    def normal(cls, estimate: float, se: float) -> "Estimate":
+        """From a standard error."""
+        estimate, margin = float(estimate), 1.959964 * float(se)
+        p_value = math.erfc(abs(estimate) / se / math.sqrt(2)) if se > 0 else None
+        return cls(estimate, estimate - margin, estimate + margin, p_value)
+
+
+def significant(found: Estimate | None, alpha: float) -> bool:
+    """Whether it was tested, and differs from 0."""
+    return found is not None and found.p_value is not None and found.p_value <= alpha
+
+
+def benjamini_hochberg(p_values: Float[np.ndarray, " tests"]) -> Float[np.ndarray, " tests"]:
+    """`q_values`, compiled for only a few lengths."""
+    return np.asarray(q_values(rounded_up(p_values, np.nan)))[: len(p_values)]

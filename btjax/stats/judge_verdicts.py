@@ -1,0 +1,50 @@
+"""From a judge's probabilities to verdicts. They have no sampling noise, and so need no test."""
+
+from typing import Any
+
+import numpy as np
+
+from btjax.batching.runner import Runner
+from btjax.codes import Status, Verdict
+from btjax.evidence.effect import theta
+from btjax.kernels.exact_test import Decision
+from btjax.kernels.prompts import PromptFit, assess_logits
+from btjax.notices import Notice
+from btjax.stats.estimate import Estimate
+from btjax.stats.findings import Findings, TestedField
+from btjax.stats.recurring_pairs import PairSurplus, Recurring
+from btjax.table.table import Table
+
+
+def verdicts_of_probabilities(
+    table: Table, tolerance: float, runner: Runner, recurring: Recurring
+) -> Findings:
+    """Assesses every prompt. The table's effect averages their θ² by information."""
+    tolerances = np.full(len(table), tolerance)
+    found: Any = runner.run(assess_logits, table, logits=table.logits, tolerance=tolerances)
+    (each, pairs), edges = found, table.pairs.sizes
+    cycles = edges - table.responses.sizes + each.components
+    fit = each.rewards, each.component, each.finite_mle, each.status != Status.max_steps
+    fits = PromptFit(*fit, edges=edges, cycles=cycles, coverage=each.coverage)
+    testable = np.isin(each.verdict, (Verdict.scalar, Verdict.obstructed))
+    weight = np.where(testable, each.information, 0)
+    effects = np.where(testable, each.effect, np.nan)
+
+    verdict, effect = Verdict.inconclusive if cycles.any() else Verdict.unidentifiable, np.nan
+    if weight.any():
+        effect = float(theta(np.nansum(weight * effects**2), weight.sum()))
+        verdict = Verdict.obstructed if effect > tolerance else Verdict.scalar
+    decisions = Decision(each.verdict, effects, *np.full((3, len(table)), np.nan))
+    whole = Decision(verdict, effect, np.nan, np.nan, np.nan)
+
+    position, notices, surplus = None, [], None
+    if each.both_orders.any() and table.origin.ordered:
+        position = Estimate(float(np.average(each.position_bias, weights=each.both_orders)))
+        if abs(position.estimate) > tolerance:
+            notices.append(Notice("judge_position", estimate=position.estimate))
+    field = TestedField(table, np.arange(len(table.edges)), pairs["logits"], pairs["weights"])
+    if recurring and np.any(each.verdict == Verdict.obstructed):
+        residuals = field.logits - table.gaps(fits.rewards)
+        surplus = PairSurplus(field.weights * residuals, recurring.sum(field.weights))
+    found = fits, decisions, whole, testable, weight, position, field, surplus, notices
+    return Findings(*found, probabilities=pairs["probabilities"])

@@ -1,0 +1,1 @@
+"""The statistics of one fit to all prompts pooled."""

@@ -1,0 +1,116 @@
+"""A reward model's scores against the preferences: loss, accuracy and calibration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+from jaxtyping import Float
+
+from btjax.batching.runner import Runner
+from btjax.kernels.prompts import split_loss
+from btjax.models.bradley_terry import moments, probabilities
+from btjax.notices import Notice
+from btjax.table.ragged import PerPrompt, sum_by
+from btjax.table.table import Kind, Table
+
+_BINS = 5
+_BLIND, _DIM = 0.25, 0.8  # Below these resolutions the excess is withheld, or is warned of.
+
+
+@dataclass(frozen=True, slots=True)
+class CalibrationBin:
+    """Votes of like confidence, and how often the higher score should win them, and does."""
+
+    votes: float
+    predicted: float
+    observed: float
+
+
+@dataclass(frozen=True, slots=True)
+class ModelScore:
+    """A reward model against the preferences. docs/reward-models.md describes each field."""
+
+    votes: float
+    loss: float
+    entropy: float | None
+    floor: float | None
+    floor_se: float | None
+    excess: float | None
+    excess_se: float | None
+    resolution: float
+    measured: float
+    accuracy: float
+    best_scale: float | None
+    calibration_error: float
+    calibration: list[CalibrationBin]
+
+
+def score_model(
+    table: Table, scores: Float[np.ndarray, " responses"], runner: Runner
+) -> tuple[ModelScore, dict[str, PerPrompt], list[Notice]]:
+    """On the decisive votes of the pairs with two scores. The dict has the parts of each loss."""
+    gaps = table.gaps(scores)
+    scored = np.isfinite(gaps)
+    gaps, counts = np.nan_to_num(gaps), table.decisive() * scored[:, None]
+    notices = [Notice("fractional_floor")] if table.fractional[scored].any() else []
+    seed = None if notices or table.kind is Kind.probabilities else runner.seeds(len(table), 1)
+    each = runner.run(split_loss, table, counts=counts, scores=np.nan_to_num(scores), seed=seed)
+    votes, measured = np.asarray(each.votes), np.asarray(each.measured)
+
+    def mean(values: np.typing.ArrayLike) -> float:
+        return float(np.average(np.nan_to_num(values), weights=votes))
+
+    def standard_error(values: np.typing.ArrayLike) -> float | None:
+        """That of the mean, with the prompts as the sample."""
+        if (prompts := np.count_nonzero(votes)) < 2:
+            return None
+        deviations = votes * (np.nan_to_num(values) - mean(values))
+        return float(np.sqrt(deviations @ deviations * prompts / (prompts - 1)) / votes.sum())
+
+    loss, floor, excess = mean(each.loss), mean(each.floor), mean(each.excess)
+    if (resolution := mean(each.resolution)) < _DIM:
+        notices.append(Notice("low_resolution", resolution=resolution))
+    resolved, (accuracy, bins) = resolution >= _BLIND, _calibration(gaps, counts)
+    miscalibrated = sum(x.votes * abs(x.observed - x.predicted) for x in bins)
+    score = ModelScore(
+        votes=float(votes.sum()),
+        loss=loss,
+        entropy=loss - floor - excess if resolved else None,
+        floor=floor if measured.any() else None,
+        floor_se=standard_error(each.floor) if measured.any() else None,
+        excess=excess if resolved else None,
+        excess_se=standard_error(each.excess) if resolved else None,
+        resolution=resolution,
+        measured=mean(measured),
+        accuracy=accuracy,
+        best_scale=_best_scale(gaps, counts),
+        calibration_error=miscalibrated / float(votes.sum()),
+        calibration=bins,
+    )
+    by_prompt = {
+        name: np.where(measured if name == "floor" else votes > 0, getattr(each, name), np.nan)
+        for name in ("loss", "entropy", "floor", "excess")
+    }
+    return score, by_prompt | dict(scored_votes=votes), notices
+
+
+def _calibration(gaps: np.ndarray, votes: np.ndarray) -> tuple[float, list[CalibrationBin]]:
+    """How often the higher score wins, in all and by how sure the model is."""
+    size, sure = votes.sum(axis=1), probabilities(np.abs(gaps))[0]
+    right = np.where(gaps == 0, size / 2, np.where(gaps > 0, *votes.T))
+    which = np.minimum((sure - 0.5) * 2 * _BINS, _BINS - 1).astype(int)
+    sums = sum_by(which, np.stack([size, size * sure, right], axis=1), _BINS).tolist()
+    bins = [CalibrationBin(n, p / n, y / n) for n, p, y in sums if n]
+    return float(right.sum() / size.sum()), bins
+
+
+def _best_scale(gaps: np.ndarray, votes: np.ndarray) -> float | None:
+    """The factor that would best turn the scores into logits; None if none is finite."""
+
+    def slope(scale: float) -> float:
+        return float(gaps @ moments(scale * gaps, *votes.T)[0])
+
+    reach = 30 / np.median(np.abs(gaps[gaps != 0])) if gaps.any() else 0
+    if not slope(-reach) > 0 > slope(reach):
+        return None
+    return float(scipy.optimize.root_scalar(slope, bracket=(-reach, reach)).root)

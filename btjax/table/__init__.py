@@ -1,0 +1,1 @@
+"""The table that every source becomes, and how to select, pool and merge it."""

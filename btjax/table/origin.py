@@ -1,0 +1,42 @@
+"""Where a table came from, and how it was read."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+Names = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `read`, checked. `choices` holds the columns that were given, by role."""
+
+    choices: dict[str, Names] = field(default_factory=dict)
+    where: dict[str, Names] = field(default_factory=dict)
+    layout: str | None = None
+    pool: bool = False
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Enough to describe a source, and to read it again as it was read."""
+
+    source: Any = None  # The frame, or the files' absolute paths.
+    options: Options = field(default_factory=Options)  # What the user said.
+    layout: str | None = None  # The name of the layout that was used.
+    roles: dict[str, Names] = field(default_factory=dict)  # The columns that were read, by role.
+    ordered: bool = True  # Whether the layout says which response was shown first.
+    library: str = "pandas"  # The one that tables of results go back to by default.
+    files: tuple[Path, ...] = ()  # The files that hold the comparisons.
+    other_files: tuple[Path, ...] = ()  # Any others read. No output may overwrite either kind.
+
+    def columns(self) -> dict[str, list[str]]:
+        """The columns in each role, each once."""
+        return {role: list(dict.fromkeys(names)) for role, names in self.roles.items()}
+
+    def covariates(self) -> list[str]:
+        """Their names, as the user gave them."""
+        columns = self.roles.get("covariates", ())
+        return [",".join(dict.fromkeys(columns[i : i + 2])) for i in range(0, len(columns), 2)]

@@ -1,0 +1,75 @@
+"""Merging what a table keeps apart: its prompts into one graph, or its rows into cells."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from btjax.table.ragged import Runs, sum_by
+from btjax.table.table import Rows, Table
+
+_CERTAIN = 37  # The logit of a probability that rounds to 1.
+
+
+class Pooled(NamedTuple):
+    """The one graph, and where each pair of the prompts lies in it. Both point the same way."""
+
+    table: Table
+    pair: Int[np.ndarray, " pairs"]
+
+
+def pool(table: Table) -> Pooled:
+    """Sums the votes of all prompts, and averages their logits."""
+    names, number = numbered(table.names)
+    ends = number[table.ends()]
+    codes, pair = np.unique(ends[:, 0] * len(names) + ends[:, 1], return_inverse=True)
+    logits = table.logits
+    if logits is not None:
+        judged = ~np.isnan(logits)
+        finite = np.clip(np.where(judged, logits, 0), -_CERTAIN, _CERTAIN)
+        with np.errstate(invalid="ignore"):
+            logits = sum_by(pair, finite, len(codes)) / sum_by(pair, judged, len(codes))
+    pooled = replace(
+        table,
+        prompts=[None],
+        names=names,
+        responses=Runs.of(np.array([len(names)])),
+        edges=np.stack(np.divmod(codes, len(names)), axis=1).astype(np.int32),
+        pairs=Runs.of(np.array([len(codes)])),
+        counts=sum_by(pair, table.counts, len(codes)),
+        fractional=sum_by(pair, table.fractional, len(codes)) > 0,
+        logits=logits,
+        distinct_rows=None,
+    )
+    return Pooled(pooled, pair)
+
+
+def numbered(names: Sequence[Any]) -> tuple[list[Any], Int[np.ndarray, " names"]]:
+    """The distinct names in order, and each given one's place among them."""
+    distinct = sorted(set(names))
+    place = {name: i for i, name in enumerate(distinct)}
+    return distinct, np.array([place[name] for name in names], np.int64)
+
+
+class Cells(NamedTuple):
+    """Rows merged where a model could not tell them apart, and seen from their pair's `i`."""
+
+    pair: Int[np.ndarray, " cells"]  # Each cell's pair.
+    design: Float[np.ndarray, "cells k"]  # Its position as ±1, if asked for; and its covariates.
+    counts: Float[np.ndarray, "cells 3"]  # Wins of `i`, wins of `j`, and ties.
+    of_row: Int[np.ndarray, " rows"]  # Each row's cell.
+
+
+def merge_rows(rows: Rows, pair: Int[np.ndarray, " rows"], position: bool) -> Cells:
+    """The cells of some rows, in order of `pair`."""
+    design = np.column_stack([np.ones((len(pair), int(position))), rows.covariates])
+    design = np.where(rows.swapped[:, None], -design, design) + 0.0
+    order = np.lexsort((*design.T, pair))
+    changes = (np.diff(pair[order]) != 0) | np.diff(design[order], axis=0).any(axis=1)
+    new = np.concatenate([[True], changes])
+    cell = np.empty(len(pair), np.int64)
+    cell[order] = np.cumsum(new) - 1
+    first = order[new]
+    return Cells(pair[first], design[first], sum_by(cell, rows.oriented(), len(first)), cell)

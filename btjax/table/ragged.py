@@ -1,0 +1,80 @@
+"""Prompts of different sizes, held end to end in flat arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Bool, Float, Int, Real, Shaped
+
+PerPrompt = Shaped[np.ndarray, " prompts"]
+PerPair = Shaped[np.ndarray, "pairs ..."]
+PerResponse = Shaped[np.ndarray, " responses"]
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Where each prompt's entries lie in a flat array: from `starts[p]` to `starts[p + 1]`."""
+
+    starts: Int[np.ndarray, " bounds"]
+
+    @classmethod
+    def of(cls, sizes: Int[np.ndarray, " prompts"]) -> "Runs":
+        """Runs of these sizes, one after another."""
+        return cls(np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]))
+
+    @property
+    def sizes(self) -> Int[np.ndarray, " prompts"]:
+        """How many entries each prompt has."""
+        return np.diff(self.starts)
+
+    def prompts(self) -> Int[np.ndarray, " entries"]:
+        """Each entry's prompt."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    def places(self) -> Int[np.ndarray, " entries"]:
+        """Each entry's index within its prompt."""
+        return np.arange(self.starts[-1]) - self.starts[self.prompts()]
+
+    def __getitem__(self, prompt: int) -> slice:
+        return slice(self.starts[prompt], self.starts[prompt + 1])
+
+    def count(self, flat: Shaped[np.ndarray, " entries"]) -> Int[np.ndarray, " prompts"]:
+        """How many of each prompt's entries are true."""
+        return np.diff(np.concatenate([[0], np.cumsum(flat, dtype=np.int64)])[self.starts])
+
+    def locate(
+        self, prompts: Int[np.ndarray, " batch"], width: int
+    ) -> tuple[Int[np.ndarray, " real"], Bool[np.ndarray, "batch width"]]:
+        """Where those prompts' entries lie in the flat array, and which padded places they fill."""
+        index = self.starts[prompts, None] + np.arange(width)
+        real = index < self.starts[prompts + 1, None]
+        return index[real], real
+
+
+def sum_by(
+    group: Int[np.ndarray, " rows"], values: Shaped[np.ndarray, "rows *rest"], size: int
+) -> Real[np.ndarray, "size *rest"]:
+    """The sum of the values in each group."""
+    columns = values.reshape(len(group), int(np.prod(values.shape[1:]))).T
+    sums = [np.bincount(group, column, size) for column in columns]
+    return np.array(sums).T.reshape(size, *values.shape[1:])
+
+
+@dataclass(frozen=True)
+class PromptGraphs:
+    """The comparison graph of every prompt."""
+
+    responses: Runs  # Where each prompt's lie, in any array with an entry for each response.
+    pairs: Runs  # The same for its pairs.
+    edges: Int[np.ndarray, "pairs 2"]  # Each as `(i, j)` with `i < j`, counted within its prompt.
+
+    def __len__(self) -> int:
+        return len(self.pairs.starts) - 1
+
+    def ends(self) -> Int[np.ndarray, "pairs 2"]:
+        """Each pair's two responses, counted over all prompts."""
+        return self.edges + self.responses.starts[self.pairs.prompts(), None]
+
+    def gaps(self, values: Float[np.ndarray, " responses"]) -> Float[np.ndarray, " pairs"]:
+        """For each pair, the value of its `i` less that of its `j`."""
+        i, j = self.ends().T
+        return values[i] - values[j]

@@ -1,0 +1,96 @@
+"""The one table that every source becomes."""
+
+import enum
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from btjax.notices import Notice
+from btjax.table.origin import Origin
+from btjax.table.ragged import PromptGraphs, sum_by
+
+
+class Kind(enum.Enum):
+    """What a table's rows hold. The reader decides it, from the rows and never from their sums."""
+
+    votes = enum.auto()
+    fractions = enum.auto()  # Counts, of which some are not whole and so have no null law.
+    probabilities = enum.auto()
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table's distinct rows, for what sums cannot tell. A probability is a fraction of a win."""
+
+    pair: Int[np.ndarray, " rows"]  # Each row's index in the table's `edges`.
+    swapped: Bool[np.ndarray, " rows"]  # Whether that edge's `j` was shown first.
+    counts: Float[np.ndarray, "rows 3"]  # Wins of the first position, of the second, and ties.
+    covariates: Float[np.ndarray, "rows k"]  # The first position's value less the other's.
+    voter: Int[np.ndarray, " rows"] | None = None  # An index into `voters`, or −1.
+    voters: Sequence[str] = ()  # Their names.
+    cluster: Int[np.ndarray, " rows"] | None = None  # As the user named them, by number.
+
+    def oriented(self) -> Float[np.ndarray, "rows 3"]:
+        """Wins of the pair's `i`, wins of its `j`, and ties."""
+        return np.where(self.swapped[:, None], self.counts[:, [1, 0, 2]], self.counts)
+
+    def by_pair_and_voter(self) -> tuple[np.ndarray, np.ndarray, Int[np.ndarray, " rows"]]:
+        """Each pair and voter that occur together, and each row's place among those.
+
+        Rows with no voter get a number after the last voter's.
+        """
+        size = len(self.voters) + 1
+        voter = size - 1 if self.voter is None else self.voter % size
+        codes, of_row = np.unique(self.pair * size + voter, return_inverse=True)
+        return *np.divmod(codes, size), of_row
+
+
+@dataclass(frozen=True)
+class Table(PromptGraphs):
+    """Comparisons, summed by pair and sorted by name, so that the order of rows leaves no trace."""
+
+    prompts: list[str | None]  # Their names; `[None]` if the table is one graph.
+    names: list[str]  # The responses of all prompts, end to end.
+    kind: Kind  # What the rows hold.
+    # With `i` shown first and then `j`: wins of the first position, wins of the second, and ties.
+    # For probabilities, the first entry counts the rows.
+    counts: Float[np.ndarray, "pairs 2 3"]
+    fractional: Bool[np.ndarray, " pairs"]  # The pairs on which some row's wins are not whole.
+    # For probabilities, the first position's mean logit in each order: NaN if not judged, infinite
+    # if always certain.
+    logits: Float[np.ndarray, "pairs 2"] | None = None
+    distinct_rows: Rows | None = None  # If they hold more than `counts` does.
+    origin: Origin = field(default_factory=Origin)  # Where the rows came from.
+    skipped_rows: int = 0  # Rows with no outcome, or with a response against itself.
+    repeated_votes: int = 0  # Rows beyond the first by one voter on one pair in one order.
+    notices: tuple[Notice, ...] = ()  # What the user should know about how the rows were read.
+
+    @functools.cached_property
+    def tallies(self) -> Float[np.ndarray, "pairs 3"]:
+        """Wins of `i`, wins of `j` and ties, with a probability as that fraction of a win."""
+        if self.kind is Kind.probabilities:
+            return sum_by(self.rows().pair, self.rows().oriented(), len(self.edges))
+        return self.counts[:, 0] + self.counts[:, 1, [1, 0, 2]]
+
+    def decisive(self) -> Float[np.ndarray, "pairs 2"]:
+        """Wins and losses, with ties left out."""
+        return self.tallies[:, :2]
+
+    def half_wins(self) -> Float[np.ndarray, "pairs 2"]:
+        """Wins and losses, with a tie as half of each."""
+        return self.tallies[:, :2] + self.tallies[:, 2:] / 2
+
+    def rows(self) -> Rows:
+        """The distinct rows; or if they hold no more, one row for each pair in each order."""
+        if self.distinct_rows is not None:
+            return self.distinct_rows
+        pair, order = np.nonzero(self.counts.any(axis=2))
+        return Rows(pair, order == 1, self.counts[pair, order], np.zeros((len(pair), 0)))
+
+    def qualified_names(self) -> list[tuple[str, str]]:
+        """Each response's prompt, which is '' in one graph, and its name."""
+        prompts = (self.prompts[p] or "" for p in self.responses.prompts().tolist())
+        return list(zip(prompts, self.names, strict=True))

@@ -1,0 +1,174 @@
+"""The audit: from a table of preferences to a verdict for every prompt, and its explanation."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Unpack, overload
+
+import jax
+import numpy as np
+
+from btjax.batching.runner import Progress, Runner
+from btjax.errors import InputError, require_number
+from btjax.io.options import Reading, as_options
+from btjax.notices import Notice
+from btjax.report.warnings import sentences
+from btjax.results.audit import Audit
+from btjax.results.audit_tables import AuditTables
+from btjax.results.summary import (
+    Settings,
+    Voter,
+    name_adjustment,
+    name_shared,
+    name_voters,
+    summarise,
+    verdict_of,
+)
+from btjax.results.tabular import Groups
+from btjax.stats.adjustment import adjust
+from btjax.stats.estimate import significant
+from btjax.stats.export_columns import pair_sensitivities, shrunk_rewards
+from btjax.stats.findings import Findings, caveats
+from btjax.stats.judge_verdicts import verdicts_of_probabilities
+from btjax.stats.position import count_flips
+from btjax.stats.recurring_pairs import RecurringPairs
+from btjax.stats.reward_model import score_model
+from btjax.stats.shared_cycles import shared_cycles_test
+from btjax.stats.vote_verdicts import verdicts_of_votes
+from btjax.stats.voters import voter_habits
+from btjax.stats.witnesses import explain_obstructions
+from btjax.table.panel import Panel
+from btjax.table.table import Kind, Table
+from btjax.workflows.checks import check_auditable, check_position, check_scores
+from btjax.workflows.read import tables_of
+
+
+@overload
+def audit(source: Any, *, by: None = None, **settings: Any) -> Audit: ...
+@overload
+def audit(source: Any, *, by: str, **settings: Any) -> Groups[Audit]: ...
+def audit(  # pyright: ignore[reportInconsistentOverload]
+    source: Any,
+    *,
+    by: str | None = None,
+    position: bool = False,
+    covariates: str | Sequence[str] | None = None,
+    scores: Any = None,
+    seed: int = 0,
+    alpha: float = 0.05,
+    tolerance: float = 0.2,
+    progress: Progress | None = None,
+    **reading: Unpack[Reading],
+) -> Audit | Groups[Audit]:
+    """Says, for every prompt of a table, whether one scalar reward represents its preferences.
+
+    The work is done in float64, whatever JAX's configuration is.
+
+    Args:
+        source: A file, a glob or a data frame, as for `read`; or what `read` returned.
+        by: A column, such as the judge's. The result then maps each of its values to an audit.
+        position: Test again with a position effect. That is done anyway if pairs shown in both
+            orders reveal one.
+        covariates: Test again with an effect for each: `COL`, or `COL_A,COL_B` for a difference.
+        scores: A reward model's, as a file or frame with the columns `prompt, response, score`.
+        seed: The same seed gives the same result, whatever the order of the rows.
+        alpha: The level of the combined test, and the false discovery rate among prompts.
+        tolerance: The largest cyclic effect, in logits, that counts as scalar.
+        progress: Called now and then with a task's name, the work done and the work in all.
+        **reading: The keywords of `read`, for a table that is not recognised by its columns.
+
+    Raises:
+        InputError: For any bad input.
+    """
+    require_number("seed", seed, 0, math.inf, numbers.Integral)
+    if not (isinstance(alpha, numbers.Real) and 0 < alpha < 1):
+        raise InputError(f"alpha is {alpha!r}, but must lie between 0 and 1, as 0.05 does.")
+    require_number("tolerance", tolerance, 0, 1e12)
+
+    tables = tables_of(source, as_options(reading, by=by, covariates=covariates))
+    origin, model = next(iter(tables.values())).origin, None
+    if scores is not None:
+        from btjax.io.reward_scores import read_scores  # `import btjax` does not load DuckDB.
+
+        model = read_scores(scores, origin.roles.get("prompt", ()))
+        origin = replace(origin, other_files=model.files)
+        tables = {name: replace(table, origin=origin) for name, table in tables.items()}
+    settings = Settings(int(seed), float(alpha), float(tolerance), origin.layout, origin.columns())
+    peers = {x.name: x for x in _voters(Panel.of_groups(tables), None)} if len(tables) > 1 else {}
+
+    audits = {}
+    for name, table in tables.items():
+        check_position(table, position)
+        check_auditable(table)
+        runner, own = Runner(settings.seed, progress).suited_to(table), model and model.of(table)
+        with jax.enable_x64():
+            audits[name] = _audit(table, settings, position, own, peers.get(name), runner)
+    return audits[""] if by is None else Groups(audits)
+
+
+def _audit(
+    table: Table,
+    settings: Settings,
+    position: bool,
+    scores: np.ndarray | None,
+    among_groups: Voter | None,
+    runner: Runner,
+) -> Audit:
+    alpha, recurring = settings.alpha, RecurringPairs.of(table)
+    findings = _verdicts(table, settings, runner, recurring)
+    notices, surplus = list(findings.notices), findings.surplus
+
+    # Do cycles remain once position and covariates are accounted for?
+    position, adjustment = position or significant(findings.position, alpha), None
+    effects = ["position"] * bool(position) + table.origin.covariates()
+    if effects and table.kind is not Kind.probabilities:
+        guess = findings.position.estimate if findings.position else 0.0
+        adjusted = adjust(table, guess if position else None, alpha, runner, recurring)
+        adjustment = adjusted and name_adjustment(effects, adjusted)
+        surplus = adjusted and adjusted.surplus  # Unadjusted cycles might be those effects' own.
+        notices += [] if adjusted else [Notice("not_adjusted")]
+
+    # Where the same names meet on many prompts: do those share a cycle, and do they pool to one?
+    shared_cycles = pooled = None
+    if recurring:
+        shared = surplus and shared_cycles_test(recurring, surplus, alpha, runner)
+        shared_cycles = shared and name_shared(recurring.pooled.names, shared)
+        pooled = verdict_of(_verdicts(recurring.pooled, settings, runner).overall)
+
+    # Which comparisons are to blame, which voters fit badly, and how good is the reward model?
+    witnesses = explain_obstructions(table, findings, runner)
+    voters, score, losses = _voters(Panel.of(table), findings.fits.rewards), None, {}
+    if scores is not None:
+        notices += check_scores(table, scores)
+        score, losses, doubts = score_model(table, scores, runner)
+        notices += doubts
+
+    notices += [*table.notices, *caveats(table, findings)]
+    summary = summarise(
+        table,
+        findings,
+        flips=count_flips(table),
+        adjusted=adjustment,
+        shared_cycles=shared_cycles,
+        pooled=pooled,
+        among_groups=among_groups,
+        scores=score,
+        warnings=sentences(notices),
+    )
+    on_request = partial(pair_sensitivities, table, findings.field), partial(shrunk_rewards, table)
+    found = AuditTables(table, findings, witnesses, voters, losses, *on_request)
+    return Audit(summary, settings, notices, found, table.origin)
+
+
+def _verdicts(
+    table: Table, settings: Settings, runner: Runner, recurring: RecurringPairs | None = None
+) -> Findings:
+    if table.kind is Kind.probabilities:
+        return verdicts_of_probabilities(table, settings.tolerance, runner, recurring)
+    return verdicts_of_votes(table, settings.alpha, settings.tolerance, runner, recurring)
+
+
+def _voters(panel: Panel | None, rewards: np.ndarray | None) -> list[Voter]:
+    return name_voters(panel.rows.voters, voter_habits(panel, rewards)) if panel else []

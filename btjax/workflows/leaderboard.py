@@ -1,0 +1,177 @@
+"""The leaderboard: one reward for each name, over all prompts, with honest intervals."""
+
+import itertools
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any, Literal, Unpack, overload
+
+import jax
+
+from btjax.batching.runner import Progress, Runner
+from btjax.errors import InputError, in_group, listed, require_number
+from btjax.fitting.fit import check_model
+from btjax.io.options import Reading, as_options
+from btjax.kernels.leaderboard import fit_pooled
+from btjax.models.paired_outcomes import TIE_MODELS, TieModel
+from btjax.notices import Notice
+from btjax.report.warnings import sentences
+from btjax.results.forms import whole
+from btjax.results.leaderboard import (
+    SCALES,
+    Intervals,
+    Leaderboard,
+    name_effects,
+    name_items,
+    name_swap,
+    name_worst_pairs,
+)
+from btjax.results.tabular import Groups
+from btjax.stats.leaderboard.bootstrap import resample
+from btjax.stats.leaderboard.covariance import choose_clusters, covariance_of
+from btjax.stats.leaderboard.cyclic_effect import cyclic_effect, pair_residuals
+from btjax.stats.leaderboard.intervals import effect_estimates, standings
+from btjax.stats.leaderboard.pooled_votes import PooledVotes, ranking, residual_df
+from btjax.stats.leaderboard.swaps import find_reversal
+from btjax.table.pooling import pool
+from btjax.table.table import Kind, Table
+from btjax.workflows.checks import (
+    check_effects,
+    check_position,
+    check_rankable,
+    check_rewards,
+    find_reference,
+)
+from btjax.workflows.read import tables_of
+
+
+@overload
+def leaderboard(source: Any, *, by: None = None, **settings: Any) -> Leaderboard: ...
+@overload
+def leaderboard(source: Any, *, by: str, **settings: Any) -> Groups[Leaderboard]: ...
+def leaderboard(  # pyright: ignore[reportInconsistentOverload]
+    source: Any,
+    *,
+    by: str | None = None,
+    tie_model: TieModel = "half",
+    position: bool = False,
+    covariates: str | Sequence[str] | None = None,
+    ridge: float = 0.0,
+    firth: bool = False,
+    reference: str | None = None,
+    scale: Literal["logit", "elo"] = "logit",
+    cluster: str | Sequence[str] | None = None,
+    bootstrap: int = 0,
+    swaps: int = 0,
+    seed: int = 0,
+    progress: Progress | None = None,
+    **reading: Unpack[Reading],
+) -> Leaderboard | Groups[Leaderboard]:
+    """Ranks the names of a table, with its prompts pooled. The work is done in float64.
+
+    Args:
+        source: A file, a glob or a data frame, as for `read`; or what `read` returned.
+        by: A column. The result then maps each of its values to a leaderboard.
+        tie_model: `half`, `drop`, `davidson` or `rao-kupper`, as for `fit`.
+        position: Fit the advantage of being shown first.
+        covariates: Fit an effect for each: `COL`, which holds `a`'s value less `b`'s, or
+            `COL_A,COL_B`.
+        ridge: As for `fit`.
+        firth: Firth's penalty, which keeps the reward of an unbeaten item finite.
+        reference: The item whose reward is 0. By default the mean is.
+        scale: That of the ratings. `elo` is `1000 + 400 · reward / log 10`.
+        cluster: The column whose equal values mark votes that depend on one another. By default
+            that is the prompt, if there are at least ten.
+        bootstrap: How many draws of the clusters, or of the votes, to refit for a second interval.
+        swaps: For this many pairs of neighbours from the top, find votes whose removal swaps them.
+        seed: For the bootstrap.
+        progress: As for `audit`.
+        **reading: The keywords of `read`.
+
+    Raises:
+        InputError: For any bad input, and for an effect that the votes do not fix.
+
+    Examples:
+        >>> import btjax, pandas
+        >>> votes = pandas.DataFrame({"a": ["x"], "b": ["y"], "wins_a": [7], "wins_b": [3]})
+        >>> best = btjax.leaderboard(votes, reference="y").items[0]
+        >>> print(best.name, f"{best.reward:.4f} ± {best.se:.4f}")
+        x 0.8473 ± 0.6901
+    """
+    check_model(tie_model, firth)
+    require_number("ridge", ridge, 0, 1e12)
+    require_number("bootstrap", bootstrap, 0, 10**5, numbers.Integral)
+    require_number("swaps", swaps, 0, 10**4, numbers.Integral)
+    require_number("seed", seed, 0, math.inf, numbers.Integral)
+    if scale not in SCALES:
+        raise InputError(f"scale is {scale!r}, but must be one of {listed(list(SCALES))}.")
+    model = dict(tie_model=tie_model, position=bool(position), ridge=float(ridge))
+    reference = None if reference is None else str(reference)
+    settings = dict(**model, firth=bool(firth), reference=reference, scale=scale, seed=int(seed))
+
+    options, boards = as_options(reading, by=by, covariates=covariates, cluster=cluster), {}
+    for name, table in tables_of(source, options).items():
+        with jax.enable_x64(), in_group(None if by is None else name):
+            check_position(table, position)
+            check_rankable(table, swaps)
+            boards[name] = _rank(table, settings, bootstrap, swaps, Runner(int(seed), progress))
+    return boards[""] if by is None else Groups(boards)
+
+
+def _rank(
+    table: Table, settings: dict[str, Any], bootstrap: int, swaps: int, runner: Runner
+) -> Leaderboard:
+    origin = table.origin
+    model = {x: settings[x] for x in ("tie_model", "position", "ridge", "firth")}
+    effects = ["position"] * model["position"] + origin.covariates()
+    effects += ["tie"] * (model["tie_model"] in TIE_MODELS)
+
+    # One fit to all prompts.
+    runner.report("Fitting", 0, 1)
+    pooled = pool(table)
+    votes = PooledVotes.of(table, pooled, **model)
+    fit, names = fit_pooled(votes.edges), pooled.table.names
+    groups = ranking(votes, fit)
+    notices = [*table.notices, *check_effects(votes, fit, effects)]
+    notices += check_rewards(votes, fit, names, len(groups))
+    reference = find_reference(fit, names, settings["reference"])
+
+    # How sure is it?
+    cluster, doubts = choose_clusters(table, votes.rows)
+    covariance = covariance_of(votes, fit, cluster)
+    notices += doubts
+    if covariance and len(covariance.thin):
+        labels = dict(enumerate(names)) | dict(enumerate(effects, votes.edges.graph.n))
+        thin = [labels[i] for i in covariance.thin]
+        notices.append(Notice("thin_clusters", estimates=len(thin), names=thin))
+    draws = degenerate = None
+    if bootstrap:
+        draws, degenerate = resample(votes, fit, cluster, bootstrap, runner)
+        notices += [Notice("degenerate", degenerate=degenerate, draws=bootstrap)] * bool(degenerate)
+    noisy = table.kind is not Kind.probabilities
+    if cluster is None and not noisy:
+        notices.append(Notice("probabilities_as_votes"))
+    components = [standings(group, fit, covariance, draws, reference) for group in groups]
+
+    # Where does it mislead?
+    residuals = pair_residuals(votes, fit, cluster)
+    neighbours = itertools.chain.from_iterable(map(itertools.pairwise, groups))
+    reversals = [find_reversal(votes, *pair) for pair in itertools.islice(neighbours, swaps)]
+
+    by = None if cluster is None else ",".join(origin.columns().get("cluster", ["prompt"]))
+    clusters = None if cluster is None else int(cluster.max() + 1)
+    return Leaderboard(
+        items=name_items(pooled.table, components, settings["scale"]),
+        effects=name_effects(effects, effect_estimates(fit, covariance)),
+        deviance=float(fit.deviance),
+        df=residual_df(votes, fit, groups),
+        votes=whole(table.counts.sum()),
+        prompts=len(table),
+        intervals=Intervals(by, clusters, bootstrap or None, degenerate),
+        cyclic_effect=residuals and cyclic_effect(residuals, noisy=noisy),
+        worst_pairs=name_worst_pairs(names, residuals, noisy=noisy) if residuals else [],
+        swaps=[name_swap(pooled.table, reversal) for reversal in reversals],
+        warnings=sentences(notices),
+        settings=settings | dict(layout=origin.layout, columns=origin.columns()),
+        _origin=origin,
+    )
