@@ -17,14 +17,14 @@ from benchmarks import batched
 from benchmarks.synthetic import dense, newton
 from benchmarks.timing import HEADER, error, timed
 
-_TESTS = ("graphs", "hodge", "fit", "exact", "assess", "batching", "large")
+_TESTS = ("graphs", "hodge", "models", "fitting", "evidence", "batching")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--prompts", type=int, default=2**22)
 parser.add_argument("--skip-tests", action="store_true")
 arguments = parser.parse_args()
 if not arguments.skip_tests:
-    files = [f"tests/test_{name}.py" for name in _TESTS]
+    files = [f"tests/{name}" for name in _TESTS]
     subprocess.run([sys.executable, "-m", "pytest", "-n0", *files], check=True)
 
 jax.config.update("jax_enable_x64", True)

@@ -11,7 +11,7 @@ from scipy.special import xlogy
 
 import btjax
 from btjax import Verdict
-from tests.test_cli import run
+from tests.examples import run
 
 pytestmark = [pytest.mark.real_data, pytest.mark.slow]
 VICUNA = dict(prompt="question_id", a="model_1", b="model_2", winner="score", labels="1,2,3")

@@ -22,29 +22,20 @@ from btjax.evidence.verdict import ExactTest
 from btjax.graphs.connectivity import touched
 from btjax.graphs.incidence import Graph
 from btjax.models.bradley_terry import as_votes
-from btjax.numerics import AnyArray
 
 BLOCK = 128  # Draws come in blocks, so that any number of them needs one compiled function.
 Mask = Bool[np.ndarray, " prompts"]
 _LAW = "votes wins tilt logits surplus variance nearest remainder"
 
 
-class Conditioned(NamedTuple):
-    """A null law, which is stored without its padded graph; and the fields of `ExactTest` that
-    need no draws."""
-
-    law: NullLaw
-    statistic: Float[AnyArray, "*prompts"]
-    information: Float[AnyArray, "*prompts"]
-    replication: Float[AnyArray, "*prompts"]
-
-
 @kernel("Conditioning", pairs=f"counts {_LAW}", responses="component")
-def null_law(graph: Graph, counts: Float[Array, "m 2"], tilt: Float[Array, " m"]) -> Conditioned:
-    """`counts` are the wins and the losses."""
+def null_law(
+    graph: Graph, counts: Float[Array, "m 2"], tilt: Float[Array, " m"]
+) -> tuple[NullLaw, dict[str, Any]]:
+    """The law, stored without its padded graph; and the fields of `ExactTest` that need no draw."""
     law = condition(as_votes(graph, *counts.T), tilt)
-    statistic = pearson(law.surplus, law.variance)
-    return Conditioned(law._replace(graph=None), statistic, law.variance.sum(), replication(law))
+    fields = dict(statistic=pearson(law.surplus, law.variance), information=law.variance.sum())
+    return law._replace(graph=None), fields | dict(replication=replication(law))
 
 
 class Block(NamedTuple):
@@ -93,7 +84,8 @@ class Decision(NamedTuple):
     effect_upper: Any
     p_value: Any
     q_value: Any
-    too_regular: Any = np.nan  # The z-score, if the votes fit far better than independent ones.
+    z: Any = np.nan
+    too_regular: Any = False
 
 
 def decide(
@@ -115,8 +107,8 @@ def _decide(
 ) -> tuple[Decision, Decision]:
     def decision(test: ExactTest, q: Array, blocked: Array) -> Decision:
         verdict = test.verdict(alpha=alpha, tolerance=tolerance, q_value=q, blocked=blocked)
-        z = jnp.where(test.too_regular, test.z, jnp.nan)
-        return Decision(verdict, test.effect, test.effect_upper, test.p_value, q, z)
+        evidence = test.effect, test.effect_upper, test.p_value, q, test.z, test.too_regular
+        return Decision(verdict, *evidence)
 
     whole = combine_with_draws(tests, draws)
     each = decision(tests, q_values(tests.p_value), blocked | undecided | whole.too_regular)

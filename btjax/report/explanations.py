@@ -23,9 +23,8 @@ def explanations(audit: Audit) -> list[tuple[str, str]]:
 
 def favouritism(voters: list[Voter], alpha: float) -> str:
     """The judges that favour their own responses, allowing for how many were checked."""
-    checked = [
-        (x.name, own) for x in voters if (own := x.self_preference) and own.p_value is not None
-    ]
+    checked = [(x.name, x.self_preference) for x in voters]
+    checked = [(name, own) for name, own in checked if own and own.p_value is not None]
     named = [
         f"{short(name)} by {100 * own.estimate:.0f} points"
         for name, own in checked

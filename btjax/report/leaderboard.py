@@ -6,6 +6,9 @@ from btjax.errors import counted
 from btjax.report.text import aligned, columns_used, figure, labelled, short
 from btjax.results.leaderboard import SCALES, Item, Leaderboard, Swap
 
+_TIES = dict(half="ties as half wins", drop="ties dropped", davidson="Davidson's ties")
+_TIES["rao-kupper"] = "Rao and Kupper's ties"
+
 
 def render_board(board: Leaderboard, title: str, width: int = 80) -> str:
     """Every item, and then what qualifies the ranking."""
@@ -58,13 +61,8 @@ def render_boards(boards: Mapping[str, Leaderboard], title: str, width: int = 80
 
 def _model(board: Leaderboard) -> str:
     settings = board.settings
-    ties = {
-        "half": "ties as half wins",
-        "drop": "ties dropped",
-        "davidson": "Davidson's ties",
-        "rao-kupper": "Rao and Kupper's ties",
-    }
-    parts = ["Bradley–Terry", ties[settings["tie_model"]], *["Firth's penalty"] * settings["firth"]]
+    ties = _TIES[settings["tie_model"]]
+    parts = ["Bradley–Terry", ties, *["Firth's penalty"] * settings["firth"]]
     parts += [f"ridge {settings['ridge']:g}"] * (settings["ridge"] > 0)
     parts += [f"relative to {short(settings['reference'])}"] if settings["reference"] else []
     return f"{', '.join(parts)}; deviance {board.deviance:,.1f} on {board.df:,} df."
@@ -80,11 +78,8 @@ def _intervals(board: Leaderboard) -> str:
 
 
 def _effects(board: Leaderboard) -> str:
-    return ", ".join(
-        f"{short(name)} {x.estimate:+.4g} (SE {figure(x.se, '.3g')})"
-        for name, x in board.effects.items()
-        if x
-    )
+    fitted = [(short(name), x) for name, x in board.effects.items() if x]
+    return ", ".join(f"{name} {x.estimate:+.4g} (SE {figure(x.se, '.3g')})" for name, x in fitted)
 
 
 def _cycles(board: Leaderboard) -> str:

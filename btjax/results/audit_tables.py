@@ -71,22 +71,16 @@ class AuditTables:
         """One row for each pair in each order that the input has it in."""
         table = self.table
         pair, order = np.nonzero(table.counts.any(axis=2))
-        prompt, a, b, fitted, verdict = self._sided(pair, order, table.prompts).values()
-        columns = self._keys(prompt=prompt, a=a, b=b)
+        sided = self._sided(pair, order, table.prompts)
+        columns = self._keys(prompt=sided["prompt"], a=sided["a"], b=sided["b"])
         if table.logits is None:
-            wins_a, wins_b, ties = table.counts[pair, order].T
-            columns |= dict(wins_a=wins_a, wins_b=wins_b, ties=ties)
+            columns["wins_a"], columns["wins_b"], columns["ties"] = table.counts[pair, order].T
         else:
             columns["p_a"] = scipy.special.expit(table.logits[pair, order])
         logit, weight, removal, leverage = self.sensitivities()[pair].T
-        return columns | dict(
-            fitted=fitted,
-            sensitivity_logit=np.where(order, -logit, logit) + 0.0,
-            sensitivity_weight=weight,
-            removal=removal,
-            leverage=leverage,
-            verdict=verdict,
-        )
+        logit = np.where(order, -logit, logit) + 0.0
+        columns.update(fitted=sided["fitted"], sensitivity_logit=logit, sensitivity_weight=weight)
+        return columns | dict(removal=removal, leverage=leverage, verdict=sided["verdict"])
 
     def voters(self) -> Columns:
         """One row for each voter, the worst fit first."""

@@ -83,9 +83,9 @@ class Explanation(NamedTuple):
             for steps in (found.cycle, found.blame)
         )
         top = None
-        if rival := found.rival:
-            beaten_by = None if rival.rival is None else names[rival.rival]
-            top = Top(names[rival.best], beaten_by, rival.share, rival.votes and whole(rival.votes))
+        if best := found.best:
+            beaten_by = None if best.beaten_by is None else names[best.beaten_by]
+            top = Top(names[best.response], beaten_by, best.share, best.votes and whole(best.votes))
         if not cycle:
             return cls(blame=blame, top=top)
         return cls([step.a for step in cycle], found.circulation, cycle, blame, top)
@@ -126,11 +126,10 @@ def prompt_fields(
         groups[p] = list(members.values())
 
     numbers = {name: optional(x) for name, x in prompt_numbers(table, findings).items()}
-    explained = zip(*explanations, strict=True)
     return dict(
         prompt=table.prompts,
         **numbers | dict(verdict=np.array(list(Verdict), object)[findings.each.verdict].tolist()),
         rewards=[dict(itertools.islice(ranked, size)) for size in table.responses.sizes.tolist()],
         reward_groups=groups,
-        **dict(zip(Explanation._fields, map(list, explained), strict=True)),
+        **{name: [x[i] for x in explanations] for i, name in enumerate(Explanation._fields)},
     )

@@ -58,11 +58,11 @@ def adjust(
     design = cells.design / scale
 
     def draw_under(effects: np.ndarray, blocks: int) -> tuple[Draws, float]:
-        given = runner.run(null_law, graphs, counts=counts, tilt=design @ effects)
+        laws, fields = runner.run(null_law, graphs, counts=counts, tilt=design @ effects)
         each, shape = np.full(len(table), blocks), (1 + len(effects), blocks)
-        arrays = dict(law=given.law, pair=pair, design=design)
+        arrays = dict(law=laws, pair=pair, design=design)
         draws = draw(draw_adjusted, graphs, each, runner, recurring, shape=shape, **arrays)
-        return draws, float(given.information.sum())
+        return draws, float(fields["information"].sum())
 
     start = np.zeros(len(scale))
     start[: int(position is not None)] = position

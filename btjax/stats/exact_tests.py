@@ -1,6 +1,6 @@
 """The exact tests of all prompts, with as many draws as each turns out to need."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def compile_ahead(graphs: PromptGraphs, counts: PerPair, runner: Runner) -> None
     """Lets the test compile during other work, for the prompts that are sure to have a cycle."""
     likely = np.flatnonzero(graphs.pairs.sizes >= graphs.responses.sizes)
     if len(likely):
-        law = runner.prepare(null_law, graphs, likely, counts=counts, tilt=counts[:, 0]).law
+        law, _ = runner.prepare(null_law, graphs, likely, counts=counts, tilt=counts[:, 0])
         jobs, seed = np.tile(likely, 2), runner.seeds(len(graphs))
         runner.prepare(draw_pearson, graphs, jobs, law=law, seed=seed, block=jobs.astype(np.int32))
 
@@ -51,8 +51,8 @@ def exact_tests(
 ) -> Tests:
     """Tests the marked prompts. One whose totals fix all its votes has p = 1, and needs no draw."""
     tilt = np.zeros(len(counts))
-    given = runner.run(null_law, graphs, np.flatnonzero(tested), counts=counts, tilt=tilt)
-    laws, df = given.law, np.asarray(given.law.df)
+    laws, fields = runner.run(null_law, graphs, np.flatnonzero(tested), counts=counts, tilt=tilt)
+    df = np.asarray(laws.df)
 
     work = max(int(df.sum()), 1)
     budget = max(_EXTRA_WORK, _EXTRA_SHARE * work)
@@ -62,9 +62,8 @@ def exact_tests(
     draws.exceedances[~tested] = np.nan
     p_value, undecided = _refine(graphs, laws, draws, budget, alpha, runner)
 
-    fields: dict[str, Any] = dict(
+    fields |= dict(
         p_value=p_value,
-        statistic=given.statistic,
         null_mean=draws.mean,
         null_variance=draws.variance,
         null_draws=np.zeros((len(graphs), 0)),
@@ -74,8 +73,6 @@ def exact_tests(
         coverage=fits.coverage,
         cycles=fits.cycles,
         df=df,
-        information=given.information,
-        replication=given.replication,
         excess_variance=draws.variance,
     )
     return Tests(ExactTest(**fields), laws, draws, undecided)

@@ -13,7 +13,7 @@ from btjax.stats.exact_tests import compile_ahead, exact_tests
 from btjax.stats.findings import Findings, TestedField
 from btjax.stats.position import position_within_pairs
 from btjax.stats.recurring_pairs import Recurring
-from btjax.table.subgraphs import testable_subgraphs
+from btjax.table.subgraphs import subgraphs_to_test
 from btjax.table.table import Table
 
 
@@ -21,7 +21,7 @@ def verdicts_of_votes(
     table: Table, alpha: float, tolerance: float, runner: Runner, recurring: Recurring
 ) -> Findings:
     """Fits with ties as half wins, and tests the decisive votes."""
-    graphs, pairs = testable_subgraphs(table)
+    graphs, pairs = subgraphs_to_test(table)
     counts = table.decisive()[pairs]
     compile_ahead(graphs, counts, runner)
     fits = runner.run(fit_votes, table, tallies=table.tallies)
@@ -35,12 +35,13 @@ def verdicts_of_votes(
     notices = _against_scalar(table, position, alpha, draws=len(statistics) - 1)
     blocked = large | (has_cycle & fractional) | bool(notices)
     each, whole = decide(tests.each, statistics[1:], alpha, tolerance, blocked, undecided)
-    if np.isfinite(whole.too_regular):
-        notices.append(Notice("too_regular", z=whole.too_regular))
+    if whole.too_regular:
+        notices.append(Notice("too_regular", z=whole.z))
     if testable.any() and np.isnan(whole.effect):
         notices.append(Notice("unreplicated"))
-    for code, prompts in dict(fractional=fractional, large=large, undecided=undecided).items():
-        notices += [Notice(code, prompts=prompts.sum())] if prompts.any() else []
+    notices += [Notice("fractional", prompts=fractional.sum())] if fractional.any() else []
+    notices += [Notice("large", prompts=large.sum())] if large.any() else []
+    notices += [Notice("undecided", prompts=undecided.sum())] if undecided.any() else []
 
     if large.any():  # A subgraph bounds nothing of the rest.
         each = each._replace(effect_upper=np.where(large, np.nan, each.effect_upper))

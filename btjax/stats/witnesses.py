@@ -27,11 +27,11 @@ class Step(NamedTuple):
     share: float
 
 
-class Rival(NamedTuple):
+class Best(NamedTuple):
     """The best response; and any that beats it, with its share of their votes and their number."""
 
-    best: int
-    rival: int | None = None
+    response: int
+    beaten_by: int | None = None
     share: float | None = None
     votes: float | None = None
 
@@ -43,14 +43,14 @@ class Witness(NamedTuple):
     circulation: float
     blame: list[Step]
     residuals: Float[np.ndarray, " tested"]
-    rival: Rival | None = None
+    best: Best | None = None
 
 
 def explain_obstructions(table: Table, findings: Findings, runner: Runner) -> dict[int, Witness]:
     """For each obstructed prompt. Others get none: a cycle that noise could make is no witness."""
     prompts = findings.obstructed()
     found = find_witnesses(table, findings.field, prompts, findings.probabilities, runner)
-    return {p: x._replace(rival=_rival(table, findings, p, x)) for p, x in found.items()}
+    return {p: x._replace(best=_best(table, findings, p, x)) for p, x in found.items()}
 
 
 def find_witnesses(
@@ -92,7 +92,7 @@ def _head_to_tail(steps: list[Step]) -> list[Step]:
     return ordered
 
 
-def _rival(table: Table, findings: Findings, prompt: int, witness: Witness) -> Rival:
+def _best(table: Table, findings: Findings, prompt: int, witness: Witness) -> Best:
     """Whether the response that a scalar reward would choose, in the witness's component, loses."""
     own, pairs, fits = table.responses[prompt], table.pairs[prompt], findings.fits
     first = witness.cycle[0].a if witness.cycle else own.start
@@ -103,6 +103,6 @@ def _rival(table: Table, findings: Findings, prompt: int, witness: Witness) -> R
     share = divide(wins + ties / 2, votes) if judged is None else judged[pairs]
     against = np.select([votes == 0, i == best, j == best], [0, 1 - share, share], 0)
     if against[e := against.argmax()] <= 0.5:
-        return Rival(own.start + best)
+        return Best(own.start + best)
     rival = own.start + i[e] + j[e] - best
-    return Rival(own.start + best, rival, float(against[e]), votes[e] if judged is None else None)
+    return Best(own.start + best, rival, float(against[e]), votes[e] if judged is None else None)

@@ -8,7 +8,7 @@ from btjax.table.ragged import PromptGraphs, Runs
 from btjax.table.table import Table
 
 
-def testable_subgraphs(table: Table) -> tuple[PromptGraphs, Int[np.ndarray, " kept"]]:
+def subgraphs_to_test(table: Table) -> tuple[PromptGraphs, Int[np.ndarray, " kept"]]:
     """Each prompt of too many responses cut down to a well-connected few; and the pairs kept.
 
     They are chosen by which pairs have decisive votes, never by who won, so the test stays exact.

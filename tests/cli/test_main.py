@@ -1,0 +1,83 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.examples import run
+
+CYCLE = "left,right,l,r\nx,y,19,1\ny,z,18,2\nz,x,17,3\n"
+FLAGS = "--a", "left", "--b", "right", "--counts", "l,r"
+
+
+def test_the_demo_fits_one_screen_and_holds_every_verdict():
+    result = run("demo")
+    lines = result.stdout.splitlines()
+    assert result.exit_code == 0
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
+    text = " ".join(result.stdout.split())
+    assert "2 scalar, 2 obstructed, 2 inconclusive, 2 unidentifiable" in text
+    assert "concise → detailed → friendly → concise" in text
+    assert "simulated" in text
+
+
+def test_the_demo_saves_a_template_and_overwrites_nothing(tmp_path):
+    path = tmp_path / "template.csv"
+    demo = run("demo", "--save", path, "--json")
+    assert json.loads(demo.stdout) == json.loads(run("audit", path, "--json").stdout)
+    assert "simulated" in demo.stderr
+    path.write_text("mine")
+    assert run("demo", "--save", path).exit_code == 2
+    assert path.read_text() == "mine"
+
+
+def test_json_is_strict_and_has_the_promised_fields(write):
+    printed = run(
+        "audit", write(CYCLE), *FLAGS, "--json", "--seed", 1, "--alpha", 0.01, "--tolerance", 0.5
+    )
+    result = json.loads(printed.stdout, parse_constant=pytest.fail)
+    summary = "prompts votes ties skipped_rows verdict p_value effect effect_upper "
+    summary += "verdicts position shared_cycles warnings"
+    prompt = "prompt responses edges components cycles coverage verdict p_value "
+    prompt += "q_value effect finite_mle rewards witness circulation"
+    assert result["schema"] == 1
+    assert result["summary"].keys() >= set(summary.split())
+    assert result["prompts"][0].keys() >= set(prompt.split())
+    assert result["prompts"][0]["witness"] == ["x", "y", "z"]
+    assert result["settings"] == dict(
+        seed=1,
+        alpha=0.01,
+        tolerance=0.5,
+        layout="custom",
+        columns=dict(a=["left"], b=["right"], counts=["l", "r"]),
+    )
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "status"), [(["obstructed"], 1), (["scalar"], 0), (["scalar", "obstructed"], 1)]
+)
+def test_fail_on(write, verdicts, status):
+    result = run("audit", write(CYCLE), *FLAGS, *(f"--fail-on={verdict}" for verdict in verdicts))
+    assert result.exit_code == status
+    assert "obstructed" in result.stdout
+
+
+def test_bad_input_is_one_line_and_status_two(write):
+    result = run("audit", write("a,b,winner\nx,y,draw\n"), "--json")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert result.stderr.count("\n") == 1
+    assert "'draw'" in result.stderr
+    assert run("audit", write(CYCLE), "--fail-on", "cyclic").exit_code == 2
+
+
+def test_importing_loads_no_host_library_and_changes_no_setting():
+    script = """
+import sys, jax
+before = dict(jax.config.values)
+import btjax
+hosts = "duckdb", "typer", "rich", "matplotlib", "jinja2", "pooch"
+print([name for name in hosts if name in sys.modules])
+print([name for name, value in before.items() if jax.config.values[name] != value])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n[]\n"

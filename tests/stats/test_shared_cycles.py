@@ -1,0 +1,32 @@
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import btjax
+from benchmarks.synthetic import as_frame, cast, complete, dense, draw
+from btjax import Verdict
+
+
+def test_a_position_effect_is_no_shared_cycle():
+    rng, edges = np.random.default_rng(0), complete(4)
+    logits = draw(rng, edges, 1, 400).logits
+    frame = pd.concat([cast(rng, edges, logits + 1, 6), cast(rng, edges[:, ::-1], 1 - logits, 1)])
+    summary = btjax.audit(frame).summary
+    assert (summary.verdict, summary.adjusted.verdict) == (Verdict.obstructed, Verdict.inconclusive)
+    assert summary.shared_cycles.witness is None
+
+
+def test_pooling_scalar_prompts_makes_a_cycle():
+    rewards = 3.0 * np.array([np.roll([1, 0, -1], k) for k in range(3)] * 10)
+    edges = complete(3)
+    summary = btjax.audit(cast(np.random.default_rng(0), edges, rewards @ dense(edges), 30)).summary
+    assert summary.verdict != Verdict.obstructed
+    assert summary.shared_cycles.witness is None
+    assert summary.pooled.verdict == Verdict.obstructed
+
+
+def test_a_cycle_shared_by_a_judges_probabilities():
+    sample = draw(np.random.default_rng(0), complete(4), 1, 30, cyclic=0.3)
+    logits = sample.logits + np.array([0, 0, 0, -1, 1, -1])
+    summary = btjax.audit(as_frame(sample.edges, p_a=expit(logits))).summary
+    assert summary.shared_cycles.witness == list("132")

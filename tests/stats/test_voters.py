@@ -1,0 +1,35 @@
+import pandas as pd
+from numpy.testing import assert_allclose
+
+import btjax
+
+
+def test_flips_ties_and_agreement():
+    games = dict(steady="a b a b", first="a a a a", shy="tie tie b a")
+    frame = pd.concat(
+        pd.DataFrame(
+            dict(prompt=list("ppqq"), a=list("xyxy"), b=list("yxyx"), winner=x.split(), voter=name)
+        )
+        for name, x in games.items()
+    )
+    result = btjax.audit(frame)
+    voters = {voter.name: voter for voter in result.voters}
+    assert [voters[x].flips.rate for x in games] == [0, 1, 0]
+    assert [voters[x].tie_rate for x in games] == [0, 0, 0.5]
+    assert voters["steady"].agreement_with == dict(first=0.5, shy=0)
+    assert_allclose(voters["steady"].agreement, 4 / 12)
+    assert (result.summary.flips.pairs, result.summary.flips.flipped) == (6, 2)
+    apart = btjax.audit(frame.rename(columns=dict(voter="judge")), by="judge")
+    assert apart["steady"].summary.among_groups.agreement_with == dict(first=0.5, shy=0)
+
+
+def test_one_upset_ranks_below_a_habit():
+    rows = [("good", "a")] * 300 + [("once", "b")] + [("often", x) for x in "ab" * 15]
+    voters = btjax.audit(
+        pd.DataFrame(rows, columns=["voter", "winner"]).assign(a="x", b="y")
+    ).voters
+    assert [(x.name, x.q_value < 0.001) for x in voters] == [
+        ("often", True),
+        ("once", False),
+        ("good", False),
+    ]
