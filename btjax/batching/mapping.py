@@ -65,11 +65,8 @@ def _map(
 ) -> Any:
     leaves, structure = jax.tree.flatten(args)
     axes = structure.flatten_up_to(jax.tree.broadcast(in_axes, args, is_leaf=lambda x: x is None))
-    batched = {
-        i: jnp.moveaxis(leaf, axis, 0)
-        for i, (leaf, axis) in enumerate(zip(leaves, axes, strict=True))
-        if axis is not None
-    }
+    pairs = enumerate(zip(leaves, axes, strict=True))
+    batched = {i: jnp.moveaxis(leaf, axis, 0) for i, (leaf, axis) in pairs if axis is not None}
     lengths = {len(x) for x in batched.values()}
     if len(lengths) != 1:
         raise InputError(

@@ -16,12 +16,8 @@ from btjax.io.demo import write_demo
 from btjax.report.terminal import about_the_demo, render
 from btjax.workflows.audit import audit
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
+_PLAIN: dict = dict(rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(add_completion=False, no_args_is_help=True, **_PLAIN)
 
 
 def _print_version(asked: bool) -> None:

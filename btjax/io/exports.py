@@ -8,6 +8,7 @@ from typing import Any
 import duckdb
 import numpy as np
 
+from btjax.errors import InputError
 from btjax.io.database import Database, database
 from btjax.io.frames import as_frame
 from btjax.io.outcomes import as_numbers
@@ -34,6 +35,8 @@ def of_own_rows(
     origin: Origin, pairs: Columns, voters: Columns, verdicts: Sequence[str]
 ) -> Iterator[Any]:
     """The user's rows, read again, and joined to what was found of their pairs and voters."""
+    if origin.source is None:
+        raise InputError("What read returns keeps no frame. Give audit the frame itself.")
     with opened(origin.source, origin.options) as sets:
         for name, columns in dict(pairs=pairs, voters=voters).items():
             group = np.full(len(next(iter(columns.values()))), "", object)
@@ -62,10 +65,9 @@ def _as_view(db: Database, columns: Columns, name: str) -> duckdb.DuckDBPyRelati
     """Arrays as the view `name`. Objects are text, and a number that is not finite is NULL."""
     db.register(f"{name}_arrays", {f"c{i}": np.array(x) for i, x in enumerate(columns.values())})
     forms = {"O": "c{0}::VARCHAR", "f": "if(isfinite(c{0}), c{0}, NULL)"}
-    cells = (
-        f"{forms.get(x.dtype.kind, 'c{0}').format(i)} AS {identifier(title)}"
-        for i, (title, x) in enumerate(columns.items())
-    )
+    arrays = enumerate(columns.values())
+    values = (forms.get(x.dtype.kind, "c{0}").format(i) for i, x in arrays)
+    cells = (f"{x} AS {identifier(title)}" for x, title in zip(values, columns, strict=True))
     db.execute(f"CREATE TEMP VIEW {name} AS SELECT {', '.join(cells)} FROM {name}_arrays")
     return db.sql(f"FROM {name}")
 

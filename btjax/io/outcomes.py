@@ -63,10 +63,8 @@ def read_covariates(rows: SourceRows, what: str = "A covariate") -> list[str]:
         why = f"{what} must be a number, in every row."
         rows.refuse(f"NOT coalesce(isfinite({number(cell)}), false)", cell, (column,), why)
         _refuse_doubtful_marks(rows, [cell], [column])
-    return [
-        number(cells[i]) + f" - {number(cells[i + 1])}" * (columns[i] != columns[i + 1])
-        for i in range(0, len(cells), 2)
-    ]
+    gaps = zip(cells[::2], cells[1::2], columns[::2], columns[1::2], strict=True)
+    return [number(a) if x == y else f"{number(a)} - {number(b)}" for a, b, x, y in gaps]
 
 
 def doubtful_mark(cells: Sequence[str], plain_text: bool) -> str | None:

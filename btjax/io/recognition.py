@@ -99,10 +99,8 @@ def _lacking(layout: Layout, header: Sequence[str], given: Sequence[str] = ()) -
 def _adapt(layout: Layout, header: Sequence[str], options: Options) -> Layout:
     """The layout with the user's choices, and with columns spelled as the header has them."""
     given, choices = _given(options), options.choices
-    found: dict[str, Any] = {
-        role: () if role in given else tuple(filter(None, (_column(x, header) for x in names)))
-        for role, names in layout.roles().items()
-    }
+    own = {x: (_column(name, header) for name in names) for x, names in layout.roles().items()}
+    found: dict[str, Any] = {x: () if x in given else tuple(filter(None, own[x])) for x in own}
     if found.get("prompt") and not _column(layout.prompt[0], header):
         found["prompt"] = ()
     if "winner" in choices and not layout.by_name:  # Another column's codes may mean the opposite.

@@ -42,7 +42,7 @@ class PooledFit(NamedTuple):
     known: Bool[np.ndarray, " p"]  # The parameters for which it means something.
     logits: Float[np.ndarray, " m"]  # Each edge's.
     scores: Float[np.ndarray, "3 2 m"]  # By outcome, its log-probability's slope in each predictor.
-    deviance: float  # The deviance.
+    deviance: float
 
 
 def fit_pooled(edges: Edges) -> PooledFit:

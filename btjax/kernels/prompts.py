@@ -18,7 +18,7 @@ from btjax.graphs.topology import Topology
 from btjax.hodge.certificate import certify
 from btjax.hodge.sensitivity import Sensitivity, sensitivity
 from btjax.learning.floor import LossParts, loss_parts
-from btjax.models.bradley_terry import vote_information
+from btjax.models.bradley_terry import half_wins, vote_information
 from btjax.numerics import AnyArray, count, divide
 from btjax.planning.next_pairs import Goal, NextPairs, next_pairs
 from btjax.planning.power import design_totals
@@ -43,9 +43,8 @@ class PromptFit(NamedTuple):
 @kernel("Fitting rewards", pairs="tallies", responses="rewards component")
 def fit_votes(graph: Graph, tallies: Float[Array, "m 3"]) -> PromptFit:
     """The fit counts a tie as half a win. A pair with only ties is no edge of the test."""
-    wins, losses, ties = tallies.T
-    result = fit(graph, wins + ties / 2, losses + ties / 2)
-    decisive = Topology.of(graph, wins + losses > 0)
+    result = fit(graph, *half_wins(tallies).T)
+    decisive = Topology.of(graph, tallies[:, :2].sum(axis=1) > 0)
     return PromptFit(
         rewards=jnp.where(result.observed, result.rewards, jnp.nan),
         component=result.component,
@@ -53,7 +52,7 @@ def fit_votes(graph: Graph, tallies: Float[Array, "m 3"]) -> PromptFit:
         converged=result.status != Status.max_steps,
         edges=count(decisive.edges),
         cycles=decisive.cycles,
-        coverage=decisive.coverage(wins.dtype),
+        coverage=decisive.coverage(tallies.dtype),
     )
 
 
@@ -82,7 +81,7 @@ def blame(graph: Graph, logits: Pairs, weights: Pairs) -> Blame:
     energy = weights * slopes.weight
     # Without leverages, which a large graph lacks, an edge's own misfit is a lower bound.
     share = (energy if graph.n > limits.MAX_INVERTED else slopes.removal) / energy.sum()
-    residual = divide(slopes.logit, 2 * weights)
+    residual = divide(slopes.logit, 2 * weights)  # `∂Q/∂ℓ = 2wρ`, which saves a solve.
     return Blame(certificate.witness, certificate.circulation, residual, share.clip(0, 1))
 
 
@@ -120,7 +119,7 @@ def best_pairs(size: int, goal: Goal) -> Kernel[NextPairs]:
 
 
 @kernel("Planning", pairs="counts")
-def design(graph: Graph, counts: Float[Array, "m 2"]) -> Float[Array, " 2"]:
+def current_design(graph: Graph, counts: Float[Array, "m 2"]) -> Float[Array, " 2"]:
     """The `design_totals` of the pairs compared so far, at shrunk rewards."""
     gaps = graph.difference(fit(graph, *counts.T, ridge=0.5).rewards)
     return design_totals(Topology.of(graph, counts.sum(axis=1) > 0), vote_information(gaps))

@@ -83,6 +83,11 @@ def log_likelihood(
     return jnp.where(votes.valid, -loss, jnp.nan)
 
 
+def half_wins(counts: Float[AnyArray, "m 3"]) -> Float[AnyArray, "m 2"]:
+    """From wins, losses and ties to wins and losses, with a tie as half of each."""
+    return counts[:, :2] + counts[:, 2:] / 2
+
+
 def log_probabilities(logits: Values) -> tuple[Values, Values]:
     """Those of a win and of a loss, `log σ(ℓ)` and `log σ(−ℓ)`. This is the model."""
     return jax.nn.log_sigmoid(logits), jax.nn.log_sigmoid(-logits)

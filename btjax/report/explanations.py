@@ -5,6 +5,7 @@ from btjax.errors import counted
 from btjax.report.text import short
 from btjax.results.audit import Audit
 from btjax.results.summary import Summary, Voter
+from btjax.stats.estimate import significant
 from btjax.stats.reward_model import ModelScore
 
 
@@ -25,11 +26,9 @@ def favouritism(voters: list[Voter], alpha: float) -> str:
     """The judges that favour their own responses, allowing for how many were checked."""
     checked = [(x.name, x.self_preference) for x in voters]
     checked = [(name, own) for name, own in checked if own and own.p_value is not None]
-    named = [
-        f"{short(name)} by {100 * own.estimate:.0f} points"
-        for name, own in checked
-        if own.estimate > 0 and (own.p_value or 0) * len(checked) <= alpha
-    ]
+    level = alpha / max(len(checked), 1)
+    sure = [(x, own) for x, own in checked if own.estimate > 0 and significant(own, level)]
+    named = [f"{short(x)} by {100 * own.estimate:.0f} points" for x, own in sure]
     return f"these favour their own responses: {', '.join(named)}." if named else ""
 
 

@@ -13,11 +13,10 @@ from btjax.stats.estimate import Estimate
 def render_groups(audits: Mapping[str, Audit], title: str, width: int = 80) -> str:
     """The tables, and then each warning once, with the groups that it concerns."""
     settings = next(iter(audits.values())).settings
+    columns = columns_used(settings.columns, settings.layout)
     votes = round(sum(audit.summary.votes for audit in audits.values()))
-    above = [
-        ("Data", f"{title}: {counted(votes, 'comparison')} in {counted(len(audits), 'group')}"),
-        ("Columns", columns_used(settings.columns, settings.layout)),
-    ]
+    size = f"{counted(votes, 'comparison')} in {counted(len(audits), 'group')}"
+    above = ("Data", f"{title}: {size}"), ("Columns", columns)
     verdicts, *habits = side_by_side(audits, width - 62)
     tables = ["\n".join([*rows, ""]) for rows in (aligned(verdicts, (0, 1)), *map(aligned, habits))]
 

@@ -9,6 +9,7 @@ from jaxtyping import Float
 
 from btjax.errors import InputError
 from btjax.io.sql import split_key
+from btjax.models.bradley_terry import half_wins
 from btjax.results.forms import Columns, text, verdict_names
 from btjax.results.prompts import Explanation, prompt_numbers
 from btjax.results.summary import Voter
@@ -97,19 +98,15 @@ class AuditTables:
 
     def training(self) -> Columns:
         """One row for each pair that is not even. `chosen` is the side that the votes favour."""
-        halves = self.table.half_wins()
+        halves = half_wins(self.table.tallies)
         pair = np.flatnonzero(halves[:, 0] != halves[:, 1])
         side = halves[pair].argmax(axis=1)
-        prompt, chosen, rejected, _, verdict = self._sided(pair, side).values()
-        gaps = self.table.gaps(self.shrunk_rewards())[pair]
-        return dict(
-            prompt=prompt,
-            chosen=chosen,
-            rejected=rejected,
+        sided, gaps = self._sided(pair, side), self.table.gaps(self.shrunk_rewards())[pair]
+        return dict(prompt=sided["prompt"], chosen=sided["a"], rejected=sided["b"]) | dict(
             soft_label=halves[pair, side] / halves[pair].sum(axis=1),
             margin=np.where(side, -gaps, gaps) + 0.0,
             votes=self.table.tallies[pair].sum(axis=1),
-            verdict=verdict,
+            verdict=sided["verdict"],
         )
 
     def lookup_of_pairs(self) -> Columns:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from btjax.results.forms import Columns, optional, plain, text, whole
+from btjax.results.forms import Columns, optional, plain, whole
 from btjax.results.tabular import Tabular
 from btjax.stats.leaderboard.cyclic_effect import CyclicEffect, PairResiduals
 from btjax.stats.leaderboard.intervals import Standings
@@ -124,14 +124,8 @@ class Leaderboard(Tabular):
 
     def _columns(self, table: str) -> Columns:
         values = {x.name: [getattr(item, x.name) for item in self.items] for x in fields(Item)}
-        whole = [name for name, x in values.items() if all(isinstance(y, int) for y in x)]
-        return {
-            name: text(x) if name == "name" else np.array(x, int if name in whole else float)
-            for name, x in values.items()
-        }
-
-
-_WORST_PAIRS, _REMOVALS = 5, 20
+        types = {x: int if all(isinstance(y, int) for y in values[x]) else float for x in values}
+        return {x: np.array(values[x], object if x == "name" else types[x]) for x in values}
 
 
 def name_items(pooled: Table, components: Sequence[Standings], scale: str) -> list[Item]:

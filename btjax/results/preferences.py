@@ -9,6 +9,7 @@ from jaxtyping import Float, Int
 
 from btjax.batching.packing import Packed, pack
 from btjax.errors import InputError, counted
+from btjax.models.bradley_terry import half_wins
 from btjax.table.table import Table
 
 
@@ -62,8 +63,8 @@ class Preferences:
         """Padded batches of `(B, wins, losses)`. `exact_test` needs the ties dropped."""
         if ties not in ("half", "drop"):
             raise InputError(f"ties is {ties!r}, but must be 'half' or 'drop'.")
-        share = 0.5 * (ties == "half")
-        wins, losses = ([x[:, side] + share * x[:, 2] for x in self.counts] for side in (0, 1))
+        counts = half_wins(self._table.tallies) if ties == "half" else self._table.decisive()
+        wins, losses = map(self._by_prompt, counts.T)
         return pack(self.edges, wins, losses, n=self._table.responses.sizes.tolist())
 
     def __repr__(self) -> str:

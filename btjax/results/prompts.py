@@ -79,7 +79,7 @@ class Explanation(NamedTuple):
     def of(cls, names: Sequence[str], found: Witness) -> "Explanation":
         """With names in place of indices."""
         cycle, blame = (
-            [Comparison(names[step.a], names[step.b], *step[2:]) for step in steps]
+            [Comparison(**s._asdict() | dict(a=names[s.a], b=names[s.b])) for s in steps]
             for steps in (found.cycle, found.blame)
         )
         top = None

@@ -30,7 +30,7 @@ class Suggestion:
 @dataclass(frozen=True, slots=True)
 class Power:
     """The decisive votes that every pair would need, on the graphs as they are; None if no number
-    would do. They give an 80% chance to detect `effect`, or to admit `scalar` at `tolerance`."""
+    would do. By default the chance is then 80% to detect `effect`, or to admit `scalar`."""
 
     effect: float
     tolerance: float

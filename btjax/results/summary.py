@@ -137,7 +137,7 @@ def summarise(table: Table, findings: Findings, **explanations: Any) -> Summary:
         votes=whole(table.counts.sum()),
         ties=None if table.kind is Kind.probabilities else whole(table.counts[..., 2].sum()),
         skipped_rows=table.skipped_rows,
-        **asdict(verdict_of(findings.overall)),
+        **asdict(name_verdict(findings.overall)),
         verdicts={x.name: int(np.sum(findings.each.verdict == x)) for x in _LISTED},
         testable=int(findings.testable.sum()),
         components=int(findings.components(table).sum()),
@@ -148,7 +148,7 @@ def summarise(table: Table, findings: Findings, **explanations: Any) -> Summary:
     )
 
 
-def verdict_of(overall: Decision) -> PooledFinding:
+def name_verdict(overall: Decision) -> PooledFinding:
     """A table's verdict and its evidence, which `Summary` has too."""
     evidence = optional([overall.p_value, overall.effect, overall.effect_upper])
     return PooledFinding(Verdict(overall.verdict), *evidence)

@@ -59,9 +59,9 @@ def adjust(
 
     def draw_under(effects: np.ndarray, blocks: int) -> tuple[Draws, float]:
         laws, fields = runner.run(null_law, graphs, counts=counts, tilt=design @ effects)
-        each, shape = np.full(len(table), blocks), (1 + len(effects), blocks)
+        each, size = np.full(len(table), blocks), (1 + len(effects), blocks)
         arrays = dict(law=laws, pair=pair, design=design)
-        draws = draw(draw_adjusted, graphs, each, runner, recurring, shape=shape, **arrays)
+        draws = draw(draw_adjusted, graphs, each, runner, recurring, size=size, **arrays)
         return draws, float(fields["information"].sum())
 
     start = np.zeros(len(scale))
@@ -78,13 +78,11 @@ def adjust(
         return None
 
     curvature = np.atleast_2d(np.cov(totals[:, 1:]))
-    covariance = _inverse(curvature, information)
+    covariance = _pseudo_inverse(curvature, information)
     errors, fixed = np.sqrt(np.diag(covariance)), np.diag(covariance @ curvature) > 0.999
-    estimates = [
-        Estimate.normal(x, se) if known else None
-        for x, se, known in zip(effects / scale, errors / scale, fixed, strict=True)
-    ]
-    p_value, effect = _test(statistic, totals, information)
+    found = zip(effects / scale, errors / scale, fixed, strict=True)
+    estimates = [Estimate.normal(x, se) if known else None for x, se, known in found]
+    p_value, effect = _regression_adjusted(statistic, totals, information)
     verdict = Verdict.obstructed if p_value and p_value <= alpha else Verdict.inconclusive
     return Adjusted(estimates, verdict, p_value, effect, draws.surplus)
 
@@ -100,7 +98,7 @@ def _maximise(
     for _ in range(_NEWTON_STEPS):
         draws, information = draw_under(effects, used)
         totals = draws.sums[1:, 1:]
-        covariance = _inverse(np.atleast_2d(np.cov(totals)), information)
+        covariance = _pseudo_inverse(np.atleast_2d(np.cov(totals)), information)
         step = -covariance @ totals.mean(axis=1)
         effects = effects + step / max(1, np.abs(step).max())
         if np.all(np.abs(step) <= 0.3 * np.sqrt(np.diag(covariance))):
@@ -110,7 +108,7 @@ def _maximise(
     return None
 
 
-def _test(
+def _regression_adjusted(
     statistic: Float[np.ndarray, " t"], totals: Float[np.ndarray, "k t"], information: float
 ) -> tuple[float | None, float | None]:
     """The p-value and θ, from the statistic less its regression on the totals.
@@ -118,14 +116,14 @@ def _test(
     That frees it, to first order, of the error in the effects. Both are None if it cannot vary.
     """
     centred = (totals - totals.mean(axis=1, keepdims=True)) / np.sqrt(len(statistic))
-    explained = (centred @ statistic) @ _inverse(centred @ centred.T, information) @ centred
+    explained = (centred @ statistic) @ _pseudo_inverse(centred @ centred.T, information) @ centred
     if np.ptp(residual := statistic - explained) < 1e-6:
         return None, None
     observed, drawn = residual[0], residual[1:]
     return float(monte_carlo_p(observed, drawn)), float(theta(observed - drawn.mean(), information))
 
 
-def _inverse(covariance: np.ndarray, information: float) -> np.ndarray:
+def _pseudo_inverse(covariance: np.ndarray, information: float) -> np.ndarray:
     """Zero along a covariate that the rewards absorb, as they do a response's own length."""
     values, vectors = np.linalg.eigh(covariance)
     free = values > 1e-9 * (1 + information)

@@ -8,6 +8,7 @@ from jaxtyping import Int
 
 from btjax.batching.runner import Runner
 from btjax.kernels.prompts import best_pairs
+from btjax.models.bradley_terry import half_wins
 from btjax.notices import Notice
 from btjax.planning.next_pairs import Goal, Reason
 from btjax.table.ragged import Runs
@@ -41,11 +42,9 @@ def allocate(table: Table, budget: int, goal: Goal, runner: Runner) -> Allocatio
 
 def _best_offers(table: Table, budget: int, goal: Goal, runner: Runner) -> tuple[np.ndarray, ...]:
     """Every prompt offers its best few. Those whose every offer is taken are asked for more."""
-    arrays = dict(
-        counts=table.half_wins() if goal == "rank" else table.decisive(),
-        n=table.responses.sizes,
-        repeats=np.full(len(table), table.kind is not Kind.probabilities),
-    )
+    counts = half_wins(table.tallies) if goal == "rank" else table.decisive()
+    repeats = np.full(len(table), table.kind is not Kind.probabilities)
+    arrays = dict(counts=counts, n=table.responses.sizes, repeats=repeats)
     offers: list = [None] * len(table)
     asked = np.arange(len(table))
     size = 8 ** math.ceil(math.log(max(2 * budget / len(asked), 2), 8))

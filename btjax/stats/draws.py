@@ -37,14 +37,14 @@ def draw(
     recurring: Recurring = None,
     *,
     after: Any = 0,
-    shape: tuple[int, int] | None = None,
+    size: tuple[int, int] | None = None,
     **arrays: Any,
 ) -> Draws:
     """So many `blocks` for each prompt, `after` those that it has had.
 
-    `shape` is the numbers of statistics and of blocks, by default 1 and the most of any prompt.
+    `size` is the numbers of statistics and of blocks, by default 1 and the most of any prompt.
     """
-    statistics, most = shape or (1, blocks.max())
+    statistics, most = size or (1, blocks.max())
     prompts, turn = Runs.of(blocks).prompts(), Runs.of(blocks).places()
     block = (turn + np.broadcast_to(after, len(graphs))[prompts]).astype(np.int32)
 

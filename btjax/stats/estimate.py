@@ -23,8 +23,13 @@ class Estimate:
     def normal(cls, estimate: float, se: float) -> "Estimate":
         """From a standard error."""
         estimate, margin = float(estimate), 1.959964 * float(se)
-        p_value = math.erfc(abs(estimate) / se / math.sqrt(2)) if se > 0 else None
+        p_value = 2 * normal_tail(abs(estimate) / se) if se > 0 else None
         return cls(estimate, estimate - margin, estimate + margin, p_value)
+
+
+def normal_tail(z: float) -> float:
+    """The chance that a standard normal exceeds `z`."""
+    return math.erfc(z / math.sqrt(2)) / 2
 
 
 def significant(found: Estimate | None, alpha: float) -> bool:
@@ -32,6 +37,6 @@ def significant(found: Estimate | None, alpha: float) -> bool:
     return found is not None and found.p_value is not None and found.p_value <= alpha
 
 
-def benjamini_hochberg(p_values: Float[np.ndarray, " tests"]) -> Float[np.ndarray, " tests"]:
+def padded_q_values(p_values: Float[np.ndarray, " tests"]) -> Float[np.ndarray, " tests"]:
     """`q_values`, compiled for only a few lengths."""
     return np.asarray(q_values(rounded_up(p_values, np.nan)))[: len(p_values)]

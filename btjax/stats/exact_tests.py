@@ -11,7 +11,7 @@ from btjax.evidence.verdict import ExactTest
 from btjax.kernels.exact_test import BLOCK, draw_pearson, null_law
 from btjax.kernels.prompts import PromptFit
 from btjax.stats.draws import Draws, blocks_for, draw
-from btjax.stats.estimate import benjamini_hochberg
+from btjax.stats.estimate import padded_q_values
 from btjax.stats.recurring_pairs import Recurring
 from btjax.table.ragged import PerPair, PerPrompt, PromptGraphs
 
@@ -58,7 +58,7 @@ def exact_tests(
     budget = max(_EXTRA_WORK, _EXTRA_SHARE * work)
     most = blocks_for(alpha, cheap=work <= _SMALL_TABLE, most=min(budget // work, 500))
     blocks = np.where(df > 0, most, 0)
-    draws = draw(draw_pearson, graphs, blocks, runner, recurring, shape=(1, most), law=laws)
+    draws = draw(draw_pearson, graphs, blocks, runner, recurring, size=(1, most), law=laws)
     draws.exceedances[~tested] = np.nan
     p_value, undecided = _refine(graphs, laws, draws, budget, alpha, runner)
 
@@ -93,7 +93,7 @@ def _refine(
     while True:
         p_value = p_from_counts(exceedances, BLOCK * blocks)
         near_floor = (blocks > 0) & (exceedances <= _NEAR_FLOOR) & (BLOCK * blocks < enough)
-        undecided = near_floor & (benjamini_hochberg(p_value) > alpha)
+        undecided = near_floor & (padded_q_values(p_value) > alpha)
         more = np.where(undecided, 3 * blocks, 0)
         budget -= int(more @ laws.df)
         if not undecided.any() or budget < 0:

@@ -6,6 +6,7 @@ from jaxtyping import Float
 
 from btjax.batching.runner import Runner
 from btjax.kernels import prompts as kernels
+from btjax.models.bradley_terry import half_wins
 from btjax.stats.findings import TestedField
 from btjax.table.table import Table
 
@@ -24,4 +25,6 @@ def pair_sensitivities(table: Table, field: TestedField) -> Float[np.ndarray, "p
 def shrunk_rewards(table: Table) -> Float[np.ndarray, " responses"]:
     """The rewards whose gaps are a training set's margins."""
     with jax.enable_x64():
-        return Runner().run(kernels.shrunk_rewards, table, counts=table.half_wins())["rewards"]
+        return Runner().run(kernels.shrunk_rewards, table, counts=half_wins(table.tallies))[
+            "rewards"
+        ]

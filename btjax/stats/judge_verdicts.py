@@ -1,5 +1,6 @@
 """From a judge's probabilities to verdicts. They have no sampling noise, and so need no test."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,5 +47,5 @@ def verdicts_of_probabilities(
     if recurring and np.any(each.verdict == Verdict.obstructed):
         residuals = field.logits - table.gaps(fits.rewards)
         surplus = PairSurplus(field.weights * residuals, recurring.sum(field.weights))
-    found = fits, decisions, whole, testable, weight, position, field, surplus, notices
-    return Findings(*found, probabilities=pairs["probabilities"])
+    findings = Findings(fits, decisions, whole, testable, weight, position, field, surplus, notices)
+    return replace(findings, probabilities=pairs["probabilities"])

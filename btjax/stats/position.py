@@ -1,12 +1,11 @@
 """What the order of the two sides does, seen on pairs that were shown in both."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Float
 
-from btjax.stats.estimate import Estimate
+from btjax.stats.estimate import Estimate, normal_tail
 from btjax.table.ragged import sum_by
 from btjax.table.table import Rows, Table
 
@@ -46,7 +45,7 @@ def mantel_haenszel(
     if not spread > 0:
         return None
     distance = max(abs(both_first.sum() - both_second.sum()) - 0.5, 0)
-    p_value = math.erfc(distance / math.sqrt(2 * spread))
+    p_value = 2 * normal_tail(distance / spread**0.5)
 
     # If one position never won both, half a pair stands in, to keep the estimate finite.
     R, S, share = both_first.sum() or 0.25, both_second.sum() or 0.25, first.sum(axis=1) / votes

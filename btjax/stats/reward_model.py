@@ -87,10 +87,8 @@ def score_model(
         calibration_error=miscalibrated / float(votes.sum()),
         calibration=bins,
     )
-    by_prompt = {
-        name: np.where(measured if name == "floor" else votes > 0, getattr(each, name), np.nan)
-        for name in ("loss", "entropy", "floor", "excess")
-    }
+    shown = dict(loss=votes > 0, entropy=votes > 0, floor=measured, excess=votes > 0)
+    by_prompt = {name: np.where(shown[name], getattr(each, name), np.nan) for name in shown}
     return score, by_prompt | dict(scored_votes=votes), notices
 
 

@@ -7,12 +7,13 @@ from btjax.stats.estimate import Estimate
 from btjax.table.panel import Panel
 from btjax.table.ragged import sum_by
 
-Cells = Shaped[np.ndarray, "cells ..."]  # One entry for each pair and voter.
+Items = Bool[np.ndarray, " items"]
+ByVoter = Shaped[np.ndarray, "cells ..."]  # One entry for each pair and voter.
 _FEW_PROMPTS = 5  # With fewer there is no interval.
 
 
 def self_preference(
-    panel: Panel, own_items: Bool[np.ndarray, " items"], pair: Cells, counts: Cells, by_judge: Cells
+    panel: Panel, own_items: Items, pair: ByVoter, counts: ByVoter, by_judge: ByVoter
 ) -> Estimate | None:
     """How much more often a judge's own response wins with it than with the other judges.
 

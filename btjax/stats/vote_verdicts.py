@@ -29,12 +29,12 @@ def verdicts_of_votes(
     fractional, has_cycle = table.pairs.count(table.fractional) > 0, fits.cycles > 0
     large, tested = has_cycle & (table.responses.sizes > limits.MAX_TESTED), has_cycle & ~fractional
     tests = exact_tests(graphs, counts, fits, tested, alpha, runner, recurring)
-    laws, statistics, undecided = tests.laws, tests.draws.sums[0], tests.undecided
+    laws, sums, undecided = tests.laws, tests.draws.sums[0], tests.undecided
     testable, position = np.asarray(laws.df) > 0, position_within_pairs(table)
 
-    notices = _against_scalar(table, position, alpha, draws=len(statistics) - 1)
+    notices = _against_scalar(table, position, alpha, draws=len(sums) - 1)
     blocked = large | (has_cycle & fractional) | bool(notices)
-    each, whole = decide(tests.each, statistics[1:], alpha, tolerance, blocked, undecided)
+    each, whole = decide(tests.each, sums[1:], alpha, tolerance, blocked, undecided)
     if whole.too_regular:
         notices.append(Notice("too_regular", z=whole.z))
     if testable.any() and np.isnan(whole.effect):
@@ -47,11 +47,11 @@ def verdicts_of_votes(
         each = each._replace(effect_upper=np.where(large, np.nan, each.effect_upper))
         whole = whole._replace(effect_upper=np.nan)
     if not tested.any():
-        whole, statistics = whole._replace(p_value=np.nan), None
+        whole, sums = whole._replace(p_value=np.nan), None
     weights = np.where(fractional[graphs.pairs.prompts()], np.nan, laws.variance)
     field = TestedField(graphs, pairs, working_logits(laws.logits, laws.surplus, weights), weights)
-    found = fits, each, whole, testable, np.asarray(tests.each.replication)
-    return Findings(*found, position, field, tests.draws.surplus, notices, statistics)
+    weight, surplus = np.asarray(tests.each.replication), tests.draws.surplus
+    return Findings(fits, each, whole, testable, weight, position, field, surplus, notices, sums)
 
 
 def _against_scalar(

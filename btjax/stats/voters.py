@@ -1,14 +1,14 @@
 """Voters and judges: how they fit, flip, tie and agree."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from btjax.stats.estimate import Estimate, benjamini_hochberg
+from btjax.models.bradley_terry import half_wins
+from btjax.stats.estimate import Estimate, normal_tail, padded_q_values
 from btjax.stats.position import flips_by_voter
-from btjax.stats.self_preference import Cells, self_preference
+from btjax.stats.self_preference import ByVoter, self_preference
 from btjax.table.panel import Panel
 from btjax.table.ragged import sum_by
 from btjax.table.table import Kind
@@ -34,24 +34,26 @@ class Habits(NamedTuple):
 
 def voter_habits(panel: Panel, rewards: Float[np.ndarray, " responses"] | None) -> Habits:
     """Without rewards there is no fit. A last entry stands for the rows that have no voter."""
-    rows, size, soft = panel.rows, len(panel.rows.voters) + 1, panel.kind is Kind.probabilities
+    rows, size, judged = panel.rows, len(panel.rows.voters) + 1, panel.kind is Kind.probabilities
     pair, voter, of_row = rows.by_pair_and_voter()
     counts = sum_by(of_row, rows.oriented(), len(pair))
     totals = sum_by(voter, counts, size)
 
     # A judge that gives probabilities agrees with another if both lean the same way.
-    sides = 1.0 * (counts[:, :2] > counts[:, 1::-1]) if soft else counts[:, :2]
+    sides = 1.0 * (counts[:, :2] > counts[:, 1::-1]) if judged else counts[:, :2]
     others = sum_by(pair, sides, len(panel.graphs.edges))[pair] - sides
     same = sum_by(voter, np.sum(sides * others, axis=1), size)
     both = sum_by(voter, sides.sum(axis=1) * others.sum(axis=1), size)
 
     fit = np.full((4, size), np.nan)
     if rewards is not None:
-        fit = _fit_of_voters(np.nan_to_num(panel.graphs.gaps(rewards)[pair]), counts, voter, size)
+        fit = _signed_root_deviance(
+            np.nan_to_num(panel.graphs.gaps(rewards)[pair]), counts, voter, size
+        )
     return Habits(
         totals.sum(axis=1),
         *fit,
-        tie_rate=_share(totals[:, 2], totals.sum(axis=1) * (not soft)),
+        tie_rate=_share(totals[:, 2], totals.sum(axis=1) * (not judged)),
         agreement=_share(same, both),
         flips=flips_by_voter(rows) * panel.ordered,
         agreement_with=_pairwise(pair, voter, sides, size) if 1 < size - 1 <= _FEW_JUDGES else None,
@@ -62,7 +64,9 @@ def voter_habits(panel: Panel, rewards: Float[np.ndarray, " responses"] | None) 
     )
 
 
-def _fit_of_voters(gap: Cells, counts: Cells, voter: Cells, size: int) -> Float[np.ndarray, "4 _"]:
+def _signed_root_deviance(
+    gap: ByVoter, counts: ByVoter, voter: ByVoter, size: int
+) -> Float[np.ndarray, "4 _"]:
     """Votes against the fit, weighted by how clear the pair is; those expected; a score; its q.
 
     The score is the signed root of the Poisson deviance between the two, which is near N(0, 1)
@@ -70,14 +74,14 @@ def _fit_of_voters(gap: Cells, counts: Cells, voter: Cells, size: int) -> Float[
     """
     clarity, votes = np.tanh(np.abs(gap) / 2), counts.sum(axis=1)
     upset = (1 - clarity) / 2
-    against = np.where(gap > 0, counts[:, 1], counts[:, 0]) + counts[:, 2] / 2
+    against = np.where(gap <= 0, *half_wins(counts).T)
     terms = np.stack([votes, against, votes * upset, votes * clarity * upset * (1 - upset)])
     weight, seen, expected, variance = sum_by(voter, (clarity * terms).T, size).T
     with np.errstate(divide="ignore", invalid="ignore"):
         deviance = 2 * (np.where(seen > 0, seen * np.log(seen / expected), 0) - seen + expected)
         score = np.sign(seen - expected) * np.sqrt(np.maximum(deviance, 0) * expected / variance)
     score[-1] = np.nan
-    q_value = benjamini_hochberg(np.array([math.erfc(z / math.sqrt(2)) / 2 for z in score]))
+    q_value = padded_q_values(np.array(list(map(normal_tail, score))))
     return np.stack([_share(seen, weight), _share(expected, weight), score, q_value])
 
 

@@ -8,6 +8,7 @@ from jaxtyping import Float
 from btjax.batching.padding import Indices
 from btjax.batching.runner import Runner
 from btjax.kernels import prompts as kernels
+from btjax.models.bradley_terry import half_wins
 from btjax.numerics import divide
 from btjax.stats.findings import Findings, TestedField
 from btjax.table.ragged import PerPair
@@ -98,9 +99,9 @@ def _best(table: Table, findings: Findings, prompt: int, witness: Witness) -> Be
     first = witness.cycle[0].a if witness.cycle else own.start
     beside = fits.component[own] == fits.component[first]
     best = int(np.nanargmax(np.where(beside, fits.rewards[own].round(12), -np.inf)))
-    (i, j), (wins, losses, ties) = table.edges[pairs].T, table.tallies[pairs].T
-    votes, judged = wins + losses + ties, findings.probabilities
-    share = divide(wins + ties / 2, votes) if judged is None else judged[pairs]
+    (i, j), (wins, losses) = table.edges[pairs].T, half_wins(table.tallies[pairs]).T
+    votes, judged = wins + losses, findings.probabilities
+    share = divide(wins, votes) if judged is None else judged[pairs]
     against = np.select([votes == 0, i == best, j == best], [0, 1 - share, share], 0)
     if against[e := against.argmax()] <= 0.5:
         return Best(own.start + best)

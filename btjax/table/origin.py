@@ -23,7 +23,7 @@ class Options:
 class Origin:
     """Enough to describe a source, and to read it again as it was read."""
 
-    source: Any = None  # The frame, or the files' absolute paths.
+    source: Any = None  # The frame or the files' absolute paths, if they were kept.
     options: Options = field(default_factory=Options)  # What the user said.
     layout: str | None = None  # The name of the layout that was used.
     roles: dict[str, Names] = field(default_factory=dict)  # The columns that were read, by role.

@@ -34,10 +34,8 @@ class Panel(NamedTuple):
         responses, number = numbered([x for t in tables.values() for x in t.qualified_names()])
         starts = Runs.of(np.array([len(table.names) for table in tables.values()])).starts
         rows = [table.rows() for table in tables.values()]
-        ends = [
-            number[start + table.ends()[own.pair]]
-            for start, table, own in zip(starts[:-1], tables.values(), rows, strict=True)
-        ]
+        own = zip(starts[:-1], tables.values(), rows, strict=True)
+        ends = [number[start + table.ends()[each.pair]] for start, table, each in own]
         ends, pair = np.unique(np.concatenate(ends), axis=0, return_inverse=True)
         _, prompt = numbered([prompt for prompt, _ in responses])
         runs, of_pair = Runs.of(np.bincount(prompt)), prompt[ends[:, 0]]

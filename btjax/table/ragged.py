@@ -7,7 +7,6 @@ from jaxtyping import Bool, Float, Int, Real, Shaped
 
 PerPrompt = Shaped[np.ndarray, " prompts"]
 PerPair = Shaped[np.ndarray, "pairs ..."]
-PerResponse = Shaped[np.ndarray, " responses"]
 
 
 @dataclass(frozen=True)

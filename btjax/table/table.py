@@ -79,10 +79,6 @@ class Table(PromptGraphs):
         """Wins and losses, with ties left out."""
         return self.tallies[:, :2]
 
-    def half_wins(self) -> Float[np.ndarray, "pairs 2"]:
-        """Wins and losses, with a tie as half of each."""
-        return self.tallies[:, :2] + self.tallies[:, 2:] / 2
-
     def rows(self) -> Rows:
         """The distinct rows; or if they hold no more, one row for each pair in each order."""
         if self.distinct_rows is not None:

@@ -15,17 +15,10 @@ from btjax.errors import InputError, require_number
 from btjax.io.options import Reading, as_options
 from btjax.notices import Notice
 from btjax.report.warnings import sentences
+from btjax.results import summary as results
 from btjax.results.audit import Audit
 from btjax.results.audit_tables import AuditTables
-from btjax.results.summary import (
-    Settings,
-    Voter,
-    name_adjustment,
-    name_shared,
-    name_voters,
-    summarise,
-    verdict_of,
-)
+from btjax.results.summary import Settings, Voter
 from btjax.results.tabular import Groups
 from btjax.stats.adjustment import adjust
 from btjax.stats.estimate import significant
@@ -102,64 +95,56 @@ def audit(  # pyright: ignore[reportInconsistentOverload]
     for name, table in tables.items():
         check_position(table, position)
         check_auditable(table)
-        runner, own = Runner(settings.seed, progress).suited_to(table), model and model.of(table)
+        runner = Runner(settings.seed, progress).suited_to(table)
         with jax.enable_x64():
-            audits[name] = _audit(table, settings, position, own, peers.get(name), runner)
+            audits[name] = _audit(table, settings, position, model, peers.get(name), runner)
     return audits[""] if by is None else Groups(audits)
 
 
 def _audit(
-    table: Table,
-    settings: Settings,
-    position: bool,
-    scores: np.ndarray | None,
-    among_groups: Voter | None,
-    runner: Runner,
+    table: Table, settings: Settings, position: bool, model: Any, peer: Voter | None, runner: Runner
 ) -> Audit:
+    """`model` has a reward model's scores, if any. `peer` is this group as a voter among others."""
     alpha, recurring = settings.alpha, RecurringPairs.of(table)
     findings = _verdicts(table, settings, runner, recurring)
     notices, surplus = list(findings.notices), findings.surplus
 
     # Do cycles remain once position and covariates are accounted for?
-    position, adjustment = position or significant(findings.position, alpha), None
-    effects = ["position"] * bool(position) + table.origin.covariates()
+    adjustment = None
+    with_position = bool(position) or significant(findings.position, alpha)
+    effects = ["position"] * with_position + table.origin.covariates()
     if effects and table.kind is not Kind.probabilities:
         guess = findings.position.estimate if findings.position else 0.0
-        adjusted = adjust(table, guess if position else None, alpha, runner, recurring)
-        adjustment = adjusted and name_adjustment(effects, adjusted)
-        surplus = adjusted and adjusted.surplus  # Unadjusted cycles might be those effects' own.
-        notices += [] if adjusted else [Notice("not_adjusted")]
+        adjusted = adjust(table, guess if with_position else None, alpha, runner, recurring)
+        if adjusted is None:
+            notices.append(Notice("not_adjusted"))
+            surplus = None  # Cycles that the prompts share might be those effects' own.
+        else:
+            adjustment, surplus = results.name_adjustment(effects, adjusted), adjusted.surplus
 
     # Where the same names meet on many prompts: do those share a cycle, and do they pool to one?
     shared_cycles = pooled = None
-    if recurring:
-        shared = surplus and shared_cycles_test(recurring, surplus, alpha, runner)
-        shared_cycles = shared and name_shared(recurring.pooled.names, shared)
-        pooled = verdict_of(_verdicts(recurring.pooled, settings, runner).overall)
+    if recurring is not None:
+        if surplus and (shared := shared_cycles_test(recurring, surplus, alpha, runner)):
+            shared_cycles = results.name_shared(recurring.pooled.names, shared)
+        pooled = results.name_verdict(_verdicts(recurring.pooled, settings, runner).overall)
 
     # Which comparisons are to blame, which voters fit badly, and how good is the reward model?
     witnesses = explain_obstructions(table, findings, runner)
-    voters, score, losses = _voters(Panel.of(table), findings.fits.rewards), None, {}
-    if scores is not None:
-        notices += check_scores(table, scores)
-        score, losses, doubts = score_model(table, scores, runner)
-        notices += doubts
+    voters = _voters(Panel.of(table), findings.fits.rewards)
+    model_score, losses = None, {}
+    if model is not None:
+        notices += check_scores(table, scores := model.of(table))
+        model_score, losses, score_notices = score_model(table, scores, runner)
+        notices += score_notices
 
     notices += [*table.notices, *caveats(table, findings)]
-    summary = summarise(
-        table,
-        findings,
-        flips=count_flips(table),
-        adjusted=adjustment,
-        shared_cycles=shared_cycles,
-        pooled=pooled,
-        among_groups=among_groups,
-        scores=score,
-        warnings=sentences(notices),
-    )
-    on_request = partial(pair_sensitivities, table, findings.field), partial(shrunk_rewards, table)
-    found = AuditTables(table, findings, witnesses, voters, losses, *on_request)
-    return Audit(summary, settings, notices, found, table.origin)
+    fields = dict(flips=count_flips(table), adjusted=adjustment, shared_cycles=shared_cycles)
+    fields |= dict(pooled=pooled, among_groups=peer, scores=model_score)
+    summary = results.summarise(table, findings, **fields, warnings=sentences(notices))
+    deferred = partial(pair_sensitivities, table, findings.field), partial(shrunk_rewards, table)
+    tables = AuditTables(table, findings, witnesses, voters, losses, *deferred)
+    return Audit(summary, settings, notices, tables, table.origin)
 
 
 def _verdicts(
@@ -171,4 +156,4 @@ def _verdicts(
 
 
 def _voters(panel: Panel | None, rewards: np.ndarray | None) -> list[Voter]:
-    return name_voters(panel.rows.voters, voter_habits(panel, rewards)) if panel else []
+    return results.name_voters(panel.rows.voters, voter_habits(panel, rewards)) if panel else []

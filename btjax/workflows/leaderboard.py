@@ -16,16 +16,9 @@ from btjax.kernels.leaderboard import fit_pooled
 from btjax.models.paired_outcomes import TIE_MODELS, TieModel
 from btjax.notices import Notice
 from btjax.report.warnings import sentences
+from btjax.results import leaderboard as results
 from btjax.results.forms import whole
-from btjax.results.leaderboard import (
-    SCALES,
-    Intervals,
-    Leaderboard,
-    name_effects,
-    name_items,
-    name_swap,
-    name_worst_pairs,
-)
+from btjax.results.leaderboard import SCALES, Intervals, Leaderboard
 from btjax.results.tabular import Groups
 from btjax.stats.leaderboard.bootstrap import resample
 from btjax.stats.leaderboard.covariance import choose_clusters, covariance_of
@@ -35,13 +28,8 @@ from btjax.stats.leaderboard.pooled_votes import PooledVotes, ranking, residual_
 from btjax.stats.leaderboard.swaps import find_reversal
 from btjax.table.pooling import pool
 from btjax.table.table import Kind, Table
-from btjax.workflows.checks import (
-    check_effects,
-    check_position,
-    check_rankable,
-    check_rewards,
-    find_reference,
-)
+from btjax.workflows.checks import check_position, check_rankable
+from btjax.workflows.fit_diagnostics import check_effects, find_reference, reward_notices
 from btjax.workflows.read import tables_of
 
 
@@ -133,7 +121,7 @@ def _rank(
     fit, names = fit_pooled(votes.edges), pooled.table.names
     groups = ranking(votes, fit)
     notices = [*table.notices, *check_effects(votes, fit, effects)]
-    notices += check_rewards(votes, fit, names, len(groups))
+    notices += reward_notices(votes, fit, names, len(groups))
     reference = find_reference(fit, names, settings["reference"])
 
     # How sure is it?
@@ -161,16 +149,16 @@ def _rank(
     by = None if cluster is None else ",".join(origin.columns().get("cluster", ["prompt"]))
     clusters = None if cluster is None else int(cluster.max() + 1)
     return Leaderboard(
-        items=name_items(pooled.table, components, settings["scale"]),
-        effects=name_effects(effects, effect_estimates(fit, covariance)),
+        items=results.name_items(pooled.table, components, settings["scale"]),
+        effects=results.name_effects(effects, effect_estimates(fit, covariance)),
         deviance=float(fit.deviance),
         df=residual_df(votes, fit, groups),
         votes=whole(table.counts.sum()),
         prompts=len(table),
         intervals=Intervals(by, clusters, bootstrap or None, degenerate),
         cyclic_effect=residuals and cyclic_effect(residuals, noisy=noisy),
-        worst_pairs=name_worst_pairs(names, residuals, noisy=noisy) if residuals else [],
-        swaps=[name_swap(pooled.table, reversal) for reversal in reversals],
+        worst_pairs=results.name_worst_pairs(names, residuals, noisy=noisy) if residuals else [],
+        swaps=[results.name_swap(pooled.table, reversal) for reversal in reversals],
         warnings=sentences(notices),
         settings=settings | dict(layout=origin.layout, columns=origin.columns()),
         _origin=origin,

@@ -41,8 +41,8 @@ def read(source: Any, **reading: Unpack[Reading]) -> Preferences:
         >>> print(votes.responses[0], fit.rewards.round(2))
         ['x', 'y'] [ 0.55 -0.55]
     """
-    (table,) = tables_of(source, as_options(reading)).values()
-    origin = replace(table.origin, library="pandas")  # What `read` returns is no frame.
+    (table,) = tables_of(source, as_options(reading)).values()  # It lets go of a frame.
+    origin = replace(table.origin, source=table.origin.files or None, library="pandas")
     return Preferences(replace(table, origin=origin), tuple(sentences(table.notices)))
 
 

@@ -45,6 +45,7 @@ def test_own_rows_of_groups_from_standard_input(tmp_path):
 
 def test_own_rows_are_read_again_as_read_took_them(write):
     frame = pd.concat([counts(q=CYCLE).assign(lang="en"), counts(q=EVEN).assign(lang="de")])
-    for source in (frame, write(frame.to_csv(index=False))):
-        rows = btjax.audit(btjax.read(source, where=dict(lang="de"))).to_frame("rows")
-        assert rows.lang.tolist() == ["de"] * 3
+    read = btjax.read(write(frame.to_csv(index=False)), where=dict(lang="de"))
+    assert btjax.audit(read).to_frame("rows").lang.tolist() == ["de"] * 3
+    with pytest.raises(btjax.InputError, match="the frame itself"):
+        btjax.audit(btjax.read(frame)).to_frame("rows")

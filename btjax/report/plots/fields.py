@@ -50,10 +50,8 @@ def graph(
         found = certificate.certify(B, logits, weights)
         witness, title = found.witness, Verdict(int(found.verdict)).name
     flow, values = np.asarray(witness)[observed], np.asarray(logits)[observed]
-    notes = [
-        f"{step * x:+.2f}" if step else f"{abs(x):.2f}" * (len(values) <= 6)
-        for step, x in zip(flow, values, strict=True)
-    ]
+    steps = zip(flow, values, strict=True)
+    notes = [f"{s * x:+.2f}" if s else f"{abs(x):.2f}" * (len(values) <= 6) for s, x in steps]
     drawing.draw_graph(ax, sketch, values, flow, notes)
     ax.set_title(f"The logits round the cycle sum to {flow @ values:.2f}" if flow.any() else title)
     return ax

@@ -7,7 +7,7 @@ import scipy
 from jaxtyping import Float, Int
 
 from btjax.kernels.leaderboard import PooledFit
-from btjax.models.bradley_terry import moments
+from btjax.models.bradley_terry import half_wins, moments
 from btjax.notices import Notice
 from btjax.numerics import divide
 from btjax.stats.leaderboard.pooled_votes import PooledVotes
@@ -76,9 +76,9 @@ def _tie_factor(votes: PooledVotes, pooled: PooledFit) -> float:
     """Half a win varies less than a win or a loss: by a quarter for each tie."""
     if votes.edges.tie_model != "half":
         return 1.0
-    wins, losses, ties = votes.cells.counts.T
-    _, variance = moments(pooled.logits[: len(ties)], wins + ties / 2, losses + ties / 2)
-    return max(1 - ties.sum() / 4 / (variance.sum() + 1), 0.05)
+    counts = votes.cells.counts
+    _, variance = moments(pooled.logits[: len(counts)], *half_wins(counts).T)
+    return max(1 - counts[:, 2].sum() / 4 / (variance.sum() + 1), 0.05)
 
 
 def cluster_sums(cluster: Int[np.ndarray, " rows"], columns: list, values: list, width: int) -> Any:

@@ -64,10 +64,8 @@ def pair_residuals(
         between_units, design_effect = 1 - 1 / np.maximum(wins + losses, 1), np.ones(size)
         absorbed = squared_errors @ gap_variance
     else:
-        squared_errors, squared_variances = (
-            cluster_sums(cluster, [pair], [x], size).power(2).sum(axis=0)
-            for x in (row_surplus, row_variance)
-        )
+        sums = (cluster_sums(cluster, [pair], [x], size) for x in (row_surplus, row_variance))
+        squared_errors, squared_variances = (x.power(2).sum(axis=0) for x in sums)
         between_units = (1 - divide(squared_variances, variance**2)).round(12)
         design_effect = np.maximum(divide(squared_errors, variance), 1)
         items, errors = [i[pair], j[pair]], [row_surplus, -row_surplus]
