@@ -17,6 +17,7 @@ from btjax.table.origin import Origin
 from btjax.table.table import Table
 
 SCALES = {"logit": (0.0, 1.0), "elo": (1000.0, 400 / math.log(10))}  # The zero, and the unit.
+_WORST_PAIRS, _REMOVALS = 5, 20  # How many of each are listed.
 
 
 @dataclass(frozen=True, slots=True)

@@ -79,8 +79,8 @@ class Explanation(NamedTuple):
     def of(cls, names: Sequence[str], found: Witness) -> "Explanation":
         """With names in place of indices."""
         cycle, blame = (
-            [Comparison(**s._asdict() | dict(a=names[s.a], b=names[s.b])) for s in steps]
-            for steps in (found.cycle, found.blame)
+            [Comparison(names[a], names[b], won, lost, p, share) for a, b, won, lost, p, share in x]
+            for x in (found.cycle, found.blame)
         )
         top = None
         if best := found.best:
