@@ -57,10 +57,11 @@ def draw(
         np.add.at(own, chunk.prompts, np.stack([found.exceedances, found.mean, found.variance], 1))
         if recurring:
             pairs, real = recurring.pairs.locate(chunk.prompts, chunk.shape.m)
-            change, number = np.asarray(found.changes)[real], recurring.number[pairs]
-            np.add.at(surplus, pairs, -change.mean(axis=1) / most)
-            rows = number * most + turn[chunk.jobs][np.nonzero(real)[0]]
-            _add_rows(changes, rows[number >= 0], change[number >= 0])
+            np.add.at(surplus, pairs, -found.changes.sum(axis=2)[real] / (most * BLOCK))
+            recurs = recurring.number[pairs] >= 0
+            job, edge = (index[recurs] for index in np.nonzero(real))
+            rows = recurring.number[pairs[recurs]] * most + turn[chunk.jobs[job]]
+            _add_rows(changes, rows, found.changes, job, edge)
 
     sums = np.hstack([sums[0, :, :1], *sums[:, :, 1:]])
     mean, variance = own[:, 1:].T / np.maximum(blocks, 1)
@@ -72,8 +73,8 @@ def draw(
     return draws._replace(surplus=PairSurplus(surplus, tables.var(axis=1), tables))
 
 
-def _add_rows(total: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
-    """`np.add.at(total, rows, values)`, but many times faster."""
+def _add_rows(total: np.ndarray, rows: np.ndarray, values: Any, *index: np.ndarray) -> None:
+    """`np.add.at(total, rows, values[index])`, but many times faster."""
     order = np.argsort(rows, kind="stable")
     distinct, starts = np.unique(rows[order], return_index=True)
-    total[distinct] += np.add.reduceat(values[order], starts, dtype=np.int64)
+    total[distinct] += np.add.reduceat(values[*(i[order] for i in index)], starts, dtype=np.int64)

@@ -5,6 +5,7 @@ from scipy.special import expit
 import btjax
 from benchmarks.synthetic import as_frame, cast, complete, dense, draw
 from btjax import Verdict
+from tests.examples import counts
 
 
 def test_a_position_effect_is_no_shared_cycle():
@@ -14,6 +15,15 @@ def test_a_position_effect_is_no_shared_cycle():
     summary = btjax.audit(frame).summary
     assert (summary.verdict, summary.adjusted.verdict) == (Verdict.obstructed, Verdict.inconclusive)
     assert summary.shared_cycles.witness is None
+
+
+def test_names_that_recur_in_no_pair_share_no_cycle():
+    """Ten triangles on nine names, of which no two have a pair in common."""
+    lines = ["012", "345", "678", "036", "147", "258", "048", "156", "237", "057"]
+    triangles = {x: [(a, b, 3, 1, 0) for a, b in zip(x, x[1:] + x[0], strict=True)] for x in lines}
+    summary = btjax.audit(counts(**triangles)).summary
+    assert (summary.shared_cycles, summary.testable) == (None, 10)
+    assert summary.pooled is not None
 
 
 def test_pooling_scalar_prompts_makes_a_cycle():
