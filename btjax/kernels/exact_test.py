@@ -33,7 +33,8 @@ def null_law(
     graph: Graph, counts: Float[Array, "m 2"], tilt: Float[Array, " m"]
 ) -> tuple[NullLaw, dict[str, Any]]:
     """The law, stored without its padded graph; and the fields of `ExactTest` that need no draw."""
-    law = condition(as_votes(graph, *counts.T), tilt)
+    # Fused with the fit, the sums below would round differently on one machine and on several.
+    law = jax.lax.optimization_barrier(condition(as_votes(graph, *counts.T), tilt))
     fields = dict(statistic=pearson(law.surplus, law.variance), information=law.variance.sum())
     return law._replace(graph=None), fields | dict(replication=replication(law))
 
