@@ -35,9 +35,9 @@ class Runner:
         """A seed for each prompt."""
         return np.random.SeedSequence(self.seed + stream).generate_state(2 * prompts).reshape(-1, 2)
 
-    def rng(self) -> np.random.Generator:
+    def rng(self, stream: int = 0) -> np.random.Generator:
         """For draws on the host."""
-        return np.random.default_rng(self.seed)
+        return np.random.default_rng([self.seed, stream])
 
     def report(self, task: str, done: int, total: int) -> None:
         if self.progress:

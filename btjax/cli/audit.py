@@ -7,7 +7,17 @@ import typer
 
 from btjax.cli import options
 from btjax.cli.console import inputs, show, title_of, working
-from btjax.cli.options import AsJson, By, Covariates, Files, Seed, Target, option, writes
+from btjax.cli.options import (
+    AsJson,
+    By,
+    Covariates,
+    Files,
+    Independent,
+    Seed,
+    Target,
+    option,
+    writes,
+)
 from btjax.codes import Verdict
 from btjax.errors import InputError
 from btjax.report.groups import render_groups
@@ -31,6 +41,7 @@ def audit_command(
     by: By = None,
     position: Position = False,
     covariates: Covariates = None,
+    independent: Independent = False,
     scores: Annotated[str | None, option("--scores", _SCORES, "FILE")] = None,
     seed: Seed = 0,
     alpha: Annotated[float, typer.Option(help="The rate of false alarms to allow.")] = 0.05,
@@ -62,9 +73,9 @@ def audit_command(
     ):
         if keep and not any(targets.values()):
             raise InputError("--keep filters what is written, so it needs an --output option.")
-        model = dict(position=position, covariates=covariates, scores=scores)
+        model = dict(position=position, covariates=covariates, independent=independent)
         settings = dict(seed=seed, alpha=alpha, tolerance=tolerance, progress=progress)
-        result: Any = audit(found, by=by, **model, **settings, **reading)
+        result: Any = audit(found, by=by, scores=scores, **model, **settings, **reading)
         for table, target in targets.items():
             if target:
                 result.write(target, table, keep=[x.value for x in keep or () if table != "voters"])

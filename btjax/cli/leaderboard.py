@@ -7,7 +7,17 @@ import typer
 
 from btjax.cli import options
 from btjax.cli.console import inputs, show, title_of, working
-from btjax.cli.options import AsJson, By, Covariates, Files, Seed, Target, option, writes
+from btjax.cli.options import (
+    AsJson,
+    By,
+    Covariates,
+    Files,
+    Independent,
+    Seed,
+    Target,
+    option,
+    writes,
+)
 from btjax.report.leaderboard import render_board, render_boards
 from btjax.workflows.leaderboard import leaderboard
 
@@ -31,6 +41,7 @@ def leaderboard_command(
     reference: Annotated[str | None, option("--reference", "The item at 0.", "NAME")] = None,
     scale: Annotated[Scales, typer.Option(help="That of the ratings.")] = Scales["logit"],  # pyright: ignore
     cluster: Cluster = None,
+    independent: Independent = False,
     bootstrap: Annotated[int, typer.Option(metavar="N", help="Also refit N resamples.")] = 0,
     swaps: Annotated[int, typer.Option(metavar="N", help=_SWAPS)] = 0,
     seed: Seed = 0,
@@ -41,9 +52,9 @@ def leaderboard_command(
     """Rank the names in FILE, with its prompts pooled, and say how far to trust the ranking."""
     with working() as progress, inputs(files, output) as found:
         model = dict(tie_model=tie_model.value, position=position, ridge=ridge, firth=firth)
-        columns = dict(by=by, covariates=covariates, cluster=cluster, **reading)
+        columns = dict(by=by, covariates=covariates, cluster=cluster, independent=independent)
         extras = dict(reference=reference, scale=scale.value, bootstrap=bootstrap, swaps=swaps)
-        settings: dict[str, Any] = model | columns | extras
+        settings: dict[str, Any] = model | columns | extras | reading
         result = leaderboard(found, seed=seed, progress=progress, **settings)
         if output:
             result.write(output)

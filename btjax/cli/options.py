@@ -28,6 +28,8 @@ By = Annotated[str | None, option("--by", "Give one result for each value of thi
 Seed = Annotated[int, typer.Option(help="Seeds the random draws.")]
 _COVARIATE = "Allow for a's value less b's. May be repeated."
 Covariates = Annotated[list[str] | None, option("--covariate", _COVARIATE, "COL|COL_A,COL_B")]
+_INDEPENDENT = "Take every vote as a fresh draw, whoever cast it."
+Independent = Annotated[bool, option("--independent", _INDEPENDENT, "")]
 Target = Path | None
 
 _ONE, _MANY = str | None, list[str] | None
@@ -40,6 +42,8 @@ _READING = dict(
     labels=(_ONE, "A,B[,TIE...]", "The winner column's own values."),
     counts=(_ONE, "WINS_A,WINS_B[,TIES...]", "Columns of counts."),
     probability=(_ONE, "COL", "The probability that a wins."),
+    logit=(_ONE, "COL", "The logit of that probability."),
+    samples=(_ONE, "COL_OR_N", "How many draws stand behind each probability."),
     voter=(_ONE, "COL", "Who voted."),
     pool=(bool, "", "Ignore prompts: read one graph."),
     where=(_MANY, "COL=VALUE", "Keep only these rows. May be repeated."),

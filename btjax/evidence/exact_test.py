@@ -10,7 +10,7 @@ from btjax.codes import Status
 from btjax.errors import InputError
 from btjax.evidence.chain import draw_tables
 from btjax.evidence.effect import replication
-from btjax.evidence.monte_carlo import monte_carlo_p
+from btjax.evidence.monte_carlo import either_p
 from btjax.evidence.null_law import condition
 from btjax.evidence.pearson import pearson
 from btjax.evidence.seeds import as_seed
@@ -33,8 +33,9 @@ def exact_test(
     """Tests whether votes come from a Bradley–Terry model, at any number of votes.
 
     Given each response's number of wins, the law of the votes does not depend on the rewards. The
-    test compares Pearson's X² with its value on tables drawn from that law. It needs no finite
-    MLE, and its level holds however few the votes, provided that they are independent.
+    test ranks the observed table among others drawn from that law, by Pearson's X² and by a
+    fourth-power statistic. It needs no finite MLE, and its level holds however few the votes,
+    provided that they are independent. `audit` allows for voters who cast several.
 
     Args:
         key: A JAX random key. Give each prompt its own.
@@ -57,10 +58,10 @@ def exact_test(
     valid = law.status != Status.invalid_input
     topology = Topology.of(votes.graph, votes.observed & valid)
 
-    drawn = law.pearson(draw_tables(as_seed(key), law, jnp.arange(draws, dtype=jnp.int32)))
-    p_value = monte_carlo_p(law.pearson(law.wins[:, None])[0], drawn)
-    statistic = pearson(law.surplus, law.variance)
-    p_value, statistic, drawn = (jnp.where(valid, x, jnp.nan) for x in (p_value, statistic, drawn))
+    tables = draw_tables(as_seed(key), law, jnp.arange(draws, dtype=jnp.int32))
+    squares, quartics = law.statistics(jnp.column_stack([law.wins, tables]))
+    found = either_p(squares, quartics), pearson(law.surplus, law.variance), squares[1:], quartics
+    p_value, statistic, drawn, quartics = (jnp.where(valid, x, jnp.nan) for x in found)
     variance = jnp.var(drawn, ddof=1)
     return ExactTest(
         p_value=p_value,
@@ -77,4 +78,5 @@ def exact_test(
         information=law.variance.sum(),
         replication=replication(law),
         excess_variance=variance,
+        fourth_power=quartics,
     )

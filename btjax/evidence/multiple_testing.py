@@ -1,12 +1,14 @@
 """Many prompts: one combined test, and p-values that allow for their number."""
 
+from dataclasses import replace
+
 import chex
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from btjax.codes import Status, status_of
-from btjax.evidence.monte_carlo import monte_carlo_p
+from btjax.evidence.monte_carlo import either_p
 from btjax.evidence.verdict import ExactTest
 from btjax.numerics import as_float, divide, total
 
@@ -15,7 +17,7 @@ from btjax.numerics import as_float, divide, total
 def combine_tests(tests: ExactTest) -> ExactTest:
     """Tests that every prompt of a batch is Bradley–Terry, each with its own rewards.
 
-    The summed statistic is ranked among the sums of the prompts' first draws, second draws and so
+    Each summed statistic is ranked among the sums of the prompts' first draws, second draws and so
     on. That is exact, with no normal approximation, if each prompt had its own key. It finds an
     obstruction too slight to show in any one prompt. Invalid prompts are left out.
 
@@ -29,14 +31,18 @@ def combine_tests(tests: ExactTest) -> ExactTest:
     """
     chex.assert_rank(tests.statistic, 1)
     valid = tests.status != Status.invalid_input
-    return combine_with_draws(tests, jnp.where(valid[:, None], tests.null_draws, 0).sum(axis=0))
+    squares = jnp.column_stack([tests.statistic, tests.null_draws])
+    quartics = squares if tests.fourth_power is None else tests.fourth_power
+    squares, quartics = (jnp.where(valid[:, None], x, 0).sum(axis=0) for x in (squares, quartics))
+    whole = sum_tests(tests, either_p(squares, quartics))
+    return replace(whole, null_draws=squares[1:], fourth_power=quartics)
 
 
-def combine_with_draws(tests: ExactTest, draws: Float[Array, " draws"]) -> ExactTest:
-    """`combine_tests`, for a caller who summed the draws as they came and kept no others."""
+def sum_tests(tests: ExactTest, p_value: Float[ArrayLike, ""]) -> ExactTest:
+    """`combine_tests` without its draws, for a caller who has found the p-value."""
     valid = tests.status != Status.invalid_input
     statistic, replication = total(tests.statistic, valid), tests.replication.sum()
-    null_variance = total(tests.null_variance, valid)
+    variance = total(tests.excess_variance, valid)
 
     excess = jnp.where(valid, tests.statistic - tests.null_mean, 0)
     scatter = jnp.sum((excess - tests.replication * divide(excess.sum(), replication)) ** 2)
@@ -44,11 +50,11 @@ def combine_with_draws(tests: ExactTest, draws: Float[Array, " draws"]) -> Exact
     edges = tests.edges.astype(scatter.dtype)
 
     return ExactTest(
-        p_value=jnp.where(valid.any(), monte_carlo_p(statistic, draws), jnp.nan),
+        p_value=jnp.where(valid.any(), p_value, jnp.nan),
         statistic=statistic,
         null_mean=total(tests.null_mean, valid),
-        null_variance=null_variance,
-        null_draws=draws,
+        null_variance=total(tests.null_variance, valid),
+        null_draws=jnp.zeros(0, statistic.dtype),
         status=status_of(valid.any(), jnp.all(tests.status != Status.max_steps)),
         edges=tests.edges.sum(dtype=jnp.int32),
         components=tests.components.sum(dtype=jnp.int32),
@@ -57,7 +63,7 @@ def combine_with_draws(tests: ExactTest, draws: Float[Array, " draws"]) -> Exact
         df=tests.df.sum(dtype=jnp.int32),
         information=tests.information.sum(),
         replication=replication,
-        excess_variance=jnp.maximum(null_variance, scatter * divide(prompts, prompts - 1)),
+        excess_variance=jnp.maximum(variance, scatter * divide(prompts, prompts - 1)),
     )
 
 

@@ -5,6 +5,7 @@ whatever the rewards are. `tilt` is a known part of each logit, such as a positi
 Estimating such effects from this law escapes the bias of a joint fit, since no reward appears.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -13,6 +14,8 @@ from jaxtyping import Array, Bool, Float, Int
 
 from btjax import limits
 from btjax.codes import status_of
+from btjax.evidence.fourth_power import fourth_power
+from btjax.evidence.links import link_fields
 from btjax.evidence.pearson import pearson
 from btjax.fitting.loop import minimise
 from btjax.fitting.objective import Objective
@@ -57,22 +60,37 @@ class NullLaw(NamedTuple):
         whole = (tables - self.nearest[:, None]).astype(self.remainder.dtype)
         return whole - self.remainder[:, None]
 
-    def pearson(self, tables: Int[Array, "m tables"]) -> Float[Array, " tables"]:
-        """Pearson's X² of each table."""
-        return pearson(self.surplus_of(tables), self.variance)
+    def statistics(self, tables: Int[Array, "m tables"]) -> Float[Array, "2 tables"]:
+        """Pearson's X² of each table, and its `fourth_power`."""
+        surplus = self.surplus_of(tables)
+        quartic = fourth_power(self.graph, surplus, self.votes)
+        return jnp.stack([pearson(surplus, self.variance), quartic])
+
+    def link_statistics(self, tables: Int[Array, "m tables"]) -> Float[Array, "7 tables"]:
+        """The part of X² that is linear in each vote, and the score along each of `link_fields`."""
+        own_squares = -jnp.tanh(self.logits / 2) * self.precision
+        fields = jnp.column_stack([own_squares, link_fields(self.logits)])
+        return matmul(fields.T, self.surplus_of(tables))
+
+    def unanimous(self, tables: Int[Array, "m tables"]) -> Bool[Array, "m tables"]:
+        """Which free pairs have several votes, all for one side."""
+        votes = self.votes[:, None]
+        return (votes > 1) & ((tables == 0) | (tables == votes))
 
     def adjusted_statistics(
         self, pair: Int[Array, " m"], design: Float[Array, "m k"], tables: Int[Array, "m tables"]
-    ) -> Float[Array, "1+k tables"]:
-        """Pearson's X², and then `Xᵀy` less its observed value, which is sufficient for effects.
+    ) -> Float[Array, "2+k tables"]:
+        """The two `statistics`, and then `Xᵀy` less its observed value, which is sufficient for effects.
 
-        `pair` numbers the pairs. The edges of one are parallel and point the same way, and X²
-        merges them, so that only cycles count.
+        `pair` numbers the pairs. The edges of one are parallel and point the same way, and the
+        statistics merge them, so that only cycles count.
         """
-        surplus = jax.ops.segment_sum(self.surplus_of(tables), pair, len(pair))
-        variance = jax.ops.segment_sum(self.variance, pair, len(pair))
+        merged = functools.partial(jax.ops.segment_sum, segment_ids=pair, num_segments=len(pair))
+        surplus = self.surplus_of(tables)
+        square = pearson(merged(surplus), merged(self.variance))
+        quartic = fourth_power(self.graph, surplus, merged(self.votes)[pair])
         totals = matmul(design.T, (tables - self.wins[:, None]).astype(design.dtype))
-        return jnp.concatenate([pearson(surplus, variance)[None], totals])
+        return jnp.vstack([square, quartic, totals])
 
 
 def condition(votes: Votes, tilt: Float[Array, " m"] | None = None) -> NullLaw:

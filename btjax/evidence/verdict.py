@@ -16,7 +16,8 @@ class ExactTest(eqx.Module):
     """The evidence against a scalar reward. Its properties and `verdict` work on batches too.
 
     Attributes:
-        p_value: The share of tables, the observed one included, with a statistic at least as large.
+        p_value: The share of tables, the observed one included, that rank at least as high by
+            `statistic` or by `fourth_power`.
         statistic: Pearson's X² against the fit inside each strongly connected part.
         null_mean: Its mean under Bradley–Terry, given each response's number of wins.
         null_variance: Its variance there.
@@ -32,6 +33,8 @@ class ExactTest(eqx.Module):
         replication: `Σ (k − 1) p(1 − p)` over them, the expected excess of X² for each unit of
             θ²; or less, if the cycles are closed by far fewer votes than their other edges have.
         excess_variance: The variance of `statistic − null_mean` that `effect_upper` allows for.
+        fourth_power: `sqrt(tr R⁴)` of the observed table and then of each drawn one, where the
+            matrix `R` holds each pair's wins less its fitted wins, over the root of its votes.
     """
 
     p_value: Float[Array, "*batch"]
@@ -48,6 +51,7 @@ class ExactTest(eqx.Module):
     information: Float[Array, "*batch"]
     replication: Float[Array, "*batch"]
     excess_variance: Float[Array, "*batch"]
+    fourth_power: Float[Array, "*batch tables"] | None = None
 
     @property
     def effect(self) -> Float[Array, "*batch"]:

@@ -1,15 +1,16 @@
 """Rows of numbers to the table: numbered by name, and summed by pair."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy
 
 from btjax.errors import InputError, listed, skipped
 from btjax.io.database import Database
 from btjax.io.layouts import Layout
-from btjax.limits import CLIP, CLIPPED_LOGIT, MAX_VOTES
+from btjax.limits import CLIP, MAX_VOTES
 from btjax.notices import Notice
+from btjax.table.probabilities import mean_logits
 from btjax.table.ragged import Runs
 from btjax.table.table import Kind, Rows, Table
 
@@ -34,7 +35,7 @@ def count_pairs(db: Database, layout: Layout) -> Table:
     names, starts = prompts["prompt"].tolist(), np.asarray(prompts["id"])
 
     covariates = [f"z{i}" for i in range(len(layout.covariates) // 2)]
-    extra = [*["p"] * soft, *covariates]
+    extra = [*["p", "logit"] * soft, *covariates]
     for role in ("voter", "cluster"):  # Numbered by name, with −1 for none.
         if getattr(layout, role):
             rank = f"dense_rank() OVER (ORDER BY {role})"
@@ -69,9 +70,15 @@ def count_pairs(db: Database, layout: Layout) -> Table:
 
     logits = None
     if soft:
-        p, copies = np.asarray(rows["p"]), np.asarray(rows["first"])
-        logits = _mean_logits(p, lambda x: summed(x * copies) / counts[..., 0], layout)
-        if clipped := int(copies[p % 1 == 0].sum()):
+        logit, copies = np.asarray(rows["logit"]), np.asarray(rows["first"])
+        logits = mean_logits(logit, copies, cell, len(ends))
+        if np.isinf(logit).all() and np.isfinite(logits).any():
+            raise InputError(
+                f"Column {listed(layout.probability + layout.logit)} holds only 0 and 1, and "
+                "repeats of a pair disagree, so these are votes. Give it as --winner, with "
+                "--labels 1,0."
+            )
+        if clipped := int(copies[np.isinf(logit)].sum()):
             notices.append(Notice("clipped", rows=clipped, within=CLIP))
 
     distinct = None
@@ -79,7 +86,8 @@ def count_pairs(db: Database, layout: Layout) -> Table:
         voters = db.sql("SELECT DISTINCT voter FROM kept WHERE voter IS NOT NULL ORDER BY voter")
         votes = np.stack([rows["first"], rows["second"], rows["ties"]], axis=1)
         if soft:
-            votes[:, 1], votes[:, 0] = votes[:, 0] * (1 - rows["p"]), votes[:, 0] * rows["p"]
+            other = scipy.special.expit(-rows["logit"])  # `1 − p` would lose its digits.
+            votes[:, 1], votes[:, 0] = votes[:, 0] * other, votes[:, 0] * rows["p"]
         distinct = Rows(
             pair=cell // 2,
             swapped=swapped,
@@ -107,22 +115,6 @@ def count_pairs(db: Database, layout: Layout) -> Table:
         repeated_votes=_repeated_votes(db),
         notices=tuple(notices),
     )
-
-
-def _mean_logits(
-    p: np.ndarray, mean: Callable[[np.ndarray], np.ndarray], layout: Layout
-) -> np.ndarray:
-    """Each pair's mean logit in each order; infinite where all its rows agree on 0 or on 1."""
-    certain = (p == 1) * 1.0 - (p == 0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        side = mean(certain)
-        logits = mean(np.where(certain, certain * CLIPPED_LOGIT, np.log(p) - np.log1p(-p)))
-    if certain.all() and np.any(np.abs(side) < 1):
-        raise InputError(
-            f"Column {listed(layout.probability)} holds only 0 and 1, and repeats of a pair "
-            "disagree, so these are votes. Give it as --winner, with --labels 1,0."
-        )
-    return np.where(np.abs(side) == 1, np.copysign(np.inf, side), logits)
 
 
 def _skipped(db: Database) -> tuple[int, int]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from btjax.table.origin import Names
 
-OUTCOMES = ("winner", "counts", "probability", "margin", "preference")
-ROLES = ("prompt", "a", "b", *OUTCOMES, "voter", "cluster", "covariates", "by")
+OUTCOMES = ("winner", "counts", "probability", "logit", "margin", "preference")
+ROLES = ("prompt", "a", "b", *OUTCOMES, "samples", "voter", "cluster", "covariates", "by")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,9 @@ class Layout:
     by_name: bool = True  # Whether the winner may be a name instead.
     counts: Names = ()  # Wins of `a`, wins of `b`, and then any number of columns of ties.
     probability: Names = ()  # The probability that `a` wins.
+    logit: Names = ()  # Its logit.
+    samples: Names = ()  # How many draws stand behind that, which makes them votes.
+    sample_size: int | None = None  # The same, where it is one number for all rows.
     margin: Names = ()  # From −3 to 3. Negative means that `a` wins, and 0 is a tie.
     preference: Names = ()  # One more than the probability that `b` wins, or 0 for a tie.
     ordered: bool = True  # Whether `a` really was shown first.

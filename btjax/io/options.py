@@ -1,10 +1,12 @@
 """What a user can say about how a table is to be read."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from btjax.errors import InputError, listed, quoted
 from btjax.io.layouts import LAYOUTS, MATRIX, OUTCOMES
+from btjax.limits import MAX_VOTES
 from btjax.table.origin import Names, Options
 
 Columns = str | Sequence[str] | None
@@ -21,6 +23,8 @@ class Reading(TypedDict, total=False):
     labels: str | Sequence[str | int] | None
     counts: Columns
     probability: str | None
+    logit: str | None
+    samples: str | int | None
     voter: Columns
     pool: bool
     where: Mapping[str, Any] | None
@@ -41,6 +45,7 @@ def as_options(reading: Reading, **roles: Any) -> Options:
     choices = {role: names for role, x in given.items() if x is not None and (names := _names(x))}
     if "covariates" in choices:
         choices["covariates"] = tuple(x for each in choices["covariates"] for x in _pair(each))
+    sample_size = _sample_size(choices)
     if not isinstance(where or {}, Mapping):
         raise InputError(f"where must map columns to values, but is {quoted(repr(where))}.")
 
@@ -49,7 +54,19 @@ def as_options(reading: Reading, **roles: Any) -> Options:
         raise InputError(f"There is no layout {quoted(layout)}. Choose one of: {listed(known)}.")
     _check(choices, bool(pool))
     filters = {str(column): _names(values) for column, values in (where or {}).items()}
-    return Options(choices, filters, layout and layout.lower(), bool(pool), encoding, sheet)
+    layout = layout and layout.lower()
+    return Options(choices, filters, layout, bool(pool), encoding, sheet, sample_size)
+
+
+def _sample_size(choices: dict[str, Names]) -> int | None:
+    """Takes `samples` out of the columns, if it is a number."""
+    given = ",".join(choices.get("samples", ())).strip()
+    if not re.fullmatch(r"[-+]?\d*\.?\d+", given):
+        return None
+    if float(given) % 1 or not 1 <= float(given) <= MAX_VOTES:
+        raise InputError(f"--samples is {given}, but must be a column or a whole number above 0.")
+    del choices["samples"]
+    return int(float(given))
 
 
 def _names(given: Any) -> Names:
@@ -66,7 +83,7 @@ def _pair(covariate: str) -> list[str]:
 
 def _check(choices: dict[str, Names], pool: bool) -> None:
     if len(choices.keys() & set(OUTCOMES)) > 1:
-        raise InputError("Give only one of --winner, --counts and --probability.")
+        raise InputError("Give only one of --winner, --counts, --probability and --logit.")
     if pool and "prompt" in choices:
         raise InputError("--pool ignores prompts, so give either it or --prompt.")
     for role, form in (("labels", "A,B[,TIE...]"), ("counts", "WINS_A,WINS_B[,TIES...]")):
@@ -76,6 +93,6 @@ def _check(choices: dict[str, Names], pool: bool) -> None:
                 f"--{role} is {quoted(','.join(choices[role]))}, but needs at least two entries, "
                 f"all different: {form}."
             )
-    for role in ("winner", "probability"):
+    for role in ("winner", "probability", "logit", "samples"):
         if len(choices.get(role, ())) > 1:
             raise InputError(f"--{role} takes one column, not {listed(choices[role])}.")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from btjax.errors import quoted
+from btjax.errors import InputError, quoted
 from btjax.io.rows import SourceRows
 from btjax.io.sql import literal, number
 from btjax.limits import MAX_VOTES
@@ -20,6 +20,8 @@ _LABEL_OR_NAME = (
     "That could be a label or a response's name. If it is a label, say so with --labels; "
     "otherwise rename the response."
 )
+_LOGIT = "CASE p WHEN 0 THEN '-inf'::DOUBLE WHEN 1 THEN 'inf'::DOUBLE ELSE ln(p) - ln(1 - p) END"
+_LARGEST_LOGIT = 700  # Beyond it, the exponential overflows.
 
 
 class Outcome(NamedTuple):
@@ -29,6 +31,7 @@ class Outcome(NamedTuple):
     b: str = "0"
     ties: str = "0"
     p: str | None = None
+    logit: str | None = None  # That of `p`, if it was given as such.
 
 
 def as_numbers(rows: SourceRows, source: str, extra: str) -> str:
@@ -40,19 +43,23 @@ def as_numbers(rows: SourceRows, source: str, extra: str) -> str:
     covariates = (f"if(swapped, -1, 1) * ({z}) AS z{i}" for i, z in enumerate(gaps))
     return f"""SELECT prompt, if(swapped, r.b, r.a) AS a, if(swapped, r.a, r.b) AS b, voter,
                       cluster, grp, won AS first, lost AS second, ties, p,
+                      coalesce(logit, {_LOGIT}) AS logit,
                       {", ".join([extra, *covariates])}
                FROM (SELECT *, (if(swapped, {outcome.b}, {outcome.a}) * copies)::DOUBLE AS won,
                             (if(swapped, {outcome.a}, {outcome.b}) * copies)::DOUBLE AS lost,
                             (({outcome.ties}) * copies)::DOUBLE AS ties,
-                            ({outcome.p or "NULL"})::DOUBLE AS p
+                            ({outcome.p or "NULL"})::DOUBLE AS p,
+                            ({outcome.logit or "NULL"})::DOUBLE AS logit
                      FROM {source}) AS r"""
 
 
 def _read_outcome(rows: SourceRows) -> Outcome:
     """The outcome by the layout's own rule."""
     readers = dict(winner=_winner, counts=_counts, probability=_probability)
-    readers |= dict(margin=_margin, preference=_preference)
-    return readers[rows.layout.outcome](rows) if rows.layout.outcome else Outcome()
+    readers |= dict(logit=_logit, margin=_margin, preference=_preference)
+    layout = rows.layout
+    outcome = readers[layout.outcome](rows) if layout.outcome else Outcome()
+    return _sampled(rows, outcome) if layout.samples or layout.sample_size else outcome
 
 
 def read_covariates(rows: SourceRows, what: str = "A covariate") -> list[str]:
@@ -168,6 +175,33 @@ def _number_in(rows: SourceRows, allowed: str, what: str) -> str:
 def _probability(rows: SourceRows) -> Outcome:
     p = _number_in(rows, "{} BETWEEN 0 AND 1", "a probability, from 0 to 1")
     return Outcome(a=f"{p} * 0 + 1", p=p)
+
+
+def _logit(rows: SourceRows) -> Outcome:
+    """An infinite one is a certainty."""
+    allowed = f"(abs({{0}}) <= {_LARGEST_LOGIT} OR isinf({{0}}))"
+    logit = _number_in(rows, allowed, f"a logit, from -{_LARGEST_LOGIT} to {_LARGEST_LOGIT}")
+    _refuse_doubtful_marks(rows, ["x0"], rows.layout.logit)
+    p = f"(CASE WHEN isinf({logit}) THEN ({logit} > 0)::DOUBLE ELSE 1 / (1 + exp(-{logit})) END)"
+    return Outcome(a=f"{p} * 0 + 1", p=p, logit=logit)
+
+
+def _sampled(rows: SourceRows, outcome: Outcome) -> Outcome:
+    """The votes of which a probability is the share. It may have been rounded to two decimals."""
+    layout, p = rows.layout, outcome.p
+    if p is None:
+        raise InputError("--samples counts the draws behind probabilities, but these are votes.")
+    size = number("samples") if layout.samples else f"{layout.sample_size}::DOUBLE"
+    whole = f"coalesce({size} BETWEEN 1 AND {MAX_VOTES} AND {size} % 1 = 0, false)"
+    why = f"A number of samples must be whole, from 1 to {MAX_VOTES}."
+    if layout.samples:
+        rows.refuse(f"{p} IS NOT NULL AND NOT {whole}", "samples", layout.samples, why)
+        _refuse_doubtful_marks(rows, ["samples"], layout.samples)
+    wins, named = f"round({p} * {size})", layout.sample_size or "its"
+    why = f"That is no share of {named} samples. Check --samples, or give the votes with --counts."
+    columns = getattr(layout, layout.outcome or "")
+    rows.refuse(f"abs({wins} / {size} - {p}) > 0.00501", "x0", columns, why)
+    return Outcome(a=wins, b=f"{size} - {wins}")
 
 
 def _margin(rows: SourceRows) -> Outcome:

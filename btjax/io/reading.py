@@ -24,6 +24,7 @@ def opened(source: Any, options: Options) -> Iterator[list[SourceRows]]:
     """A source's rows, loaded: one set, and a second if sheets from `suggest` come with it."""
     with readable(), database() as (db, scratch):
         sets = open_source(db, source, options, scratch)
+        sets[0] = replace(sets[0], layout=replace(sets[0].layout, sample_size=options.sample_size))
         for rows in sets:
             rows.load(check_filters=rows is sets[0])
         yield sets

@@ -1,6 +1,6 @@
 """A source's rows in btjax's own columns, whatever its layout.
 
-The columns are `prompt, a, b, voter, cluster, grp`; the outcome's cells `x0, x1, …`; the
+The columns are `prompt, a, b, voter, samples, cluster, grp`; the outcome's cells `x0, x1, …`; the
 covariates' `z0, z1, …`; and `swapped`, which is true if `b` was shown first.
 """
 
@@ -98,6 +98,7 @@ class SourceRows:
             names["prompt"] = "''"
         names |= dict(
             voter=key(self._named(layout.voter)),
+            samples=filled(self._named(layout.samples)[0]) if layout.samples else "NULL",
             cluster=key(self._named(layout.cluster)),
             grp=f"coalesce(trim({key(self._named(layout.by))}), '')",
             swapped="false",

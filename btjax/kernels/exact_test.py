@@ -11,10 +11,11 @@ from jaxtyping import Array, Bool, Float, Int
 
 from btjax.batching.kernel import kernel
 from btjax.batching.padding import rounded_up
+from btjax.evidence.between_voters import between_voters
 from btjax.evidence.chain import draw_tables
 from btjax.evidence.effect import replication
 from btjax.evidence.monte_carlo import exceedances
-from btjax.evidence.multiple_testing import combine_with_draws, q_values
+from btjax.evidence.multiple_testing import q_values, sum_tests
 from btjax.evidence.null_law import NullLaw, condition
 from btjax.evidence.pearson import pearson
 from btjax.evidence.seeds import Seed
@@ -43,16 +44,24 @@ class Block(NamedTuple):
     """One block of draws from one prompt's law."""
 
     statistics: Float[Array, "k tables"]  # On the observed table, and then the drawn ones.
-    exceedances: Float[Array, ""]  # How many draws of the first statistic reach its observed value.
-    mean: Float[Array, ""]  # Of those draws.
-    variance: Float[Array, ""]  # Of those draws.
+    exceedances: Float[Array, " 2"]  # How many draws reach the observed X², and its fourth power.
+    mean: Float[Array, ""]  # Of the drawn X².
+    variance: Float[Array, ""]  # Of the drawn X².
     changes: Int[Array, "m draws"]  # Each pair's drawn wins less its observed ones.
 
 
-@kernel("Testing", pairs=_LAW, responses="component", jobs="block")
-def draw_pearson(graph: Graph, law: NullLaw, seed: Seed, block: Int[Array, ""]) -> Block:
-    """The one statistic is Pearson's X²."""
-    return _draw(graph, law, seed, block, lambda law, tables: law.pearson(tables)[None])
+@kernel("Testing", pairs=f"extra {_LAW}", responses="component", jobs="block")
+def draw_statistics(graph: Graph, law: NullLaw, seed: Seed, block: Array, extra: Array) -> Block:
+    """The law's `statistics`; the unanimous pairs where `extra` is ±1; its `link_statistics`."""
+
+    def every(law: NullLaw, tables: Array) -> Array:
+        sides = (extra == side for side in (1, -1))
+        unanimous = [
+            jnp.sum(law.unanimous(tables) & x[:, None], axis=0, dtype=float) for x in sides
+        ]
+        return jnp.vstack([law.statistics(tables), *unanimous, law.link_statistics(tables)])
+
+    return _draw(graph, law, seed, block, every)
 
 
 @kernel("Adjusting", pairs=f"pair design {_LAW}", responses="component", jobs="block")
@@ -72,9 +81,12 @@ def _draw(
     component = jnp.where(touched(graph, law.free), law.component, alone)
     law, observed = law._replace(graph=graph, component=component), law.wins[:, None]
     tables = draw_tables(seed, law, block * BLOCK + jnp.arange(BLOCK, dtype=jnp.int32))
-    own, drawn = of(law, observed), of(law, tables)
-    summaries = exceedances(own[0, 0], drawn[0]), drawn[0].mean(), drawn[0].var(ddof=1)
-    return Block(jnp.concatenate([own, drawn], axis=1), *summaries, tables - observed)
+    found = of(law, jnp.hstack([observed, tables]))
+    reached, drawn = jax.vmap(exceedances)(found[:2, 0], found[:2, 1:]), found[0, 1:]
+    return Block(found, reached, drawn.mean(), drawn.var(ddof=1), tables - observed)
+
+
+voter_sums = kernel("Comparing voters", pairs="logits weights counts")(between_voters)
 
 
 class Decision(NamedTuple):
@@ -90,27 +102,27 @@ class Decision(NamedTuple):
 
 
 def decide(
-    tests: ExactTest, draws: Any, alpha: float, tolerance: float, blocked: Mask, undecided: Mask
+    tests: ExactTest, p: float, alpha: float, tolerance: float, blocked: Mask, undecided: Mask
 ) -> tuple[Decision, Decision]:
-    """The decision on each prompt, and on the whole table from the summed `draws`.
+    """The decision on each prompt, and on the whole table from its p-value.
 
     A prompt that is `blocked` or `undecided` is not `scalar`, and nor is a table with one blocked.
     """
     padded = replace(jax.tree.map(rounded_up, tests), p_value=rounded_up(tests.p_value, np.nan))
     masks = rounded_up(blocked), rounded_up(undecided)
-    each, whole = jax.device_get(_decide(padded, draws, alpha, tolerance, *masks))
+    each, whole = jax.device_get(_decide(padded, p, alpha, tolerance, *masks))
     return jax.tree.map(lambda x: x[: len(blocked)], each), jax.tree.map(np.ndarray.item, whole)
 
 
 @jax.jit
 def _decide(
-    tests: ExactTest, draws: Array, alpha: float, tolerance: float, blocked: Array, undecided: Array
+    tests: ExactTest, p: float, alpha: float, tolerance: float, blocked: Array, undecided: Array
 ) -> tuple[Decision, Decision]:
     def decision(test: ExactTest, q: Array, blocked: Array) -> Decision:
         verdict = test.verdict(alpha=alpha, tolerance=tolerance, q_value=q, blocked=blocked)
         evidence = test.effect, test.effect_upper, test.p_value, q, test.z, test.too_regular
         return Decision(verdict, *evidence)
 
-    whole = combine_with_draws(tests, draws)
+    whole = sum_tests(tests, p)
     each = decision(tests, q_values(tests.p_value), blocked | undecided | whole.too_regular)
     return each, decision(whole, whole.p_value, blocked.any())

@@ -14,8 +14,10 @@ from btjax.evidence.assessment import Assessment, assess_pairs
 from btjax.evidence.seeds import Seed
 from btjax.fitting.fit import fit
 from btjax.graphs.incidence import Graph
+from btjax.graphs.laplacian import Laplacian
 from btjax.graphs.topology import Topology
 from btjax.hodge.certificate import certify
+from btjax.hodge.gram import cyclic_gram
 from btjax.hodge.sensitivity import Sensitivity, sensitivity
 from btjax.learning.floor import LossParts, loss_parts
 from btjax.models.bradley_terry import half_wins, vote_information
@@ -83,6 +85,12 @@ def blame(graph: Graph, logits: Pairs, weights: Pairs) -> Blame:
     share = (energy if graph.n > limits.MAX_INVERTED else slopes.removal) / energy.sum()
     residual = divide(slopes.logit, 2 * weights)  # `∂Q/∂ℓ = 2wρ`, which saves a solve.
     return Blame(certificate.witness, certificate.circulation, residual, share.clip(0, 1))
+
+
+@kernel("Adjusting", pairs="weights fields")
+def field_gram(graph: Graph, weights: Pairs, fields: Float[Array, "m k"]) -> Float[Array, "k k"]:
+    """The products of their cyclic parts."""
+    return cyclic_gram(Laplacian.of(graph, weights), fields)
 
 
 @kernel("Differentiating", pairs="logits weights logit probability weight removal leverage")

@@ -21,10 +21,12 @@ _MOST_RESPONSES = 60
 def null_picture(audit: Audit) -> str | None:
     """The combined statistic against its null law."""
     statistics, p_value = audit._found.findings.statistics, audit.summary.p_value
-    if statistics is None or p_value is None or not np.ptp(statistics[1:]):
+    if audit._found.findings.noise is not None:  # The verdict allows for voters, as no draw does.
+        return None
+    if statistics is None or p_value is None or not np.ptp(statistics[0, 1:]):
         return None
     figure = Figure((5.2, 2.8), layout="constrained")
-    draw_null_law(figure.add_subplot(), statistics[0], statistics[1:], p_value)
+    draw_null_law(figure.add_subplot(), statistics, p_value)
     return _as_image(figure)
 
 

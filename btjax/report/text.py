@@ -1,5 +1,6 @@
 """Laying out text for a terminal, in which users' text stays text."""
 
+import math
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -49,6 +50,16 @@ def aligned(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[s
 def figure(value: float | None, form: str = ".2f") -> str:
     """A number, or a dash for none."""
     return "–" if value is None else format(value, form)
+
+
+def p_figure(p_value: float, draws: int | None = None) -> str:
+    """As a bound, rounded up, if it is as small as so many draws, or an approximation, can show."""
+    least = 1 / (draws + 1) if draws else 0.001
+    if p_value >= 1.5 * least:
+        return f"p = {p_value:.2g}"
+    bound = max(p_value, least)
+    step = 10 ** math.floor(math.log10(bound))
+    return f"p ≤ {math.ceil(bound / step - 1e-6) * step:.1g}"
 
 
 def columns_used(columns: Mapping[str, list[str]], layout: str | None) -> str:

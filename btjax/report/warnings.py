@@ -31,6 +31,12 @@ SENTENCES = dict(
     "is about the mean of both orders; one order alone would be biased.",
     repeated_votes="A voter repeats a pair in the same order ({votes:counted vote}). Such votes "
     "are not independent, so p may be too small and nothing is called scalar.",
+    added_votes="Pairs seem to have got more votes where the first ones disagreed. That looks like "
+    "cycles to the test, so there is no verdict. Audit only each pair's first votes.",
+    sampled_grid="The probabilities could be shares of {grid:counted sample}, so a verdict has to "
+    "hold for those too. If they are, give --samples; if not, give more digits.",
+    rounded_grid="The probabilities seem rounded to steps of 1/{grid}, and the effect allows for "
+    "that. Give more digits if the judge has them.",
     alpha_unresolved="{draws:,} draws cannot resolve alpha = {alpha:g}, so the combined test "
     "cannot reject and nothing is called scalar. Raise --alpha.",
     too_regular="The votes are too regular to be independent (z = {z:.1f}), as when pairs are "
@@ -44,9 +50,9 @@ SENTENCES = dict(
     "there is no bound on the effect and no verdict of scalar.",
     undecided="The budget of draws left {prompts:counted prompt} with the smallest p-values "
     "undecided. Test those alone on fresh votes.",
-    not_adjusted="Position and covariates were not accounted for. That needs whole votes, effects "
-    f"that do not decide them all, and at most {MAX_TESTED} responses and {MAX_ADJUSTED_ROWS:,} "
-    "distinct rows in a prompt.",
+    not_adjusted="Position and covariates were not accounted for. That needs whole votes that can "
+    f"be tested, effects that do not decide them all, and at most {MAX_TESTED} responses and "
+    f"{MAX_ADJUSTED_ROWS:,} distinct rows in a prompt.",
     scalar_on_average="The effect is within the tolerance on average, but not everywhere: see the "
     "{prompts:counted obstructed prompt}.",
     scalar_on_few="The verdict rests mostly on about {effective:,} of the {prompts:,} prompts. The "
@@ -74,12 +80,11 @@ SENTENCES = dict(
     separated_under_ridge=_NO_MLE + " The ridge sets how far out they lie.",
     too_many_items="With {items:counted item} there are no analytic intervals, nor a cyclic "
     "effect.",
-    few_clusters="With only {clusters} clusters, the intervals are themselves uncertain.",
-    few_prompts="{prompts} prompts are too few to cluster by, so the intervals hold for these "
-    "prompts and not for others.",
-    repeated_pairs="Voters repeat pairs, so the intervals may be too narrow. Try --cluster.",
-    thin_clusters="The intervals of {estimates:counted estimate} rest on very few clusters, and "
-    "may be too narrow: {names:listed 4}.",
+    few_clusters="Pooled cycles are not tested: telling them from differences by {way} takes "
+    "{fewest} clusters, and there are {clusters}.{way:ignoring}",
+    repeated_pairs="Voters repeat pairs, so with --independent the intervals may be too narrow.",
+    thin_clusters="There is no interval for {estimates:counted estimate} whose votes come from "
+    "fewer than about three clusters: {names:listed 4}.{ways:ignoring}",
     degenerate="{degenerate:,} of {draws:counted bootstrap draw} lost an item or had no finite "
     "fit. They were left out, so any intervals from the rest are too narrow.",
     probabilities_as_votes="Probabilities have no sampling noise. The intervals count each as one "
@@ -96,10 +101,15 @@ _SEPARATED = (
     "never beat the rest",
     "only beat those below and lose to those above",
 )
+_IGNORING = dict(
+    prompt=" --pool takes these prompts as the only ones.",
+    voter=" --independent takes these voters as the only ones.",
+)
 _FORMS: dict[str, Callable[..., str]] = dict(
     counted=counted,
     quoted=quoted,
     listed=lambda names, most=20: listed(names, int(most)),
+    ignoring=lambda ways: "".join(y for x, y in _IGNORING.items() if x == ways or x in list(ways)),
     skipped=lambda rows: skipped(*rows),
     twins=lambda pairs: "; ".join(" and ".join(map(quoted, pair)) for pair in pairs),
     separated=lambda kinds: "; ".join(

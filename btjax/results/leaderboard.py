@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from btjax.results.forms import Columns, optional, plain, whole
 from btjax.results.tabular import Tabular
-from btjax.stats.leaderboard.cyclic_effect import CyclicEffect, PairResiduals
+from btjax.stats.leaderboard.cyclic_effect import CyclicEffect, PooledCycles
 from btjax.stats.leaderboard.intervals import Standings
 from btjax.stats.leaderboard.swaps import Reversal
 from btjax.table.origin import Origin
@@ -149,9 +149,11 @@ def name_effects(names: list[str], found: Float[np.ndarray, "k 4"]) -> dict[str,
     return dict(position=None, tie=None) | fixed
 
 
-def name_worst_pairs(names: list[str], pairs: PairResiduals, *, noisy: bool) -> list[Misfit]:
+def name_worst_pairs(names: list[str], cycles: PooledCycles) -> list[Misfit]:
     """Those furthest from the fit, each from the side that does better than it."""
-    z, worst = pairs.standardised(), []
+    if (pairs := cycles.pairs) is None:
+        return []
+    z, worst, noisy = pairs.standardised(), [], cycles.p_value is not None
     for e in np.argsort(-np.abs(z).round(9), kind="stable")[:_WORST_PAIRS]:
         side = 1 if z[e] > 0 else -1
         a, b = (names[i] for i in pairs.ends[e, ::side])

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from btjax.codes import Verdict
-from btjax.kernels.exact_test import Decision
 from btjax.results.forms import optional, whole
 from btjax.results.prompts import Comparison, Explanation
 from btjax.stats.adjustment import Adjusted
 from btjax.stats.estimate import Estimate
 from btjax.stats.findings import Findings
+from btjax.stats.guessing import Guessing
+from btjax.stats.pooled_verdict import PooledVerdict
 from btjax.stats.position import Flips, as_flips
 from btjax.stats.reward_model import ModelScore
 from btjax.stats.shared_cycles import SharedTest
@@ -90,6 +91,19 @@ class PooledFinding:
     p_value: float | None
     effect: float | None
     effect_upper: float | None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The prompts, pairs and votes that a verdict of `scalar` speaks for; and the others."""
+
+    prompts: int
+    pairs: int
+    votes: float
+    other_prompts: int
+    other_pairs: int
+    other_votes: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +131,10 @@ class Summary:
     among_groups: Voter | None
     scores: ModelScore | None
     warnings: list[str]
+    unit: str | None = None
+    copies: float | None = None
+    guessing: Guessing | None = None
+    scope: Scope | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,30 +146,51 @@ class Settings:
     tolerance: float
     layout: str | None
     columns: dict[str, list[str]]
+    independent: bool = False
 
 
 def summarise(table: Table, findings: Findings, **explanations: Any) -> Summary:
     """The verdict on the whole table. The keywords are the fields that explain it."""
+    overall = findings.overall
+    p_value, effect, effect_upper = optional(
+        [overall.p_value, overall.effect, overall.effect_upper]
+    )
     return Summary(
         prompts=len(table),
         votes=whole(table.counts.sum()),
         ties=None if table.kind is Kind.probabilities else whole(table.counts[..., 2].sum()),
         skipped_rows=table.skipped_rows,
-        **asdict(name_verdict(findings.overall)),
+        verdict=Verdict(overall.verdict),
+        p_value=p_value,
+        effect=effect,
+        effect_upper=effect_upper,
         verdicts={x.name: int(np.sum(findings.each.verdict == x)) for x in _LISTED},
         testable=int(findings.testable.sum()),
         components=int(findings.components(table).sum()),
         coverage=findings.coverage(),
-        draws=None if findings.statistics is None else len(findings.statistics) - 1,
+        draws=None if findings.statistics is None else findings.statistics.shape[1] - 1,
         position=findings.position,
+        unit=findings.unit,
+        copies=findings.copies,
+        guessing=findings.guessing,
+        scope=_scope(table, findings) if overall.verdict == Verdict.scalar else None,
         **explanations,
     )
 
 
-def name_verdict(overall: Decision) -> PooledFinding:
-    """A table's verdict and its evidence, which `Summary` has too."""
-    evidence = optional([overall.p_value, overall.effect, overall.effect_upper])
-    return PooledFinding(Verdict(overall.verdict), *evidence)
+def _scope(table: Table, findings: Findings) -> Scope:
+    """A prompt that is obstructed by itself is not approved with the rest."""
+    pairs, votes = findings.bounded_pairs(), table.counts.sum(axis=(1, 2))
+    prompt = table.pairs.prompts()[pairs]
+    approved = findings.each.verdict[prompt] != Verdict.obstructed
+    pairs, prompts = pairs[approved], len(np.unique(prompt[approved]))
+    others = len(table) - prompts, len(votes) - len(pairs), whole(votes.sum() - votes[pairs].sum())
+    return Scope(prompts, len(pairs), whole(votes[pairs].sum()), *others)
+
+
+def name_pooled(found: PooledVerdict, reason: str | None) -> PooledFinding:
+    """`reason` is its notice, in words."""
+    return PooledFinding(found.verdict, *optional(found[1:4]), reason=reason)
 
 
 def name_adjustment(names: list[str], found: Adjusted) -> Adjustment:

@@ -10,12 +10,13 @@ from btjax import limits
 from btjax.batching.runner import Runner
 from btjax.codes import Verdict
 from btjax.evidence.effect import theta
-from btjax.evidence.monte_carlo import monte_carlo_p
+from btjax.evidence.monte_carlo import either_p
 from btjax.kernels.exact_test import draw_adjusted, null_law
 from btjax.stats.draws import Draws, blocks_for, draw
-from btjax.stats.estimate import Estimate
+from btjax.stats.estimate import Estimate, VoterNoise
+from btjax.stats.findings import Findings
 from btjax.stats.recurring_pairs import PairSurplus, Recurring
-from btjax.table.pooling import merge_rows
+from btjax.table.pooling import Cells, merge_rows
 from btjax.table.ragged import PromptGraphs, Runs
 from btjax.table.table import Kind, Table
 
@@ -34,19 +35,20 @@ class Adjusted(NamedTuple):
 
 
 def adjust(
-    table: Table, position: float | None, alpha: float, runner: Runner, recurring: Recurring
+    findings: Findings, position: bool, alpha: float, runner: Runner, recurring: Recurring
 ) -> Adjusted | None:
     """Estimates the effects by conditional likelihood, and tests for cycles under them.
 
-    `position` is a first guess at that effect, or None to leave it out. Returns None if some prompt
-    is too large or has fractional votes, or if an effect is infinite.
+    Returns None if the votes could not be tested as they are, if some prompt is too large or has
+    fractional votes, or if an effect is infinite.
     """
+    table = findings.counted
     rows = table.rows()
-    cells = merge_rows(rows, rows.pair, position is not None)
-    prompt = table.pairs.prompts()[cells.pair]
-    graphs = PromptGraphs(table.responses, Runs.of(np.bincount(prompt)), table.edges[cells.pair])
+    cells = merge_rows(rows, rows.pair, position)
+    prompt, graphs = table.pairs.prompts()[cells.pair], cell_graphs(table, cells)
     if (
         table.kind is not Kind.votes
+        or np.isnan(findings.overall.p_value) & findings.testable.any()
         or graphs.pairs.sizes.max() > limits.MAX_ADJUSTED_ROWS
         or graphs.responses.sizes.max() > limits.MAX_TESTED
     ):
@@ -59,18 +61,18 @@ def adjust(
 
     def draw_under(effects: np.ndarray, blocks: int) -> tuple[Draws, float]:
         laws, fields = runner.run(null_law, graphs, counts=counts, tilt=design @ effects)
-        each, size = np.full(len(table), blocks), (1 + len(effects), blocks)
+        each, size = np.full(len(table), blocks), (2 + len(effects), blocks)
         arrays = dict(law=laws, pair=pair, design=design)
         draws = draw(draw_adjusted, graphs, each, runner, recurring, size=size, **arrays)
         return draws, float(fields["information"].sum())
 
     start = np.zeros(len(scale))
-    start[: int(position is not None)] = position
+    start[: int(position)] = findings.position.estimate if findings.position else 0
     blocks = blocks_for(alpha, cheap=len(counts) <= _SMALL_TABLE, most=100)
     if (solved := _maximise(draw_under, start, blocks)) is None:
         return None
     effects, draws, information = solved
-    statistic, totals = draws.sums[0], draws.sums[1:]
+    statistics, totals = draws.sums[:2], draws.sums[2:]
 
     # An effect has run off if no draw lies on one side of its total, or if none moves any more.
     rises, falls = (np.any(side * totals > 1e-9, axis=1) for side in (1, -1))
@@ -78,13 +80,19 @@ def adjust(
         return None
 
     curvature = np.atleast_2d(np.cov(totals[:, 1:]))
-    covariance = _pseudo_inverse(curvature, information)
+    covariance = pseudo_inverse(curvature, information)
     errors, fixed = np.sqrt(np.diag(covariance)), np.diag(covariance @ curvature) > 0.999
     found = zip(effects / scale, errors / scale, fixed, strict=True)
     estimates = [Estimate.normal(x, se) if known else None for x, se, known in found]
-    p_value, effect = _regression_adjusted(statistic, totals, information)
+    p_value, effect = _regression_adjusted(statistics, totals, information, findings.noise)
     verdict = Verdict.obstructed if p_value and p_value <= alpha else Verdict.inconclusive
     return Adjusted(estimates, verdict, p_value, effect, draws.surplus)
+
+
+def cell_graphs(table: Table, cells: Cells) -> PromptGraphs:
+    """With an edge for each cell, so that those of one pair are parallel."""
+    sizes = np.bincount(table.pairs.prompts()[cells.pair], minlength=len(table))
+    return PromptGraphs(table.responses, Runs.of(sizes), table.edges[cells.pair])
 
 
 def _maximise(
@@ -97,8 +105,8 @@ def _maximise(
     used = 1
     for _ in range(_NEWTON_STEPS):
         draws, information = draw_under(effects, used)
-        totals = draws.sums[1:, 1:]
-        covariance = _pseudo_inverse(np.atleast_2d(np.cov(totals)), information)
+        totals = draws.sums[2:, 1:]
+        covariance = pseudo_inverse(np.atleast_2d(np.cov(totals)), information)
         step = -covariance @ totals.mean(axis=1)
         effects = effects + step / max(1, np.abs(step).max())
         if np.all(np.abs(step) <= 0.3 * np.sqrt(np.diag(covariance))):
@@ -109,21 +117,27 @@ def _maximise(
 
 
 def _regression_adjusted(
-    statistic: Float[np.ndarray, " t"], totals: Float[np.ndarray, "k t"], information: float
+    statistics: Float[np.ndarray, "2 t"],
+    totals: Float[np.ndarray, "k t"],
+    information: float,
+    noise: VoterNoise | None,
 ) -> tuple[float | None, float | None]:
-    """The p-value and θ, from the statistic less its regression on the totals.
+    """The p-value and θ, from the statistics less their regression on the totals.
 
-    That frees it, to first order, of the error in the effects. Both are None if it cannot vary.
+    That frees them, to first order, of the error in the effects. Both are None if X² cannot vary.
     """
-    centred = (totals - totals.mean(axis=1, keepdims=True)) / np.sqrt(len(statistic))
-    explained = (centred @ statistic) @ _pseudo_inverse(centred @ centred.T, information) @ centred
-    if np.ptp(residual := statistic - explained) < 1e-6:
+    centred = (totals - totals.mean(axis=1, keepdims=True)) / np.sqrt(totals.shape[1])
+    slopes = statistics @ centred.T @ pseudo_inverse(centred @ centred.T, information)
+    square, quartic = statistics - slopes @ centred
+    if np.ptp(square) < 1e-6:
         return None, None
-    observed, drawn = residual[0], residual[1:]
-    return float(monte_carlo_p(observed, drawn)), float(theta(observed - drawn.mean(), information))
+    p_value, excess = float(either_p(square, quartic)), square[0] - square[1:].mean()
+    if noise:
+        p_value, excess = max(p_value, noise.p_value(excess)), excess - noise.shift
+    return p_value, float(theta(excess, information))
 
 
-def _pseudo_inverse(covariance: np.ndarray, information: float) -> np.ndarray:
+def pseudo_inverse(covariance: np.ndarray, information: float) -> np.ndarray:
     """Zero along a covariate that the rewards absorb, as they do a response's own length."""
     values, vectors = np.linalg.eigh(covariance)
     free = values > 1e-9 * (1 + information)

@@ -18,9 +18,9 @@ class Draws(NamedTuple):
 
     sums: Float[np.ndarray, "k tables"]  # Each statistic over all prompts: observed, then drawn.
     blocks: PerPrompt
-    exceedances: PerPrompt  # The draws that reach the first statistic.
-    mean: PerPrompt  # For each prompt, that of its draws.
-    variance: PerPrompt  # For each prompt, that of its draws.
+    exceedances: Float[np.ndarray, "prompts 2"]  # The draws that reach the first two statistics.
+    mean: PerPrompt  # For each prompt, that of its drawn X².
+    variance: PerPrompt  # Likewise.
     surplus: PairSurplus | None  # Observed less drawn wins, if there are recurring pairs.
 
 
@@ -37,24 +37,24 @@ def draw(
     recurring: Recurring = None,
     *,
     after: Any = 0,
-    size: tuple[int, int] | None = None,
+    size: tuple[int, int],
     **arrays: Any,
 ) -> Draws:
     """So many `blocks` for each prompt, `after` those that it has had.
 
-    `size` is the numbers of statistics and of blocks, by default 1 and the most of any prompt.
+    `size` is the number of statistics, and the most blocks of any prompt.
     """
-    statistics, most = size or (1, blocks.max())
+    statistics, most = size
     prompts, turn = Runs.of(blocks).prompts(), Runs.of(blocks).places()
     block = (turn + np.broadcast_to(after, len(graphs))[prompts]).astype(np.int32)
 
-    sums, own = np.zeros((most, statistics, 1 + BLOCK)), np.zeros((len(graphs), 3))
+    sums, own = np.zeros((most, statistics, 1 + BLOCK)), np.zeros((len(graphs), 4))
     surplus = np.zeros(len(recurring.number) if recurring else 0)
     changes = np.zeros((len(recurring.places) * most if recurring else 0, BLOCK))
     seeds = runner.seeds(len(graphs))
     for chunk, found in runner.stream(kernel, graphs, prompts, seed=seeds, block=block, **arrays):
-        np.add.at(sums, turn[chunk.jobs], found.statistics)
-        np.add.at(own, chunk.prompts, np.stack([found.exceedances, found.mean, found.variance], 1))
+        _add_rows(sums, turn[chunk.jobs], found.statistics, np.arange(len(chunk.jobs)))
+        np.add.at(own, chunk.prompts, np.column_stack(found[1:4]))
         if recurring:
             pairs, real = recurring.pairs.locate(chunk.prompts, chunk.shape.m)
             np.add.at(surplus, pairs, -found.changes.sum(axis=2)[real] / (most * BLOCK))
@@ -64,8 +64,8 @@ def draw(
             _add_rows(changes, rows, found.changes, job, edge)
 
     sums = np.hstack([sums[0, :, :1], *sums[:, :, 1:]])
-    mean, variance = own[:, 1:].T / np.maximum(blocks, 1)
-    draws = Draws(sums, blocks, own[:, 0], mean, variance, None)
+    mean, variance = own[:, 2:].T / np.maximum(blocks, 1)
+    draws = Draws(sums, blocks, own[:, :2], mean, variance, None)
     if not recurring:
         return draws
     tables = np.pad(changes.reshape(-1, most * BLOCK), ((0, 0), (1, 0)))
@@ -77,4 +77,4 @@ def _add_rows(total: np.ndarray, rows: np.ndarray, values: Any, *index: np.ndarr
     """`np.add.at(total, rows, values[index])`, but many times faster."""
     order = np.argsort(rows, kind="stable")
     distinct, starts = np.unique(rows[order], return_index=True)
-    total[distinct] += np.add.reduceat(values[*(i[order] for i in index)], starts, dtype=np.int64)
+    total[distinct] += np.add.reduceat(values[*(i[order] for i in index)], starts, dtype=float)

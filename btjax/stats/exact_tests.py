@@ -1,48 +1,62 @@
 """The exact tests of all prompts, with as many draws as each turns out to need."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from btjax.batching.runner import Runner
-from btjax.evidence.monte_carlo import p_from_counts
+from btjax.evidence.monte_carlo import bonferroni_p, either_p, p_from_counts
 from btjax.evidence.null_law import NullLaw
 from btjax.evidence.verdict import ExactTest
-from btjax.kernels.exact_test import BLOCK, draw_pearson, null_law
+from btjax.kernels.exact_test import BLOCK, draw_statistics, null_law, voter_sums
+from btjax.kernels.links import link_sums
 from btjax.kernels.prompts import PromptFit
 from btjax.stats.draws import Draws, blocks_for, draw
-from btjax.stats.estimate import padded_q_values
+from btjax.stats.estimate import VoterNoise, padded_q_values
 from btjax.stats.recurring_pairs import Recurring
 from btjax.table.ragged import PerPair, PerPrompt, PromptGraphs
+
+UNANIMOUS, LINKS, _ROWS = slice(2, 4), slice(4, 11), 11  # Among those of `draw_statistics`.
 
 # Work is counted in blocks times cycles.
 _SMALL_TABLE = 20_000  # Up to this many cycles, draws are cheap.
 _EXTRA_WORK = 800_000  # What may always be spent on resolving small p-values.
 _EXTRA_SHARE = 5  # Or this many times the work of one block for every prompt, if that is more.
-_NEAR_FLOOR = 2  # A p-value is refined while at most this many draws reach the statistic.
+_NEAR_FLOOR = 2  # A p-value is refined while at most this many draws reach a statistic.
 
 
 class Tests(NamedTuple):
     """The tests of all prompts."""
 
     each: ExactTest  # A batch, without its draws. An untested prompt has a p-value of NaN.
+    p_value: float  # Of all prompts together.
     laws: NullLaw  # Their null laws.
     draws: Draws  # Those that all prompts got alike, for the combined test.
     undecided: PerPrompt  # Those that the budget of draws could not resolve.
+    noise: VoterNoise | None = None  # If they have been corrected for that.
 
 
-def compile_ahead(graphs: PromptGraphs, counts: PerPair, runner: Runner) -> None:
+def compile_ahead(
+    graphs: PromptGraphs, counts: PerPair, extra: PerPair, by_bloc: PerPair | None, runner: Runner
+) -> None:
     """Lets the test compile during other work, for the prompts that are sure to have a cycle."""
     likely = np.flatnonzero(graphs.pairs.sizes >= graphs.responses.sizes)
     if len(likely):
         law, _ = runner.prepare(null_law, graphs, likely, counts=counts, tilt=counts[:, 0])
         jobs, seed = np.tile(likely, 2), runner.seeds(len(graphs))
-        runner.prepare(draw_pearson, graphs, jobs, law=law, seed=seed, block=jobs.astype(np.int32))
+        block = jobs.astype(np.int32)
+        runner.prepare(draw_statistics, graphs, jobs, law=law, seed=seed, block=block, extra=extra)
+        fit = dict(weights=law.variance, counts=counts, surplus=law.surplus)
+        runner.prepare(link_sums, graphs, likely, gaps=law.logits, **fit)
+        if by_bloc is not None:
+            fit = dict(logits=law.logits, weights=law.variance)
+            runner.prepare(voter_sums, graphs, likely, counts=by_bloc, **fit)
 
 
 def exact_tests(
     graphs: PromptGraphs,
     counts: PerPair,
+    extra: PerPair,
     fits: PromptFit,
     tested: PerPrompt,
     alpha: float,
@@ -58,9 +72,15 @@ def exact_tests(
     budget = max(_EXTRA_WORK, _EXTRA_SHARE * work)
     most = blocks_for(alpha, cheap=work <= _SMALL_TABLE, most=min(budget // work, 500))
     blocks = np.where(df > 0, most, 0)
-    draws = draw(draw_pearson, graphs, blocks, runner, recurring, size=(1, most), law=laws)
+    arrays = dict(law=laws, extra=extra)
+    draws = draw(draw_statistics, graphs, blocks, runner, recurring, size=(_ROWS, most), **arrays)
     draws.exceedances[~tested] = np.nan
-    p_value, undecided = _refine(graphs, laws, draws, budget, alpha, runner)
+    p_value, undecided = _refine(
+        graphs, arrays, draws, budget * (np.sum(df > 0) > 1), alpha, runner
+    )
+    combined = float(either_p(*draws.sums[:2]))
+    if np.sum(df > 0) == 1:  # Its draws are the table's, so it needs no bound on its p-value.
+        p_value[df > 0], undecided[:] = combined, False
 
     fields |= dict(
         p_value=p_value,
@@ -75,11 +95,11 @@ def exact_tests(
         df=df,
         excess_variance=draws.variance,
     )
-    return Tests(ExactTest(**fields), laws, draws, undecided)
+    return Tests(ExactTest(**fields), combined, laws, draws, undecided)
 
 
 def _refine(
-    graphs: PromptGraphs, laws: NullLaw, first: Draws, budget: int, alpha: float, runner: Runner
+    graphs: PromptGraphs, arrays: Any, first: Draws, budget: int, alpha: float, runner: Runner
 ) -> tuple[PerPrompt, PerPrompt]:
     """Draws more where a p-value near its floor might yet pass Benjamini–Hochberg.
 
@@ -87,16 +107,21 @@ def _refine(
     the first pass lets the false discovery rate exceed `alpha` a little. Returns the p-values, and
     the prompts that the budget left undecided.
     """
-    exceedances, blocks = first.exceedances, first.blocks
-    kernel = draw_pearson._replace(task="Refining small p-values")
-    enough = 2 * np.isfinite(exceedances).sum() / alpha
+    exceedances, blocks, df = first.exceedances, first.blocks, arrays["law"].df
+    kernel = draw_statistics._replace(task="Refining small p-values")
+    enough = 4 * np.isfinite(exceedances[:, 0]).sum() / alpha
     while True:
-        p_value = p_from_counts(exceedances, BLOCK * blocks)
-        near_floor = (blocks > 0) & (exceedances <= _NEAR_FLOOR) & (BLOCK * blocks < enough)
+        square, quartic = p_from_counts(exceedances.T, BLOCK * blocks)
+        # On a single cycle, the two statistics rank the tables alike.
+        p_value = np.where(df > 1, bonferroni_p(square, quartic), square)
+        near_floor = (blocks > 0) & (exceedances.min(axis=1) <= _NEAR_FLOOR)
+        near_floor &= BLOCK * blocks < enough
         undecided = near_floor & (padded_q_values(p_value) > alpha)
         more = np.where(undecided, 3 * blocks, 0)
-        budget -= int(more @ laws.df)
+        budget -= int(more @ df)
         if not undecided.any() or budget < 0:
             return p_value, undecided
-        further = draw(kernel, graphs, more, runner, after=blocks, law=laws)
+        further = draw(
+            kernel, graphs, more, runner, after=blocks, size=(_ROWS, more.max()), **arrays
+        )
         exceedances, blocks = exceedances + further.exceedances, blocks + more

@@ -1,7 +1,7 @@
 """What votes and probabilities both lead to, as arrays. NaN stands for what does not apply."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -11,10 +11,19 @@ from btjax.fitting.result import FALLBACK_RIDGE
 from btjax.kernels.exact_test import Decision
 from btjax.kernels.prompts import PromptFit
 from btjax.notices import Notice
-from btjax.stats.estimate import Estimate
+from btjax.stats.estimate import Estimate, VoterNoise
+from btjax.stats.guessing import Guessing
 from btjax.stats.recurring_pairs import PairSurplus
 from btjax.table.ragged import PromptGraphs
 from btjax.table.table import Kind, Table
+
+
+class Rules(NamedTuple):
+    """What a verdict is held to, and whether a voter's votes count as fresh draws."""
+
+    alpha: float
+    tolerance: float
+    independent: bool
 
 
 class TestedField(NamedTuple):
@@ -39,7 +48,13 @@ class Findings:
     field: TestedField
     surplus: PairSurplus | None  # If shared cycles can be looked for.
     notices: list[Notice]
-    statistics: Float[np.ndarray, " tables"] | None = None  # Summed X²: observed, and then drawn.
+    counted: Table  # The votes that were tested, or the probabilities.
+    unit: Literal["vote", "voter"] | None = None  # What was taken as independent, if anything.
+    # X² and the fourth power, summed over the prompts: observed, and then drawn.
+    statistics: Float[np.ndarray, "2 tables"] | None = None
+    noise: VoterNoise | None = None
+    copies: float | None = None
+    guessing: Guessing | None = None
     probabilities: Float[np.ndarray, " pairs"] | None = None  # A judge's, with the orders merged.
 
     def obstructed(self) -> Int[np.ndarray, " obstructed"]:
@@ -52,6 +67,12 @@ class Findings:
     def disconnected(self, table: Table) -> Bool[np.ndarray, " prompts"]:
         """Which prompts have rewards in more than one component."""
         return table.responses.count(self.fits.component > 0) > 0
+
+    def bounded_pairs(self) -> Int[np.ndarray, " bounded"]:
+        """The table's pairs that the effect is about: tested, and with two votes if it has noise."""
+        field, prompt = self.field, self.field.graphs.pairs.prompts()
+        pairs = field.pairs[(field.weights > 0) & (self.weight[prompt] > 0)]
+        return pairs[self.counted.decisive()[pairs].sum(axis=1) > 1] if self.unit else pairs
 
     def coverage(self) -> float:
         """The share of all the edges that lie on a cycle."""

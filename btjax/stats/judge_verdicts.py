@@ -1,10 +1,10 @@
 """From a judge's probabilities to verdicts. They have no sampling noise, and so need no test."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from btjax import limits
 from btjax.batching.runner import Runner
 from btjax.codes import Status, Verdict
 from btjax.evidence.effect import theta
@@ -13,6 +13,7 @@ from btjax.kernels.prompts import PromptFit, assess_logits
 from btjax.notices import Notice
 from btjax.stats.estimate import Estimate
 from btjax.stats.findings import Findings, TestedField
+from btjax.stats.guessing import guessing_in_probabilities, sum_links
 from btjax.stats.recurring_pairs import PairSurplus, Recurring
 from btjax.table.table import Table
 
@@ -44,8 +45,15 @@ def verdicts_of_probabilities(
         if abs(position.estimate) > tolerance:
             notices.append(Notice("judge_position", estimate=position.estimate))
     field = TestedField(table, np.arange(len(table.edges)), pairs["logits"], pairs["weights"])
+    gaps, weights = table.gaps(fits.rewards), field.weights
+    errors = weights * (field.logits - gaps)
     if recurring and np.any(each.verdict == Verdict.obstructed):
-        residuals = field.logits - table.gaps(fits.rewards)
-        surplus = PairSurplus(field.weights * residuals, recurring.sum(field.weights))
-    findings = Findings(fits, decisions, whole, testable, weight, position, field, surplus, notices)
-    return replace(findings, probabilities=pairs["probabilities"])
+        surplus = PairSurplus(errors, recurring.sum(weights))
+
+    guessing = None
+    if verdict == Verdict.obstructed and table.responses.sizes.max() <= limits.MAX_TESTED:
+        fit = dict(gaps=gaps, weights=weights, surplus=errors, counts=table.decisive())
+        sums = sum_links(table, np.flatnonzero(testable), runner, **fit)
+        guessing = guessing_in_probabilities(sums, weight.sum(), cycles[testable].sum(), tolerance)
+    found = fits, decisions, whole, testable, weight, position, field, surplus, notices, table
+    return Findings(*found, guessing=guessing, probabilities=pairs["probabilities"])

@@ -64,7 +64,7 @@ def count_flips(table: Table) -> Flips | None:
 
 def flips_by_voter(rows: Rows) -> Float[np.ndarray, "voters 2"]:
     """The pairs that each judged once in each order, and how many of them they reversed."""
-    _, voter, of_row = rows.by_pair_and_voter()
+    _, voter, of_row = rows.by_pair_and_voter
     counts = sum_by(2 * of_row + rows.swapped, rows.counts, 2 * len(voter)).reshape(-1, 2, 3)
     once_each = np.all(np.abs(counts.sum(axis=2) - 1) < 1e-9, axis=1)
     same_position = np.sign(counts[..., 0] - counts[..., 1]).prod(axis=1) > 0

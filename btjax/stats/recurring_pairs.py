@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from btjax import limits
-from btjax.table.pooling import pool
+from btjax.table.pooling import Pooled, pool
 from btjax.table.ragged import Runs
 from btjax.table.table import Table
 
@@ -24,7 +24,7 @@ class PairSurplus(NamedTuple):
 class RecurringPairs(NamedTuple):
     """Ties a table's pairs to those of its pooled graph."""
 
-    pooled: Table  # All prompts as one graph.
+    pooled: Pooled  # All prompts as one graph.
     places: Int[np.ndarray, " recurring"]  # Where the recurring pairs lie in that.
     number: Int[np.ndarray, " pairs"]  # Each pair's index in `places`, or −1 if it does not recur.
     pairs: Runs  # Where each prompt's pairs lie in the table.
@@ -35,12 +35,12 @@ class RecurringPairs(NamedTuple):
         names = len(set(table.names))
         if len(table) < 2 or names > min(limits.MAX_TESTED, len(table.names) / 2):
             return None
-        pooled, pair = pool(table)
-        prompts = np.bincount(pair)
+        pooled = pool(table)
+        prompts = np.bincount(pooled.pair)
         places = np.sort(np.argsort(-prompts, kind="stable")[: min(np.sum(prompts > 1), _MOST)])
         number = np.full(len(prompts), -1)
         number[places] = np.arange(len(places))
-        return cls(pooled, places, number[pair], table.pairs)
+        return cls(pooled, places, number[pooled.pair], table.pairs)
 
     def sum(self, values: Float[np.ndarray, " pairs"]) -> Float[np.ndarray, " recurring"]:
         """For each recurring pair, over the prompts."""

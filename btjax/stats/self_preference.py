@@ -1,5 +1,7 @@
 """Whether a judge favours its own responses."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from jaxtyping import Bool, Shaped
 
@@ -12,16 +14,37 @@ ByVoter = Shaped[np.ndarray, "cells ..."]  # One entry for each pair and voter.
 _FEW_PROMPTS = 5  # With fewer there is no interval.
 
 
+def on_own_responses(
+    panel: Panel, own_items: Mapping[int, Items], pair: ByVoter, voter: ByVoter
+) -> ByVoter:
+    """Where the voter is one of the two parties."""
+    partial = np.zeros(len(pair), bool)
+    if own_items:
+        items = panel.items()[panel.graphs.ends()[pair]]
+        for v, own in own_items.items():
+            partial[voter == v] = own[items[voter == v]].any(axis=1)
+    return partial
+
+
 def self_preference(
-    panel: Panel, own_items: Items, pair: ByVoter, counts: ByVoter, by_judge: ByVoter
+    panel: Panel,
+    own_items: Items,
+    pair: ByVoter,
+    counts: ByVoter,
+    by_judge: ByVoter,
+    partial: ByVoter,
 ) -> Estimate | None:
-    """How much more often a judge's own response wins with it than with the other judges.
+    """How much more often a judge's own response wins with it than with impartial judges.
+
+    A judge is `partial` on a pair that holds its own response. Its favour for itself would count
+    against the other party, so it is left out of the consensus.
 
     The plain difference would accuse a noisy judge of a weak model, and a sharp judge of a strong
     one. So a second estimate first scales the others' opinion as this judge does on pairs that it
     is no part of. The result is the smaller, with an interval that covers both.
     """
-    others = sum_by(pair[~by_judge], counts[~by_judge], len(panel.graphs.edges))[pair[by_judge]]
+    impartial = ~by_judge & ~partial
+    others = sum_by(pair[impartial], counts[impartial], len(panel.graphs.edges))[pair[by_judge]]
     shared = (others.sum(axis=1) > 0) & (counts[by_judge].sum(axis=1) > 0)
     pair, judged, others = pair[by_judge][shared], counts[by_judge][shared], others[shared]
     # Each is the share of wins of the pair's first response, less a half.

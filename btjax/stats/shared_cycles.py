@@ -43,7 +43,7 @@ def shared_cycles_test(
     if p_value > alpha:
         return SharedTest(p_value)
 
-    pooled, places = recurring.pooled, recurring.places
+    pooled, places = recurring.pooled.table, recurring.places
     logits, weights = np.zeros((2, len(pooled.edges)))
     logits[places] = divide(recurring.sum(surplus.each), surplus.variance)
     weights[places], judged = surplus.variance, None

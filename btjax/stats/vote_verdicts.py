@@ -1,43 +1,59 @@
 """From a table of votes to verdicts: fit, test exactly, and see what rules out `scalar`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from btjax import limits
 from btjax.batching.runner import Runner
+from btjax.codes import Verdict
 from btjax.kernels.exact_test import decide
 from btjax.kernels.prompts import fit_votes
 from btjax.models.bradley_terry import working_logits
 from btjax.notices import Notice
+from btjax.numerics import divide
+from btjax.stats.added_votes import extra_votes, follow_outcomes
 from btjax.stats.estimate import Estimate, significant
-from btjax.stats.exact_tests import compile_ahead, exact_tests
-from btjax.stats.findings import Findings, TestedField
+from btjax.stats.exact_tests import LINKS, UNANIMOUS, Tests, compile_ahead, exact_tests
+from btjax.stats.findings import Findings, Rules, TestedField
+from btjax.stats.guessing import Guessing, guessing_in_votes, sum_links
 from btjax.stats.position import position_within_pairs
 from btjax.stats.recurring_pairs import Recurring
+from btjax.stats.voter_tests import allow_for_voters
+from btjax.table.ragged import PerPair, PromptGraphs
 from btjax.table.subgraphs import subgraphs_to_test
 from btjax.table.table import Table
+from btjax.table.voter_votes import VoterVotes
 
 
-def verdicts_of_votes(
-    table: Table, alpha: float, tolerance: float, runner: Runner, recurring: Recurring
-) -> Findings:
-    """Fits with ties as half wins, and tests the decisive votes."""
-    graphs, pairs = subgraphs_to_test(table)
-    counts = table.decisive()[pairs]
-    compile_ahead(graphs, counts, runner)
+def verdicts_of_votes(table: Table, rules: Rules, runner: Runner, recurring: Recurring) -> Findings:
+    """Fits all votes, with ties as half wins. Tests the decisive ones, one a voter on each pair."""
+    alpha, tolerance, independent = rules
+    voters = None if independent else VoterVotes.of(table, runner.rng(stream=1))
+    counted = voters.table if voters else table
+    graphs, pairs = subgraphs_to_test(counted)
+    counts, extra = counted.decisive()[pairs], extra_votes(graphs, counted.tallies[pairs].sum(1))
+    compile_ahead(graphs, counts, extra, voters and voters.counts[pairs], runner)
     fits = runner.run(fit_votes, table, tallies=table.tallies)
 
     fractional, has_cycle = table.pairs.count(table.fractional) > 0, fits.cycles > 0
     large, tested = has_cycle & (table.responses.sizes > limits.MAX_TESTED), has_cycle & ~fractional
-    tests = exact_tests(graphs, counts, fits, tested, alpha, runner, recurring)
-    laws, sums, undecided = tests.laws, tests.draws.sums[0], tests.undecided
+    tests = exact_tests(graphs, counts, extra, fits, tested, alpha, runner, recurring)
+    if voters:
+        tests = allow_for_voters(tests, voters, graphs, pairs, runner)
+    if added := follow_outcomes(tests.draws.sums[UNANIMOUS]):
+        tests = _withheld(tests)
+    laws, sums, undecided = tests.laws, tests.draws.sums[:2], tests.undecided
     testable, position = np.asarray(laws.df) > 0, position_within_pairs(table)
 
-    notices = _against_scalar(table, position, alpha, draws=len(sums) - 1)
+    notices = _against_scalar(table, position, rules, draws=sums.shape[1] - 1)
     blocked = large | (has_cycle & fractional) | bool(notices)
-    each, whole = decide(tests.each, sums[1:], alpha, tolerance, blocked, undecided)
-    if whole.too_regular:
+    each, whole = decide(tests.each, tests.p_value, alpha, tolerance, blocked, undecided)
+    if added:
+        notices.append(Notice("added_votes"))
+    elif whole.too_regular:
         notices.append(Notice("too_regular", z=whole.z))
-    if testable.any() and np.isnan(whole.effect):
+    if testable.any() and np.isnan(whole.effect) and not added:
         notices.append(Notice("unreplicated"))
     notices += [Notice("fractional", prompts=fractional.sum())] if fractional.any() else []
     notices += [Notice("large", prompts=large.sum())] if large.any() else []
@@ -46,23 +62,68 @@ def verdicts_of_votes(
     if large.any():  # A subgraph bounds nothing of the rest.
         each = each._replace(effect_upper=np.where(large, np.nan, each.effect_upper))
         whole = whole._replace(effect_upper=np.nan)
-    if not tested.any():
-        whole, sums = whole._replace(p_value=np.nan), None
+    obstructed, valid = whole.verdict == Verdict.obstructed, testable.any() and not added
     weights = np.where(fractional[graphs.pairs.prompts()], np.nan, laws.variance)
     field = TestedField(graphs, pairs, working_logits(laws.logits, laws.surplus, weights), weights)
-    weight, surplus = np.asarray(tests.each.replication), tests.draws.surplus
-    return Findings(fits, each, whole, testable, weight, position, field, surplus, notices, sums)
+    return Findings(
+        fits=fits,
+        each=each,
+        overall=whole if tested.any() else whole._replace(p_value=np.nan),
+        testable=testable,
+        weight=np.asarray(tests.each.replication),
+        position=position,
+        field=field,
+        surplus=None if added else tests.draws.surplus,
+        notices=notices,
+        counted=counted,
+        unit="voter" if voters else "vote",
+        statistics=sums if tested.any() else None,
+        noise=tests.noise,
+        copies=_copies(tests) if obstructed and not voters else None,
+        guessing=_guessing(tests, graphs, counts, obstructed, alpha, runner) if valid else None,
+    )
 
 
 def _against_scalar(
-    table: Table, position: Estimate | None, alpha: float, draws: int
+    table: Table, position: Estimate | None, rules: Rules, draws: int
 ) -> list[Notice]:
     """Reasons that the test itself cannot see, any one of which rules out `scalar` everywhere."""
     reasons = []
-    if position and significant(position, alpha):
+    if position and significant(position, rules.alpha):
         reasons.append(Notice("position_effect", estimate=position.estimate))
-    if table.repeated_votes:
+    if table.repeated_votes and rules.independent:
         reasons.append(Notice("repeated_votes", votes=table.repeated_votes))
-    if alpha * (draws + 1) < 1:
-        reasons.append(Notice("alpha_unresolved", draws=draws, alpha=alpha))
+    if rules.alpha * (draws + 1) < 1:
+        reasons.append(Notice("alpha_unresolved", draws=draws, alpha=rules.alpha))
     return reasons
+
+
+def _withheld(tests: Tests) -> Tests:
+    """With no p-value, and nothing to bound the effect."""
+    none = np.zeros(len(tests.undecided))
+    each = replace(tests.each, p_value=none + np.nan, replication=none)
+    return tests._replace(each=each, p_value=np.nan, undecided=none > 0)
+
+
+def _copies(tests: Tests) -> float | None:
+    """A share `c` of votes entered twice raises X² by `2c / (1 + c)` of its mean. None beyond 1."""
+    rise = np.sum(tests.each.statistic) / np.sum(tests.each.null_mean) - 1
+    return float(rise / (2 - rise)) if 0 < rise <= 1 else None
+
+
+def _guessing(
+    tests: Tests,
+    graphs: PromptGraphs,
+    counts: PerPair,
+    obstructed: bool,
+    alpha: float,
+    runner: Runner,
+) -> Guessing | None:
+    """The drawn X² get the mean and the spread that allow for the voters."""
+    laws, each, square = tests.laws, tests.each, tests.draws.sums[0]
+    pairs = dict(gaps=laws.logits, weights=laws.variance, surplus=laws.surplus, counts=counts)
+    sums = sum_links(graphs, np.flatnonzero(laws.df), runner, **pairs)
+    spread = np.sqrt(max(divide(np.sum(each.excess_variance), np.sum(each.null_variance)), 1))
+    drawn = np.sum(each.null_mean) + spread * (square[1:] - square[1:].mean())
+    linear = tests.draws.sums[LINKS]
+    return guessing_in_votes(sums, np.append(square[0], drawn), linear, obstructed, alpha)

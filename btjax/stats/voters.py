@@ -7,8 +7,9 @@ from jaxtyping import Float
 
 from btjax.models.bradley_terry import half_wins
 from btjax.stats.estimate import Estimate, normal_tail, padded_q_values
+from btjax.stats.findings import Findings
 from btjax.stats.position import flips_by_voter
-from btjax.stats.self_preference import ByVoter, self_preference
+from btjax.stats.self_preference import ByVoter, on_own_responses, self_preference
 from btjax.table.panel import Panel
 from btjax.table.ragged import sum_by
 from btjax.table.table import Kind
@@ -32,10 +33,10 @@ class Habits(NamedTuple):
     self_preference: dict[int, Estimate | None]
 
 
-def voter_habits(panel: Panel, rewards: Float[np.ndarray, " responses"] | None) -> Habits:
-    """Without rewards there is no fit. A last entry stands for the rows that have no voter."""
+def voter_habits(panel: Panel, findings: Findings | None) -> Habits:
+    """Without findings there is no fit. A last entry stands for the rows that have no voter."""
     rows, size, judged = panel.rows, len(panel.rows.voters) + 1, panel.kind is Kind.probabilities
-    pair, voter, of_row = rows.by_pair_and_voter()
+    pair, voter, of_row = rows.by_pair_and_voter
     counts = sum_by(of_row, rows.oriented(), len(pair))
     totals = sum_by(voter, counts, size)
 
@@ -46,10 +47,13 @@ def voter_habits(panel: Panel, rewards: Float[np.ndarray, " responses"] | None) 
     both = sum_by(voter, sides.sum(axis=1) * others.sum(axis=1), size)
 
     fit = np.full((4, size), np.nan)
-    if rewards is not None:
-        fit = _signed_root_deviance(
-            np.nan_to_num(panel.graphs.gaps(rewards)[pair]), counts, voter, size
-        )
+    if findings is not None:
+        gaps = np.nan_to_num(panel.graphs.gaps(findings.fits.rewards)[pair])
+        repeats = np.maximum(counts.sum(axis=1), 1) if findings.unit == "voter" else 1
+        weights = _checked(panel, findings, pair, voter) / repeats
+        fit = _signed_root_deviance(gaps, weights[:, None] * counts, voter, size)
+    own_items = panel.own_items()
+    partial = on_own_responses(panel, own_items, pair, voter)
     return Habits(
         totals.sum(axis=1),
         *fit,
@@ -58,10 +62,19 @@ def voter_habits(panel: Panel, rewards: Float[np.ndarray, " responses"] | None) 
         flips=flips_by_voter(rows) * panel.ordered,
         agreement_with=_pairwise(pair, voter, sides, size) if 1 < size - 1 <= _FEW_JUDGES else None,
         self_preference={
-            v: self_preference(panel, own, pair, counts, voter == v)
-            for v, own in panel.own_items().items()
+            v: self_preference(panel, own, pair, counts, voter == v, partial)
+            for v, own in own_items.items()
         },
     )
+
+
+def _checked(panel: Panel, findings: Findings, pair: ByVoter, voter: ByVoter) -> ByVoter:
+    """Whether another voter judged the same pair, or others of its prompt and it is on a cycle."""
+    prompt, field = panel.graphs.pairs.prompts()[pair], findings.field
+    first = np.zeros(len(panel.graphs), int)
+    first[prompt] = voter
+    several = np.bincount(prompt, voter != first[prompt])[prompt] > 0
+    return (np.bincount(pair)[pair] > 1) | several & np.isin(pair, field.pairs[field.weights > 0])
 
 
 def _signed_root_deviance(

@@ -17,6 +17,7 @@ class Options:
     pool: bool = False
     encoding: str | None = None
     sheet: str | None = None
+    sample_size: int | None = None  # `samples`, if that was a number.
 
 
 @dataclass(frozen=True, eq=False)

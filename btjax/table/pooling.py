@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from btjax.table.probabilities import mean_logits
 from btjax.table.ragged import Runs, sum_by
 from btjax.table.table import Rows, Table
-
-_CERTAIN = 37  # The logit of a probability that rounds to 1.
 
 
 class Pooled(NamedTuple):
@@ -27,10 +26,9 @@ def pool(table: Table) -> Pooled:
     codes, pair = np.unique(ends[:, 0] * len(names) + ends[:, 1], return_inverse=True)
     logits = table.logits
     if logits is not None:
-        judged = ~np.isnan(logits)
-        finite = np.clip(np.where(judged, logits, 0), -_CERTAIN, _CERTAIN)
-        with np.errstate(invalid="ignore"):
-            logits = sum_by(pair, finite, len(codes)) / sum_by(pair, judged, len(codes))
+        own, order = np.nonzero(~np.isnan(logits))
+        cell = 2 * pair[own] + order
+        logits = mean_logits(logits[own, order], np.ones(len(cell)), cell, len(codes))
     pooled = replace(
         table,
         prompts=[None],

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from jaxtyping import Bool, Float, Int, Real, Shaped
 
 PerPrompt = Shaped[np.ndarray, " prompts"]
@@ -72,6 +73,12 @@ class PromptGraphs:
     def ends(self) -> Int[np.ndarray, "pairs 2"]:
         """Each pair's two responses, counted over all prompts."""
         return self.edges + self.responses.starts[self.pairs.prompts(), None]
+
+    def has_cycle(self, pairs: Bool[np.ndarray, " pairs"]) -> bool:
+        """Whether those that are marked close one."""
+        n, ends = int(self.responses.starts[-1]), self.ends()[pairs]
+        links = scipy.sparse.csr_array((np.ones(len(ends)), tuple(ends.T)), (n, n))
+        return len(ends) > n - scipy.sparse.csgraph.connected_components(links, directed=False)[0]
 
     def gaps(self, values: Float[np.ndarray, " responses"]) -> Float[np.ndarray, " pairs"]:
         """For each pair, the value of its `i` less that of its `j`."""

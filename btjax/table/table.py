@@ -3,7 +3,7 @@
 import enum
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -37,6 +37,14 @@ class Rows:
         """Wins of the pair's `i`, wins of its `j`, and ties."""
         return np.where(self.swapped[:, None], self.counts[:, [1, 0, 2]], self.counts)
 
+    def only(self, kept: Bool[np.ndarray, " rows"]) -> "Rows":
+        """Those that are marked."""
+        columns = {x.name: getattr(self, x.name) for x in fields(self)}
+        return replace(
+            self, **{x: y[kept] for x, y in columns.items() if isinstance(y, np.ndarray)}
+        )
+
+    @functools.cached_property
     def by_pair_and_voter(self) -> tuple[np.ndarray, np.ndarray, Int[np.ndarray, " rows"]]:
         """Each pair and voter that occur together, and each row's place among those.
 
@@ -85,6 +93,17 @@ class Table(PromptGraphs):
             return self.distinct_rows
         pair, order = np.nonzero(self.counts.any(axis=2))
         return Rows(pair, order == 1, self.counts[pair, order], np.zeros((len(pair), 0)))
+
+    def with_rows(self, rows: Rows) -> "Table":
+        """The same graphs, with these votes on them."""
+        cells = sum_by(2 * rows.pair + rows.swapped, rows.counts, 2 * len(self.edges))
+        return replace(self, counts=cells.reshape(-1, 2, 3), distinct_rows=rows)
+
+    def without_covariates(self) -> "Table":
+        """For a fit that leaves them out."""
+        if (rows := self.distinct_rows) is None:
+            return self
+        return replace(self, distinct_rows=replace(rows, covariates=rows.covariates[:, :0]))
 
     def qualified_names(self) -> list[tuple[str, str]]:
         """Each response's prompt, which is '' in one graph, and its name."""

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, Unpack, overload
 
 import jax
-import numpy as np
 
 from btjax.batching.runner import Progress, Runner
 from btjax.errors import InputError, require_number
@@ -20,19 +19,23 @@ from btjax.results.audit import Audit
 from btjax.results.audit_tables import AuditTables
 from btjax.results.summary import Settings, Voter
 from btjax.results.tabular import Groups
-from btjax.stats.adjustment import adjust
+from btjax.stats.adjustment import Adjusted, adjust
 from btjax.stats.estimate import significant
 from btjax.stats.export_columns import pair_sensitivities, shrunk_rewards
-from btjax.stats.findings import Findings, caveats
+from btjax.stats.findings import Findings, Rules, caveats
+from btjax.stats.grid_verdicts import allow_for_grid
+from btjax.stats.judge_adjustment import adjust_judge
 from btjax.stats.judge_verdicts import verdicts_of_probabilities
+from btjax.stats.pooled_verdict import pooled_verdict
 from btjax.stats.position import count_flips
-from btjax.stats.recurring_pairs import RecurringPairs
+from btjax.stats.recurring_pairs import Recurring, RecurringPairs
 from btjax.stats.reward_model import score_model
 from btjax.stats.shared_cycles import shared_cycles_test
 from btjax.stats.vote_verdicts import verdicts_of_votes
 from btjax.stats.voters import voter_habits
 from btjax.stats.witnesses import explain_obstructions
 from btjax.table.panel import Panel
+from btjax.table.probabilities import grid_of
 from btjax.table.table import Kind, Table
 from btjax.workflows.checks import check_auditable, check_position, check_scores
 from btjax.workflows.read import tables_of
@@ -48,6 +51,7 @@ def audit(  # pyright: ignore[reportInconsistentOverload]
     by: str | None = None,
     position: bool = False,
     covariates: str | Sequence[str] | None = None,
+    independent: bool = False,
     scores: Any = None,
     seed: int = 0,
     alpha: float = 0.05,
@@ -65,6 +69,8 @@ def audit(  # pyright: ignore[reportInconsistentOverload]
         position: Test again with a position effect. That is done anyway if pairs shown in both
             orders reveal one.
         covariates: Test again with an effect for each: `COL`, or `COL_A,COL_B` for a difference.
+        independent: Take every vote as a fresh draw. By default, with several voters, it is the
+            voters who are independent, and each counts once on a pair.
         scores: A reward model's, as a file or frame with the columns `prompt, response, score`.
         seed: The same seed gives the same result, whatever the order of the rows.
         alpha: The level of the combined test, and the false discovery rate among prompts.
@@ -88,8 +94,9 @@ def audit(  # pyright: ignore[reportInconsistentOverload]
         model = read_scores(scores, origin.roles.get("prompt", ()))
         origin = replace(origin, other_files=model.files)
         tables = {name: replace(table, origin=origin) for name, table in tables.items()}
-    settings = Settings(int(seed), float(alpha), float(tolerance), origin.layout, origin.columns())
-    peers = {x.name: x for x in _voters(Panel.of_groups(tables), None)} if len(tables) > 1 else {}
+    read_as = origin.layout, origin.columns(), bool(independent)
+    settings = Settings(int(seed), float(alpha), float(tolerance), *read_as)
+    peers = {x.name: x for x in _voters(Panel.of_groups(tables))} if len(tables) > 1 else {}
 
     audits = {}
     for name, table in tables.items():
@@ -106,16 +113,16 @@ def _audit(
 ) -> Audit:
     """`model` has a reward model's scores, if any. `peer` is this group as a voter among others."""
     alpha, recurring = settings.alpha, RecurringPairs.of(table)
-    findings = _verdicts(table, settings, runner, recurring)
+    rules = Rules(alpha, settings.tolerance, settings.independent)
+    findings = _verdicts(table, rules, runner, recurring)
     notices, surplus = list(findings.notices), findings.surplus
 
     # Do cycles remain once position and covariates are accounted for?
     adjustment = None
     with_position = bool(position) or significant(findings.position, alpha)
     effects = ["position"] * with_position + table.origin.covariates()
-    if effects and table.kind is not Kind.probabilities:
-        guess = findings.position.estimate if findings.position else 0.0
-        adjusted = adjust(table, guess if with_position else None, alpha, runner, recurring)
+    if effects:
+        adjusted = _adjusted(findings, with_position, rules, runner, recurring)
         if adjusted is None:
             notices.append(Notice("not_adjusted"))
             surplus = None  # Cycles that the prompts share might be those effects' own.
@@ -126,12 +133,13 @@ def _audit(
     shared_cycles = pooled = None
     if recurring is not None:
         if surplus and (shared := shared_cycles_test(recurring, surplus, alpha, runner)):
-            shared_cycles = results.name_shared(recurring.pooled.names, shared)
-        pooled = results.name_verdict(_verdicts(recurring.pooled, settings, runner).overall)
+            shared_cycles = results.name_shared(recurring.pooled.table.names, shared)
+        merged = pooled_verdict(table, recurring.pooled, findings, rules, runner)
+        pooled = results.name_pooled(merged, merged.withheld and sentences([merged.withheld])[0])
 
     # Which comparisons are to blame, which voters fit badly, and how good is the reward model?
     witnesses = explain_obstructions(table, findings, runner)
-    voters = _voters(Panel.of(table), findings.fits.rewards)
+    voters = _voters(Panel.of(table), findings)
     model_score, losses = None, {}
     if model is not None:
         notices += check_scores(table, scores := model.of(table))
@@ -147,13 +155,25 @@ def _audit(
     return Audit(summary, settings, notices, tables, table.origin)
 
 
-def _verdicts(
-    table: Table, settings: Settings, runner: Runner, recurring: RecurringPairs | None = None
-) -> Findings:
-    if table.kind is Kind.probabilities:
-        return verdicts_of_probabilities(table, settings.tolerance, runner, recurring)
-    return verdicts_of_votes(table, settings.alpha, settings.tolerance, runner, recurring)
+def _verdicts(table: Table, rules: Rules, runner: Runner, recurring: Recurring) -> Findings:
+    if table.kind is not Kind.probabilities:
+        return verdicts_of_votes(table, rules, runner, recurring)
+    exact, grid = (
+        verdicts_of_probabilities(table, rules.tolerance, runner, recurring),
+        grid_of(table),
+    )
+    if grid is None or not exact.fits.cycles.any():
+        return exact
+    return allow_for_grid(table, exact, grid, rules, runner, recurring)
 
 
-def _voters(panel: Panel | None, rewards: np.ndarray | None) -> list[Voter]:
-    return results.name_voters(panel.rows.voters, voter_habits(panel, rewards)) if panel else []
+def _adjusted(
+    findings: Findings, position: bool, rules: Rules, runner: Runner, recurring: Recurring
+) -> Adjusted | None:
+    if findings.counted.kind is Kind.probabilities:
+        return adjust_judge(findings.counted, position, rules.tolerance, runner, recurring)
+    return adjust(findings, position, rules.alpha, runner, recurring)
+
+
+def _voters(panel: Panel | None, findings: Findings | None = None) -> list[Voter]:
+    return results.name_voters(panel.rows.voters, voter_habits(panel, findings)) if panel else []

@@ -19,9 +19,7 @@ def check_position(table: Table, position: bool) -> None:
 
 
 def check_auditable(table: Table) -> None:
-    """Covariates need votes, and a prompt has to fit in memory."""
-    if table.kind is Kind.probabilities and table.origin.covariates():
-        raise InputError("Covariates are tested on votes. For probabilities, use leaderboard.")
+    """A prompt has to fit in memory."""
     responses, pairs = table.responses.sizes, table.pairs.sizes
     for p in np.flatnonzero((responses > limits.MAX_RESPONSES) | (pairs > limits.MAX_PAIRS)):
         name = table.prompts[p]

@@ -7,8 +7,10 @@ from btjax.errors import InputError, listed, quoted
 from btjax.fitting.result import FALLBACK_RIDGE
 from btjax.kernels.leaderboard import PooledFit
 from btjax.notices import Notice
+from btjax.stats.leaderboard.covariance import Covariance
 from btjax.stats.leaderboard.pooled_votes import PooledVotes
 from btjax.stats.leaderboard.separation import fixed_without_ridge, separated_items
+from btjax.table.clusters import Clusters
 
 
 def check_effects(votes: PooledVotes, pooled: PooledFit, effects: list[str]) -> list[Notice]:
@@ -61,6 +63,23 @@ def reward_notices(
     if pooled.inverse_hessian is None:
         notices.append(Notice("too_many_items", items=len(names)))
     return notices
+
+
+def thin_notices(
+    votes: PooledVotes,
+    pooled: PooledFit,
+    covariance: Covariance | None,
+    clusters: Clusters,
+    names: list[str],
+    effects: list[str],
+) -> list[Notice]:
+    """Which estimates rest on too few clusters to have an interval."""
+    if covariance is None:
+        return []
+    labels = dict(enumerate(names)) | dict(enumerate(effects, votes.edges.graph.n))
+    thin = [labels[i] for i in np.flatnonzero(np.isnan(covariance.df) & pooled.known)]
+    values = dict(estimates=len(thin), names=thin, ways=list(clusters.ways))
+    return [Notice("thin_clusters", **values)] if thin else []
 
 
 def find_reference(pooled: PooledFit, names: list[str], reference: str | None) -> int | None:

@@ -21,15 +21,21 @@ from btjax.results.forms import whole
 from btjax.results.leaderboard import SCALES, Intervals, Leaderboard
 from btjax.results.tabular import Groups
 from btjax.stats.leaderboard.bootstrap import resample
-from btjax.stats.leaderboard.covariance import choose_clusters, covariance_of
-from btjax.stats.leaderboard.cyclic_effect import cyclic_effect, pair_residuals
+from btjax.stats.leaderboard.covariance import covariance_of
+from btjax.stats.leaderboard.cyclic_effect import pooled_cycles
 from btjax.stats.leaderboard.intervals import effect_estimates, standings
 from btjax.stats.leaderboard.pooled_votes import PooledVotes, ranking, residual_df
 from btjax.stats.leaderboard.swaps import find_reversal
+from btjax.table.clusters import Clusters
 from btjax.table.pooling import pool
 from btjax.table.table import Kind, Table
 from btjax.workflows.checks import check_position, check_rankable
-from btjax.workflows.fit_diagnostics import check_effects, find_reference, reward_notices
+from btjax.workflows.fit_diagnostics import (
+    check_effects,
+    find_reference,
+    reward_notices,
+    thin_notices,
+)
 from btjax.workflows.read import tables_of
 
 
@@ -49,6 +55,7 @@ def leaderboard(  # pyright: ignore[reportInconsistentOverload]
     reference: str | None = None,
     scale: Literal["logit", "elo"] = "logit",
     cluster: str | Sequence[str] | None = None,
+    independent: bool = False,
     bootstrap: int = 0,
     swaps: int = 0,
     seed: int = 0,
@@ -69,7 +76,8 @@ def leaderboard(  # pyright: ignore[reportInconsistentOverload]
         reference: The item whose reward is 0. By default the mean is.
         scale: That of the ratings. `elo` is `1000 + 400 · reward / log 10`.
         cluster: The column whose equal values mark votes that depend on one another. By default
-            that is the prompt, if there are at least ten.
+            those of one prompt do, and so do those of one voter.
+        independent: Take every vote of a voter as a fresh draw.
         bootstrap: How many draws of the clusters, or of the votes, to refit for a second interval.
         swaps: For this many pairs of neighbours from the top, find votes whose removal swaps them.
         seed: For the bootstrap.
@@ -96,6 +104,7 @@ def leaderboard(  # pyright: ignore[reportInconsistentOverload]
     model = dict(tie_model=tie_model, position=bool(position), ridge=float(ridge))
     reference = None if reference is None else str(reference)
     settings = dict(**model, firth=bool(firth), reference=reference, scale=scale, seed=int(seed))
+    settings |= dict(independent=bool(independent))
 
     options, boards = as_options(reading, by=by, covariates=covariates, cluster=cluster), {}
     for name, table in tables_of(source, options).items():
@@ -125,29 +134,25 @@ def _rank(
     reference = find_reference(fit, names, settings["reference"])
 
     # How sure is it?
-    cluster, doubts = choose_clusters(table, votes.rows)
-    covariance = covariance_of(votes, fit, cluster)
-    notices += doubts
-    if covariance and len(covariance.thin):
-        labels = dict(enumerate(names)) | dict(enumerate(effects, votes.edges.graph.n))
-        thin = [labels[i] for i in covariance.thin]
-        notices.append(Notice("thin_clusters", estimates=len(thin), names=thin))
+    clusters = Clusters.of(table, settings["independent"])
+    covariance, by = covariance_of(votes, fit, clusters), " and ".join(clusters.ways) or None
+    notices += thin_notices(votes, fit, covariance, clusters, names, effects)
     draws = degenerate = None
     if bootstrap:
-        draws, degenerate = resample(votes, fit, cluster, bootstrap, runner)
+        draws, degenerate = resample(votes, fit, clusters, bootstrap, runner)
         notices += [Notice("degenerate", degenerate=degenerate, draws=bootstrap)] * bool(degenerate)
-    noisy = table.kind is not Kind.probabilities
-    if cluster is None and not noisy:
+    if table.kind is Kind.probabilities and not clusters.ways:
         notices.append(Notice("probabilities_as_votes"))
+    if table.repeated_votes and settings["independent"]:
+        notices.append(Notice("repeated_pairs"))
     components = [standings(group, fit, covariance, draws, reference) for group in groups]
 
     # Where does it mislead?
-    residuals = pair_residuals(votes, fit, cluster)
+    cycles = pooled_cycles(table, votes, fit, clusters)
+    notices += cycles.notices
     neighbours = itertools.chain.from_iterable(map(itertools.pairwise, groups))
     reversals = [find_reversal(votes, *pair) for pair in itertools.islice(neighbours, swaps)]
 
-    by = None if cluster is None else ",".join(origin.columns().get("cluster", ["prompt"]))
-    clusters = None if cluster is None else int(cluster.max() + 1)
     return Leaderboard(
         items=results.name_items(pooled.table, components, settings["scale"]),
         effects=results.name_effects(effects, effect_estimates(fit, covariance)),
@@ -155,9 +160,9 @@ def _rank(
         df=residual_df(votes, fit, groups),
         votes=whole(table.counts.sum()),
         prompts=len(table),
-        intervals=Intervals(by, clusters, bootstrap or None, degenerate),
-        cyclic_effect=residuals and cyclic_effect(residuals, noisy=noisy),
-        worst_pairs=results.name_worst_pairs(names, residuals, noisy=noisy) if residuals else [],
+        intervals=Intervals(by, clusters.fewest(), bootstrap or None, degenerate),
+        cyclic_effect=cycles.effect,
+        worst_pairs=results.name_worst_pairs(names, cycles),
         swaps=[results.name_swap(pooled.table, reversal) for reversal in reversals],
         warnings=sentences(notices),
         settings=settings | dict(layout=origin.layout, columns=origin.columns()),

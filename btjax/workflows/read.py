@@ -25,6 +25,9 @@ def read(source: Any, **reading: Unpack[Reading]) -> Preferences:
         labels: The winner column's own values for `a`, for `b`, and then for ties.
         counts: In place of `winner`, the columns of `a`'s wins, `b`'s wins, and then ties.
         probability: In place of `winner`, the column of the probability that `a` wins.
+        logit: In place of `winner`, the column of that probability's logit.
+        samples: How many draws each probability is a share of, or the column that says so. They
+            are then read as votes.
         voter: The column of who voted.
         pool: Ignore prompts, and read the table as one graph.
         where: Keeps the rows in which each of these columns has this value, or one of a list.

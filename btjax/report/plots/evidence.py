@@ -7,6 +7,7 @@ from btjax.errors import InputError
 from btjax.evidence.verdict import ExactTest
 from btjax.report.plots import style
 from btjax.report.plots.style import BLUE, GREY, ORANGE, SKY, axes, labels, plain_frame
+from btjax.report.text import p_figure
 from btjax.results.leaderboard import Leaderboard
 
 
@@ -20,18 +21,21 @@ def null_law(test: ExactTest, *, ax: Axes | None = None) -> Axes:
     if np.ndim(test.statistic) or not np.isfinite(test.statistic):
         raise InputError("null_law draws one valid test. Give a batch to combine_tests first.")
     ax = axes(ax, 5.5, 3.2)
-    draw_null_law(ax, float(test.statistic), np.asarray(test.null_draws), float(test.p_value))
+    statistics = [np.append(test.statistic, test.null_draws), test.fourth_power]
+    draw_null_law(ax, np.array([x for x in statistics if x is not None]), float(test.p_value))
     return ax
 
 
-def draw_null_law(ax: Axes, statistic: float, draws: np.ndarray, p_value: float) -> None:
-    """The same from its numbers."""
+def draw_null_law(ax: Axes, statistics: np.ndarray, p_value: float) -> None:
+    """Of X² and the fourth power, observed and then drawn, it shows the one that stands out more."""
+    which = int(np.argmin(np.sum(statistics >= statistics[:, :1] * (1 - 1e-4), axis=1)))
+    statistic, draws = statistics[which, 0], statistics[which, 1:]
     bins = int(np.clip(np.sqrt(len(draws)), 10, 40))
     label = f"{len(draws):,} tables under a scalar reward"
     heights, *_ = ax.hist(draws, bins, color=SKY, label=label)
-    p = f"≤ {p_value:.1g}" if p_value * (len(draws) + 1) < 1.5 else f"= {p_value:.2g}"
-    ax.axvline(statistic, ymax=0.76, color=ORANGE, linewidth=2, label=f"observed (p {p})")
-    ax.set(xlabel="Pearson's X²", ylabel="tables", ylim=(0, 1.38 * np.max(heights)))
+    p, name = p_figure(p_value, len(draws)), ("Pearson's X²", "fourth-power statistic")[which]
+    ax.axvline(statistic, ymax=0.76, color=ORANGE, linewidth=2, label=f"observed ({p})")
+    ax.set(xlabel=name, ylabel="tables", ylim=(0, 1.38 * np.max(heights)))
     ax.locator_params(axis="x", nbins=5)
     ax.legend(frameon=False, loc="upper right", fontsize=9, borderaxespad=0)
     plain_frame(ax)

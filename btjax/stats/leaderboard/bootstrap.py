@@ -6,23 +6,24 @@ from jaxtyping import Float
 
 from btjax.batching.runner import Runner
 from btjax.kernels.leaderboard import PooledFit, refit
-from btjax.stats.leaderboard.covariance import Clusters
 from btjax.stats.leaderboard.pooled_votes import PooledVotes
+from btjax.table.clusters import Clusters
 from btjax.table.ragged import sum_by
 
 
 def resample(
-    votes: PooledVotes, pooled: PooledFit, cluster: Clusters, draws: int, runner: Runner
+    votes: PooledVotes, pooled: PooledFit, clusters: Clusters, draws: int, runner: Runner
 ) -> tuple[Float[np.ndarray, "draws n"], int]:
     """The rewards of each draw of clusters, or of votes, and how many draws are degenerate.
 
+    Prompts and voters are drawn apart, and a row counts by both: Owen's pigeonhole bootstrap.
     A component's rewards are NaN in a draw that splits it or gives it no finite fit. That counts
     unless the component had none to begin with.
     """
     counts, cell = votes.rows.oriented(), votes.cells.of_row
     row, outcome = np.nonzero(counts)
-    if cluster is not None:
-        unit, copies, share = cluster[row], np.ones(cluster.max() + 1), counts[row, outcome]
+    if clusters.ways:
+        unit, copies, share = row, np.ones(len(counts)), counts[row, outcome]
     elif np.any(counts % 1):  # A soft label is drawn whole.
         copies = np.ceil(counts.sum(axis=1).round(9))
         unit, share = row, counts[row, outcome] / copies[row]
@@ -33,9 +34,12 @@ def resample(
     places = 3 * cell[row] + outcome, unit
     units_to_counts = scipy.sparse.csr_array((share, places), (3 * shape[0], len(copies)))
 
+    def again(copies: np.ndarray) -> np.ndarray:
+        return rng.multinomial(int(copies.sum()), copies / copies.sum())
+
     def draw() -> np.ndarray:
-        drawn = rng.multinomial(int(copies.sum()), copies / copies.sum())
-        return (units_to_counts @ drawn).reshape(shape)
+        times = [again(np.ones(x.max() + 1))[x] for x in clusters.ways.values()]
+        return (units_to_counts @ np.prod(times or [again(copies)], axis=0)).reshape(shape)
 
     found = runner.replicate("Bootstrapping", refit, draw, draws, max(shape[0], n**2), edges=edges)
     (rewards, sound, component), groups = found, pooled.fit.component

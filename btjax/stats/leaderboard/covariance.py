@@ -1,87 +1,104 @@
-"""The covariance of a leaderboard's parameters, plain or clustered."""
+"""The uncertainty of a leaderboard's parameters, for independent votes or for clusters."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 from jaxtyping import Float, Int
 
+from btjax.graphs.laplacian import gap_variances
 from btjax.kernels.leaderboard import PooledFit
 from btjax.models.bradley_terry import half_wins, moments
-from btjax.notices import Notice
 from btjax.numerics import divide
 from btjax.stats.leaderboard.pooled_votes import PooledVotes
-from btjax.table.table import Rows, Table
+from btjax.table.clusters import Clusters, Labels, cluster_sums
 
-_ENOUGH_CLUSTERS = 10
-_THIN = 5  # An item's votes must be spread over about this many clusters to trust their scatter.
+_THIN = 2.5  # An estimate's votes must be spread over about three clusters to have a scatter.
 _LEAST = 0.25  # Clusters that agree by luck leave at least this share of the plain variance.
+_LARGE = 0.2  # A cluster with more than this share of an estimate's votes pulls the fit its way.
 
-Clusters = Int[np.ndarray, " rows"] | None  # Each row's, or None for independent votes.
+Matrix = Float[np.ndarray, "parameters parameters"]
 
 
 class Covariance(NamedTuple):
-    """That of the parameters, the degrees of freedom of each, and those on too few clusters."""
+    """Some estimates of it, and each parameter's degrees of freedom: NaN on too few clusters.
 
-    matrix: Float[np.ndarray, "parameters parameters"]
+    A two-way sandwich can come out too small, or negative. So any variance is the largest that
+    these matrices give it (MacKinnon, Nielsen and Webb, 2024).
+    """
+
+    matrices: list[Matrix]
     df: Float[np.ndarray, " parameters"]
-    thin: Int[np.ndarray, " some"]
+
+    def variances(self) -> Float[np.ndarray, " parameters"]:
+        """Of each parameter."""
+        return np.max([np.diag(x) for x in self.matrices], axis=0)
+
+    def gap_variances(self, items: Int[np.ndarray, " items"]) -> Float[np.ndarray, "items items"]:
+        """Of the gap between any two of these."""
+        return np.max([gap_variances(x[np.ix_(items, items)]) for x in self.matrices], axis=0)
 
 
-def choose_clusters(table: Table, rows: Rows) -> tuple[Clusters, list[Notice]]:
-    """The user's clusters; or else the prompts, if there are enough of them."""
-    if rows.cluster is not None:
-        size = rows.cluster.max() + 1
-        return rows.cluster, [Notice("few_clusters", clusters=size)] * int(size < _ENOUGH_CLUSTERS)
-    if len(table) >= _ENOUGH_CLUSTERS:
-        return table.pairs.prompts()[rows.pair], []
-    notices = [Notice("few_prompts", prompts=len(table))] if len(table) > 1 else []
-    return None, notices + [Notice("repeated_pairs")] * bool(table.repeated_votes)
-
-
-def covariance_of(votes: PooledVotes, pooled: PooledFit, cluster: Clusters) -> Covariance | None:
+def covariance_of(votes: PooledVotes, pooled: PooledFit, clusters: Clusters) -> Covariance | None:
     """For independent votes, the inverse Hessian; for clusters, the sandwich. None if too large.
 
-    The sandwich has the factor `G / (G − 1)`, and Student's t on each item's effective number of
-    clusters. The scores of an item in one cluster sum to zero, and those of an item in few nearly
-    do. Such an item's variance is at least what independent votes would give.
+    The degrees of freedom are each parameter's effective number of clusters, less one.
     """
     if (bread := pooled.inverse_hessian) is None:
         return None
-    independent, size = _tie_factor(votes, pooled) * bread, len(bread)
-    if cluster is None:
-        return Covariance(independent, np.full(size, np.inf), np.zeros(0, int))
+    independent = _of_independent_votes(votes, pooled, bread)
+    if not clusters.ways:
+        return Covariance(independent, np.full(len(bread), np.inf))
 
-    cell, counts, n = votes.cells.of_row, votes.rows.oriented(), votes.edges.graph.n
-    design, clusters = votes.cells.design[cell].T, cluster.max() + 1
-    parameters = [*votes.ends[cell].T, *(np.full(len(cell), k) for k in range(n, size))]
+    signs, labels = zip(*clusters.terms(), strict=True)
+    meats, effective = zip(*(_meat(votes, pooled, x) for x in labels), strict=True)
+    matrices = [bread @ meat @ bread for meat in meats]
+    if len(matrices) > 1:
+        matrices[-1] = np.tensordot(signs, matrices, 1)
+    fewest = np.min(effective, axis=0)
+    df = np.where(fewest < _THIN, np.nan, fewest - 1)
+    return Covariance([*matrices, *(_LEAST * x for x in independent)], df)
 
-    def by_parameter(*values: np.ndarray) -> Any:
-        return cluster_sums(cluster, parameters, list(values[: len(parameters)]), size)
 
+def _of_independent_votes(votes: PooledVotes, pooled: PooledFit, bread: Matrix) -> list[Matrix]:
+    """Half a win varies less than a win or a loss: by a quarter for each tie, on its own pair.
+
+    That counts for less where an item has so few votes that its ties may be luck.
+    """
+    counts, cell = votes.cells.counts, np.arange(len(votes.ends))
+    if votes.edges.tie_model != "half" or not counts[:, 2].any():
+        return [bread]
+    _, variance = moments(pooled.logits[cell], *half_wins(counts).T)
+    information = np.bincount(votes.ends.ravel(), np.repeat(variance, 2))[votes.ends].min(axis=1)
+    saved = np.sqrt(counts[:, 2] / 4 * information / (information + 1))
+    values = [saved, -saved, *(saved * votes.cells.design.T), 0 * saved]
+    ties = _by_parameter(votes, cell, cell, values, len(bread))
+    return [bread - bread @ (ties.T @ ties).toarray() @ bread, 0.05 * bread]
+
+
+def _meat(votes: PooledVotes, pooled: PooledFit, cluster: Labels) -> tuple[Matrix, np.ndarray]:
+    """The clusters' summed squared scores times `G / (G − 1)`, and their effective numbers.
+
+    The fit shrinks a cluster's score by about its share of the votes. That is undone for large
+    clusters, as the jackknife would.
+    """
+    cell, counts = votes.cells.of_row, votes.rows.oriented()
+    design, size = votes.cells.design[cell].T, len(pooled.known)
     logit, tie = np.einsum("ro,opr->pr", counts, pooled.scores[:, :, cell])
-    scores = by_parameter(logit, -logit, *(logit * design), tie)
-    sandwich = bread @ (scores.T @ scores).toarray() @ bread * clusters / (clusters - 1)
+    scores = _by_parameter(votes, cluster, cell, [logit, -logit, *(logit * design), tie], size)
 
     total = votes.counted(counts).sum(axis=1)
-    shares = by_parameter(total, total, *(total * design**2), total)
-    effective = divide(shares.sum(axis=0) ** 2, shares.power(2).sum(axis=0))
-    thin = (effective < _THIN) & pooled.known
-    least = np.where(thin, 1, _LEAST) * np.diag(independent)
-    np.fill_diagonal(sandwich, np.maximum(np.diag(sandwich), least))
-    return Covariance(sandwich, np.maximum(effective - 1, _THIN - 2), np.flatnonzero(thin))
+    shares = _by_parameter(votes, cluster, cell, [total, total, *(total * design**2), total], size)
+    shares.data *= divide(1.0, shares.sum(axis=0))[shares.indices]
+    effective = divide(1.0, shares.power(2).sum(axis=0))
+    shares.data = (1 - _LARGE) / (1 - shares.data.clip(_LARGE, 1 / np.sqrt(_THIN)))
+    scores, clusters = scores.multiply(shares), cluster.max() + 1
+    return (scores.T @ scores).toarray() * clusters / (clusters - 1), effective
 
 
-def _tie_factor(votes: PooledVotes, pooled: PooledFit) -> float:
-    """Half a win varies less than a win or a loss: by a quarter for each tie."""
-    if votes.edges.tie_model != "half":
-        return 1.0
-    counts = votes.cells.counts
-    _, variance = moments(pooled.logits[: len(counts)], *half_wins(counts).T)
-    return max(1 - counts[:, 2].sum() / 4 / (variance.sum() + 1), 0.05)
-
-
-def cluster_sums(cluster: Int[np.ndarray, " rows"], columns: list, values: list, width: int) -> Any:
-    """A sparse matrix that sums each row's values in its cluster, at the matching columns."""
-    places = np.tile(cluster, len(columns)), np.concatenate(columns)
-    return scipy.sparse.csr_array((np.concatenate(values), places), (cluster.max() + 1, width))
+def _by_parameter(
+    votes: PooledVotes, cluster: Labels, cell: Labels, values: list, size: int
+) -> Any:
+    """`values` are for a row's two items, each covariate, and any parameter of ties."""
+    effects = (np.full(len(cell), k) for k in range(votes.edges.graph.n, size))
+    parameters = [*votes.ends[cell].T, *effects]
+    return cluster_sums(cluster, parameters, values[: len(parameters)], size)

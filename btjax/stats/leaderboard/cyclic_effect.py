@@ -1,84 +1,26 @@
-"""The pooled votes of each pair against the leaderboard, and the cyclic effect θ that they show."""
+"""The cyclic effect θ of pooled votes, from the products of different units' errors.
+
+Such products have mean 0 unless the pooled preferences are cyclic, whatever a prompt's or a
+voter's own votes have in common. Their sum `D` estimates `λ = θ² J`, with `J` the replication.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
 
 from btjax.evidence.effect import theta
 from btjax.evidence.pearson import pearson
-from btjax.graphs.laplacian import gap_variances
-from btjax.kernels.leaderboard import PooledFit, fit_pooled
-from btjax.models.bradley_terry import moments, probabilities
-from btjax.numerics import divide
-from btjax.stats.leaderboard.covariance import Clusters, cluster_sums
-from btjax.stats.leaderboard.pooled_votes import PooledVotes
-from btjax.table.ragged import sum_by
+from btjax.kernels.leaderboard import PooledFit
+from btjax.notices import Notice
+from btjax.stats.estimate import variance_ratio_p
+from btjax.stats.leaderboard.pooled_votes import PooledVotes, decisive_fit
+from btjax.stats.leaderboard.residuals import PairResiduals, pair_residuals
+from btjax.table.clusters import Clusters
+from btjax.table.probabilities import grid_of
+from btjax.table.table import Kind, Table
 
-_BRIDGE = 0.02  # A bridge has leverage 1, less up to this much that the fallback ridge takes.
-Pairs = Float[np.ndarray, " pairs"]
-
-
-class PairResiduals(NamedTuple):
-    """The pairs on a cycle of wins. A *unit* is a cluster, or a vote if there are no clusters."""
-
-    ends: Int[np.ndarray, "pairs 2"]  # Each pair's two items.
-    wins: Pairs  # `y`, those of its first item.
-    losses: Pairs  # `k − y`.
-    surplus: Pairs  # `y − kp`, the sum of its units' errors.
-    variance: Pairs  # `w = kp(1 − p)`.
-    leverage: Pairs  # `h = w · Var(gap)`, the share of the surplus's variance that the fit absorbs.
-    between_units: Pairs  # `1 − Σ (w_unit / w)²`, the share of `w²` that pairs two different units.
-    design_effect: Pairs  # The units' summed squared errors over `w`, and at least 1.
-    within_units: float  # What the units' own squares add to X², less what the fit absorbs.
-
-    def standardised(self) -> Pairs:
-        """Each surplus in its own standard errors."""
-        return self.surplus / np.sqrt(self.variance * (1 - self.leverage) * self.design_effect)
-
-
-def pair_residuals(
-    votes: PooledVotes, pooled: PooledFit, cluster: Clusters
-) -> PairResiduals | None:
-    """None if there are too many items to find the leverages."""
-    cells, size, (i, j) = votes.cells, len(votes.pairs), votes.pairs.T
-    decisive = cells.counts * [1, 1, 0]
-    if cells.counts[:, 2].any():  # With no ties, every model of them is Bradley–Terry.
-        pooled = fit_pooled(votes.with_counts(decisive))
-    if (covariance := pooled.inverse_hessian) is None:
-        return None
-
-    # Between strongly connected parts the fit is perfect in the limit, so those rows say nothing.
-    part, pair = votes.strong_parts(votes.win_graph(decisive)), cells.pair[cells.of_row]
-    row_wins, row_losses = votes.rows.oriented()[:, :2].T * (part[i] == part[j])[pair]
-    logits = pooled.logits[cells.of_row]
-    row_surplus, row_variance = moments(logits, row_wins, row_losses)
-    by_row = np.stack([row_wins, row_losses, row_surplus, row_variance], axis=1)
-    wins, losses, surplus, variance = sum_by(pair, by_row, size).T
-    gap_variance = gap_variances(covariance)[i, j]
-
-    if cluster is None:
-        p, q = probabilities(logits)
-        squared_errors = sum_by(pair, row_wins * q**2 + row_losses * p**2, size)
-        between_units, design_effect = 1 - 1 / np.maximum(wins + losses, 1), np.ones(size)
-        absorbed = squared_errors @ gap_variance
-    else:
-        sums = (cluster_sums(cluster, [pair], [x], size) for x in (row_surplus, row_variance))
-        squared_errors, squared_variances = (x.power(2).sum(axis=0) for x in sums)
-        between_units = (1 - divide(squared_variances, variance**2)).round(12)
-        design_effect = np.maximum(divide(squared_errors, variance), 1)
-        items, errors = [i[pair], j[pair]], [row_surplus, -row_surplus]
-        scores = cluster_sums(cluster, items, errors, len(covariance))
-        absorbed = np.sum((scores.T @ scores).toarray() * covariance)
-
-    leverage = variance * gap_variance
-    on_cycle = (variance > 0) & (1 - leverage > _BRIDGE)
-    columns = votes.pairs, wins, losses, surplus, variance, leverage, between_units, design_effect
-    within_units = float(divide(squared_errors, variance).sum() - absorbed)
-    return PairResiduals(*(x[on_cycle] for x in columns), within_units=within_units)
-
-
+_FEWEST_CLUSTERS = 10
 _Z = 2.576  # Nominally 99%, since upsets on lopsided pairs give the products a long tail.
 
 
@@ -91,22 +33,58 @@ class CyclicEffect:
     upper: float | None
 
 
-def cyclic_effect(pairs: PairResiduals, *, noisy: bool) -> CyclicEffect | None:
-    """None if no pair on a cycle has two units. Probabilities are not `noisy`, and get no interval.
+class PooledCycles(NamedTuple):
+    """The effect, the p-value of its being 0, and the pairs behind it; or why there is none."""
 
-    Pearson's X² sums products of two errors. Those of different units have mean 0 unless the
-    pooled preferences are cyclic, so their sum `D` estimates `λ = θ² J`, with `J` the replication.
-    Its variance is `V + 4λd`, with `d` the mean design effect. The score interval holds each `λ`
-    with `(D − λ)² ≤ z² (V + 4λd)`, and its ends are the roots of that quadratic.
+    effect: CyclicEffect | None = None
+    p_value: float | None = None
+    pairs: PairResiduals | None = None
+    notices: tuple[Notice, ...] = ()
+
+
+def pooled_cycles(
+    table: Table, votes: PooledVotes, pooled: PooledFit, clusters: Clusters
+) -> PooledCycles:
+    """One graph of probabilities has no noise, and gets no interval, unless they lie on a grid."""
+    if pooled.inverse_hessian is None:
+        return PooledCycles()
+    rows, samples = decisive_fit(votes, pooled), None if clusters.ways else grid_of(table)
+    pairs = pair_residuals(rows._replace(counts=rows.counts * (samples or 1)), clusters)
+    if not len(pairs.ends):
+        return PooledCycles()
+    if few := too_few_clusters(clusters):
+        return PooledCycles(pairs=pairs, notices=(few,))
+    of_votes = table.kind is not Kind.probabilities or samples is not None
+    if of_votes or clusters.ways:
+        return _score_interval(pairs, clusters.fewest() or len(rows.pair) + 1, of_votes)
+    size = theta(pearson(pairs.surplus, pairs.variance), pairs.variance.sum())
+    return PooledCycles(CyclicEffect(float(size), None, None), pairs=pairs)
+
+
+def too_few_clusters(clusters: Clusters) -> Notice | None:
+    """Their scatter is all that tells unlike prompts or voters from cycles."""
+    for way, labels in clusters.ways.items():
+        if (size := labels.max() + 1) < _FEWEST_CLUSTERS:
+            return Notice("few_clusters", clusters=size, way=way, fewest=_FEWEST_CLUSTERS)
+    return None
+
+
+def _score_interval(pairs: PairResiduals, units: int, votes: bool) -> PooledCycles:
+    """Empty if no pair has two units. Clusters of `votes` are taken to be as noisy as those, or more.
+
+    The variance of `D` is `V + 4λd`, with `d` the noise of one pair. The score interval holds each
+    `λ` with `(D − λ)² ≤ z² (V + 4λd)`, and its ends are the roots of that quadratic.
     """
-    statistic = pearson(pairs.surplus, pairs.variance)
-    if not noisy and len(pairs.ends):
-        return CyclicEffect(float(theta(statistic, pairs.variance.sum())), None, None)
-    if not (replication := pairs.variance @ pairs.between_units):
-        return None
-    excess = statistic - pairs.within_units
-    null_variance = 2 * ((1 - pairs.leverage) * pairs.design_effect**2) @ pairs.between_units
-    shift = 2 * _Z**2 * np.average(pairs.design_effect, weights=pairs.variance)
-    half_width = np.sqrt(_Z**2 * null_variance + 2 * shift * max(excess, 0) + shift**2)
+    informative = pairs.weight * pairs.variance * pairs.between_units
+    if not (replication := informative.sum()) > 0:
+        return PooledCycles(pairs=pairs)
+    excess, slack = pairs.weight @ pairs.cross, 1 - pairs.leverage
+    each = pairs.weight * np.maximum(pairs.design_effect, 1 if votes else 1e-9)
+    noise = slack * each @ np.sqrt(pairs.between_units)
+    variance = max(2 * slack * each**2 @ pairs.between_units, pairs.scatter)
+
+    shift = 2 * _Z**2 * max(np.average(each, weights=informative), variance / noise / 2)
+    half_width = np.sqrt(_Z**2 * variance + 2 * shift * max(excess, 0) + shift**2)
     lower, upper = excess + shift - half_width, max(excess, 0) + shift + half_width
-    return CyclicEffect(*theta(np.array([excess, lower, upper]), replication).tolist())
+    effect = CyclicEffect(*theta(np.array([excess, lower, upper]), replication).tolist())
+    return PooledCycles(effect, float(variance_ratio_p(excess, noise, variance, units)), pairs)

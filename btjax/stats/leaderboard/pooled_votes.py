@@ -9,8 +9,9 @@ from jaxtyping import Float, Int
 
 from btjax.batching.padding import buckets
 from btjax.graphs.incidence import Graph
-from btjax.kernels.leaderboard import Edges, PooledFit
+from btjax.kernels.leaderboard import Edges, PooledFit, fit_pooled
 from btjax.models.paired_outcomes import TIE_MODELS
+from btjax.stats.leaderboard.residuals import FittedRows
 from btjax.table.pooling import Cells, Pooled, merge_rows
 from btjax.table.table import Rows, Table
 
@@ -73,6 +74,19 @@ def ranking(votes: PooledVotes, pooled: PooledFit) -> list[Int[np.ndarray, "..."
     order = order[fit.observed[order]]
     groups = np.split(order, np.flatnonzero(np.diff(fit.component[order])) + 1)
     return sorted(groups, key=lambda group: -len(group))
+
+
+def decisive_fit(votes: PooledVotes, pooled: PooledFit) -> FittedRows:
+    """The rows without their ties. With none, every model of ties is Bradley–Terry."""
+    cells, decisive = votes.cells, votes.cells.counts * [1, 1, 0]
+    if cells.counts[:, 2].any():
+        pooled = fit_pooled(votes.with_counts(decisive))
+    # Between strongly connected parts the fit is perfect in the limit, so those rows say nothing.
+    head, tail = votes.strong_parts(votes.win_graph(decisive))[votes.ends[cells.of_row]].T
+    counts, cell = votes.rows.oriented()[:, :2] * (head == tail)[:, None], cells.of_row
+    return FittedRows(
+        votes.pairs, cells.pair[cell], counts, pooled.logits[cell], cells.design[cell]
+    )
 
 
 def residual_df(votes: PooledVotes, pooled: PooledFit, groups: list[np.ndarray]) -> int:

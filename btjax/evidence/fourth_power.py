@@ -1,0 +1,31 @@
+"""The fourth-power statistic, which sees a cyclic pattern that runs through many pairs."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from btjax.graphs.incidence import Graph
+from btjax.numerics import divide, matmul, root
+
+_SMALL = 16  # Up to this many responses, the tables run side by side in SIMD lanes.
+
+
+def fourth_power(
+    graph: Graph, surplus: Float[Array, "m tables"], votes: Int[Array, " m"]
+) -> Float[Array, " tables"]:
+    """`sqrt(tr R⁴)` of each table, where the skew-symmetric `R` holds each `(y − kp) / √k`.
+
+    X² divides by `p(1 − p)`, and so spends its power on upsets. This does not, and it weighs the
+    largest singular values of `R`, which are the strongest games of rock, paper, scissors.
+    """
+    scaled = surplus * root(divide(1.0, votes.astype(surplus.dtype)))[:, None]
+    if graph.n <= _SMALL:
+        R = graph.matrix(scaled, -scaled)
+        square = sum(R[:, None, k] * R[None, k] for k in range(graph.n))
+        return root(jnp.sum(square**2, axis=(0, 1)))
+
+    def of_table(scaled: Float[Array, " m"]) -> Float[Array, ""]:
+        R = graph.matrix(scaled, -scaled)
+        return root(jnp.sum(matmul(R, R) ** 2))
+
+    return jax.lax.map(of_table, scaled.T)

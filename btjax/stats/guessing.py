@@ -1,0 +1,113 @@
+"""Whether guessing, or another link than the logistic one, would explain an obstruction.
+
+Either breaks the logit model and leaves the ranking sound. Both make the residuals follow the
+fitted gaps, which real cycles do not.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy
+from jaxtyping import Float
+
+from btjax.batching.runner import Runner
+from btjax.codes import Verdict
+from btjax.evidence.effect import theta
+from btjax.evidence.monte_carlo import monte_carlo_p
+from btjax.kernels.links import CLEAR_GAPS, LinkSums, link_sums
+from btjax.table.ragged import PerPair, PromptGraphs
+
+# The ramps follow a true link only roughly, and only as far as the fitted gaps are the true ones.
+# So what they explain is scaled up by `_SLACK / reliability ** _DEGREE`. Both are from simulation.
+_SLACK, _DEGREE, _LEAST_RELIABILITY = 1.4, 4, 0.5
+_FREE_SLOPES, _FEWEST_CYCLES = 4, 10
+
+
+@dataclass(frozen=True, slots=True)
+class Guessing:
+    """The share of coin flips that the residuals suggest, and whether cycles remain under a link."""
+
+    estimate: float
+    lower: float | None
+    upper: float | None
+    p_value: float | None
+    verdict: Verdict
+
+
+def sum_links(graphs: PromptGraphs, prompts: Any, runner: Runner, **pairs: PerPair) -> LinkSums:
+    """Over the listed prompts. The keywords are the arguments of `link_sums`."""
+    chunks = runner.stream(link_sums, graphs, prompts, **pairs)
+    sums = [[x.sum(axis=0) for x in found] for _, found in chunks]
+    return LinkSums(*map(sum, zip(*sums, strict=True)))
+
+
+def guessing_in_votes(
+    sums: LinkSums,
+    square: Float[np.ndarray, " tables"],
+    linear: Float[np.ndarray, "7 tables"],
+    obstructed: bool,
+    alpha: float,
+) -> Guessing | None:
+    """From X² and the `link_statistics` of the observed table, and then of the drawn ones."""
+    scores = linear[1:] - linear[1:, 1:].mean(axis=1, keepdims=True)
+    if not (se := scores[0, 1:].std()) > 1e-6 or not sums.gram[0, 0] > 1e-9:
+        return None
+    p_value, remain = float(monte_carlo_p(scores[0, 0], scores[0, 1:])), obstructed
+    if obstructed:
+        explained = _explained(sums, scores[1:])
+        if 2 * min(p_value, monte_carlo_p(explained[0], explained[1:])) <= alpha:
+            reliability = max(1 - sums.absorbed / sums.along_gaps[1:-1].sum(), _LEAST_RELIABILITY)
+            missed = max(explained[0] - explained[1:].mean(), 0) * (
+                _SLACK / reliability**_DEGREE - 1
+            )
+            # Without each vote's own square, X² does not react to a link's other variances.
+            left = square - linear[0] - explained
+            remain = monte_carlo_p(left[0] - missed, left[1:]) <= alpha
+
+    upper = _most_guessing(sums.upsets)
+    share, lower = (min(_share(x / sums.gram[0, 0]), upper) for x in scores[0, 0] - [0, 2.5 * se])
+    verdict = Verdict.obstructed if remain else Verdict.inconclusive
+    return Guessing(share, lower * (p_value <= 0.025), upper, p_value, verdict)
+
+
+def guessing_in_probabilities(
+    sums: LinkSums, information: float, cycles: int, tolerance: float
+) -> Guessing | None:
+    """For an obstructed judge. None if there are so few cycles that some link would fit any."""
+    if cycles < _FEWEST_CYCLES or not sums.gram[0, 0] > 1e-9:
+        return None
+    *scores, energy = sums.gram[-1]
+    by_chance = _FREE_SLOPES / cycles
+    explained = _explained(sums, np.array(scores)[1:, None])[0] - by_chance * energy
+    left = theta(energy - _SLACK * max(explained, 0) / (1 - by_chance), information)
+    verdict = Verdict.obstructed if left > tolerance else Verdict.inconclusive
+    return Guessing(_share(scores[0] / sums.gram[0, 0]), None, None, None, verdict)
+
+
+def _explained(sums: LinkSums, scores: Float[np.ndarray, "5 tables"]) -> np.ndarray:
+    """The part of each table's X² that the best rising link explains.
+
+    The ramps' slopes are fitted by least squares. None may be negative, and together they must
+    keep the size of the fitted gaps, which a heavily weighted last row sees to.
+    """
+    values, vectors = np.linalg.eigh(sums.gram[1:-1, 1:-1])
+    free = values > 1e-9 * (1 + values.max())
+    roots, vectors, size = np.sqrt(values[free])[:, None], vectors[:, free].T, sums.along_gaps[1:-1]
+    size = size / size.sum() * 1e3 * np.sqrt(1 + values.max())
+    design, targets = np.vstack([roots * vectors, size]), (vectors @ scores / roots).T
+    misfits = [scipy.optimize.nnls(design, np.append(x, size.sum()))[1] for x in targets]
+    return np.sum(targets**2, axis=1) - np.square(misfits)
+
+
+def _share(step: float) -> float:
+    """From one linear step, which overshoots since guessing also shrinks the fitted gaps."""
+    return float(max(step, 0) / (1 + 2 * max(step, 0)))
+
+
+def _most_guessing(upsets: Float[np.ndarray, "4 2"]) -> float:
+    """Half of all guesses go against even the clearest favourite. Clopper and Pearson's bound."""
+    against, votes = upsets.T
+    level = 1 - 0.025 / len(CLEAR_GAPS)
+    bounds = scipy.special.betaincinv(against + 1, np.maximum(votes - against, 1e-9), level)
+    return float(min(2 * bounds.min(), 1))

@@ -1,0 +1,118 @@
+"""The pooled votes of each pair against their fit, and how much of the gap is noise."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from btjax.evidence.between_voters import product_variance
+from btjax.graphs.laplacian import gap_variances
+from btjax.models.bradley_terry import moments, probabilities
+from btjax.numerics import divide
+from btjax.table.clusters import Clusters, Labels, cluster_sums
+from btjax.table.ragged import sum_by
+
+_BRIDGE = 0.02  # A bridge has leverage 1, less up to this much for rounding.
+_FEW_VOTES = 10
+_BLOCS = 256  # Clusters are merged into this many, where every two are compared.
+Pairs = Float[np.ndarray, " pairs"]
+
+
+class FittedRows(NamedTuple):
+    """A table's decisive votes under a Bradley–Terry fit, each seen from its pair's first item."""
+
+    ends: Int[np.ndarray, "pairs 2"]  # The two items of each pooled pair.
+    pair: Int[np.ndarray, " rows"]
+    counts: Float[np.ndarray, "rows 2"]  # Wins and losses; 0 where the fit is infinite.
+    logits: Float[np.ndarray, " rows"]
+    design: Float[np.ndarray, "rows k"]  # The effects that were fitted too.
+
+
+class PairResiduals(NamedTuple):
+    """The pairs on a cycle of wins. A *unit* is a cluster, or a vote if there are no clusters."""
+
+    ends: Int[np.ndarray, "pairs 2"]  # Each pair's two items.
+    wins: Pairs  # `y`, those of its first item.
+    losses: Pairs  # `k − y`.
+    surplus: Pairs  # `y − kp`, the sum of its units' errors.
+    variance: Pairs  # `w = kp(1 − p)`.
+    leverage: (
+        Pairs  # `h = w · Var(logit)`, the share of the surplus's variance that the fit absorbs.
+    )
+    between_units: Pairs  # `1 − Σ (w_unit / w)²`, the share of `w²` that pairs two different units.
+    design_effect: Pairs  # The units' summed squared errors over `w`.
+    weight: Pairs  # `v`, its part in the cyclic effect.
+    cross: Pairs  # The products of different units' errors over `w`, and what the fit took of them.
+    scatter: float  # The variance of `v · cross` that the clusters show, or 0 if there are none.
+
+    def standardised(self) -> Pairs:
+        """Each surplus in its own standard errors."""
+        noise = self.variance * (1 - self.leverage) * np.maximum(self.design_effect, 1)
+        return self.surplus / np.sqrt(noise)
+
+
+def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
+    """Works out each of those sums."""
+    pair, size = rows.pair, len(rows.ends)
+    errors, variances = moments(rows.logits, *rows.counts.T)
+    by_row = np.column_stack([rows.counts, errors, variances, variances[:, None] * rows.design])
+    wins, losses, surplus, variance, *design = sum_by(pair, by_row, size).T
+    design = divide(np.reshape(design, (-1, size)), variance).T
+
+    # Up to a point, each product of two errors weighs the same. If a pair's weight hung on its
+    # number of votes, then votes added after a disagreement would look like cycles.
+    weight = np.minimum((wins + losses) / _FEW_VOTES, 1)
+    scale = np.sqrt(divide(weight, variance))
+
+    roots = _scores(rows, np.arange(len(pair)), np.sqrt(variances))
+    hessian = (roots.T @ roots).toarray()
+    bread = np.linalg.inv(hessian + np.diag(1e-9 * np.diag(hessian) + 1e-9))
+    leverage = variance * _logit_variances(bread, rows.ends, design)
+
+    if clusters.ways:
+        squared_errors, squared_variances, meat = 0, 0, 0
+        for sign, cluster in clusters.terms():
+            own, shares = (cluster_sums(cluster, [pair], [x], size) for x in (errors, variances))
+            scores, units = _scores(rows, cluster, errors), cluster.max() + 1
+            squared_errors += sign * own.power(2).sum(axis=0)
+            squared_variances += sign * shares.power(2).sum(axis=0)
+            meat += sign * (scores.T @ scores).toarray() * units / (units - 1)
+        between_units = (1 - divide(squared_variances, variance**2)).round(12)
+        absorbed = variance * _logit_variances(bread @ meat @ bread, rows.ends, design)
+        scatter = max(_scatter(x, pair, errors * scale[pair], size) for x in clusters.ways.values())
+    else:
+        p, q = probabilities(rows.logits)
+        squared_errors = sum_by(pair, rows.counts[:, 0] * q**2 + rows.counts[:, 1] * p**2, size)
+        between_units, absorbed, scatter = 1 - 1 / np.maximum(wins + losses, 1), leverage, 0.0
+
+    cross = divide(surplus**2 - squared_errors, variance) + between_units * absorbed
+    design_effect = divide(squared_errors, variance) if clusters.ways else np.ones(size)
+    columns = rows.ends, wins, losses, surplus, variance, leverage, between_units, design_effect
+    on_cycle = (variance > 0) & (1 - leverage > _BRIDGE)
+    return PairResiduals(*(x[on_cycle] for x in (*columns, weight, cross)), scatter=scatter)
+
+
+def _scores(rows: FittedRows, cluster: Labels, values: np.ndarray) -> Any:
+    """Each cluster's sum of the values times the slopes of the logit, in items and then effects."""
+    items, k = rows.ends.max() + 1, rows.design.shape[1]
+    columns = [*rows.ends[rows.pair].T, *(np.full(len(values), items + j) for j in range(k))]
+    return cluster_sums(cluster, columns, [values, -values, *(values * rows.design.T)], items + k)
+
+
+def _logit_variances(
+    covariance: Float[np.ndarray, "p p"],
+    ends: Int[np.ndarray, "pairs 2"],
+    design: Float[np.ndarray, "pairs k"],
+) -> Pairs:
+    """That of each pair's fitted logit, at its mean covariates."""
+    (i, j), items = ends.T, ends.max() + 1
+    effects = covariance[:, items:]
+    with_effects = 2 * (effects[i] - effects[j]) + design @ effects[items:]
+    return gap_variances(covariance)[i, j] + np.sum(with_effects * design, axis=1)
+
+
+def _scatter(cluster: Labels, pair: Labels, errors: np.ndarray, size: int) -> float:
+    """A cluster's errors on several pairs may move together, which no one pair shows."""
+    by_bloc = cluster_sums(cluster % _BLOCS, [pair], [errors], size)
+    products = (by_bloc @ by_bloc.T).toarray()
+    return float(product_variance(products, np.diag(products) > 0))

@@ -1,0 +1,68 @@
+"""The exact tests, corrected for voters who judge several pairs of a prompt."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from btjax.batching.runner import Runner
+from btjax.evidence.between_voters import BetweenVoters
+from btjax.kernels.exact_test import voter_sums
+from btjax.numerics import divide
+from btjax.stats.estimate import VoterNoise, variance_ratio_p
+from btjax.stats.exact_tests import Tests
+from btjax.stats.triangle_test import triangle_p
+from btjax.table.ragged import PerPair, PromptGraphs
+from btjax.table.voter_votes import VoterVotes
+
+_MANY_VOTES = 8  # On a pair. With fewer, the products between voters are too far from normal.
+_FIT_BIAS = 1.5  # The fit makes tastes seem stronger, by less than this over the votes a pair.
+
+
+def allow_for_voters(
+    tests: Tests, votes: VoterVotes, graphs: PromptGraphs, pairs: PerPair, runner: Runner
+) -> Tests:
+    """Moves the null mean of X² by what voters' own votes add, and tests in two ways.
+
+    Voters with cycles of their own would fool the exact test, so its rejection must also stand
+    out from the scatter between voters. Tastes make it blind, so a second test has half the level.
+    """
+    each, laws = tests.each, tests.laws
+    linked = votes.linked & (np.asarray(laws.df) > 0)
+    if not linked.any():
+        return tests
+    arrays = dict(logits=laws.logits, weights=laws.variance, counts=votes.counts[pairs])
+    found = runner.run(voter_sums, graphs, np.flatnonzero(linked), **arrays)
+
+    noise = np.maximum(each.null_mean + found.shift, 0)
+    excess, voters = each.statistic - noise, np.where(found.voters > 1, found.voters, 10**6)
+    # Two estimates of the variance of the excess: from the draws, scaled; and from the voters.
+    scaled = np.where(linked, divide(noise, each.null_mean) ** 2, 1) * each.null_variance
+    variances = np.stack([scaled, found.variance]) * voters / (voters - 1)
+    p_value = variance_ratio_p(excess, noise, variances.max(axis=0), voters)
+    p_value = np.where(linked, np.maximum(each.p_value, p_value), each.p_value)
+
+    variance = max(variances[0].sum(), np.where(found.voters > 1, *variances[::-1]).sum())
+    typical = round(1 / np.average(1 / voters, weights=noise + 1e-12))
+    whole = VoterNoise(np.sum(noise - each.null_mean), noise.sum(), variance, typical)
+    combined = max(tests.p_value, whole.p_value(excess.sum() + whole.shift))
+    second = triangle_p(votes, runner.rng(stream=2))
+    if second is None and (least := _least_excess(found, excess, linked, each.information)):
+        second = whole.p_value(least + whole.shift)
+    if second is not None:
+        combined = min(2 * combined, 2 * second, 1)
+    if np.sum(laws.df > 0) == 1:
+        p_value[linked] = combined
+
+    spread = np.maximum(variances.max(axis=0), each.null_variance)
+    each = replace(each, p_value=p_value, null_mean=noise, excess_variance=spread)
+    return tests._replace(each=each, p_value=combined, noise=whole)
+
+
+def _least_excess(
+    found: BetweenVoters, excess: np.ndarray, linked: np.ndarray, information: np.ndarray
+) -> float | None:
+    """The summed excess, less all that the fit or one upset could add. None with few voters."""
+    if np.average(found.votes, weights=information) < _MANY_VOTES:
+        return None
+    bias = _FIT_BIAS * divide(np.maximum(-found.shift, 0), found.votes)
+    return float(min((excess - bias)[linked].sum(), found.cross.sum()))

@@ -1,0 +1,59 @@
+"""The voter as the unit: one vote for each voter on each pair, and who cast it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from btjax.table.ragged import Runs, sum_by
+from btjax.table.table import Kind, Rows, Table
+
+_BLOCS = 4, 12, 32  # The widths of `VoterVotes.counts`, each of which costs a compilation.
+
+
+class VoterVotes(NamedTuple):
+    """A table in which no voter repeats a pair, and its decisive votes by bloc.
+
+    A *bloc* is one of a prompt's voters, or several if it has more than 32. Different blocs share
+    no voter, and so are independent. Rows with no voter are all kept, and make one voter.
+    """
+
+    table: Table
+    counts: Int[np.ndarray, "pairs 2 blocs"]  # Wins of the pair's `i`, and wins of its `j`.
+    blocs: Int[np.ndarray, " prompts"]  # How many each prompt has. They come first in `counts`.
+    linked: Bool[np.ndarray, " prompts"]  # Whether some voter judges several of its pairs.
+
+    @classmethod
+    def of(cls, table: Table, rng: np.random.Generator) -> "VoterVotes | None":
+        """None unless there are votes by several voters. One voter's repeats are fresh draws."""
+        rows = table.distinct_rows
+        if rows is None or len(rows.voters) < 2 or table.kind is Kind.probabilities:
+            return None
+        rows, size = _one_vote_each(rows, rng), len(rows.voters) + 1
+        assert rows.voter is not None
+        prompt = table.pairs.prompts()[rows.pair]
+        codes, of_row = np.unique(prompt * size + rows.voter % size, return_inverse=True)
+        voters = Runs.of(np.bincount(codes // size, minlength=len(table)))
+        width = next((x for x in _BLOCS if x >= voters.sizes.max()), _BLOCS[-1])
+        place = rows.pair * width + voters.places()[of_row] % width
+        counts = sum_by(place, rows.oriented()[:, :2], len(table.edges) * width).astype(np.int32)
+        busy = (np.bincount(of_row) > 1) & (codes % size < size - 1)
+        by_bloc = counts.reshape(-1, width, 2).swapaxes(1, 2)
+        blocs, linked = np.minimum(voters.sizes, width), voters.count(busy) > 0
+        return cls(table.with_rows(rows), by_bloc, blocs, linked)
+
+
+def _one_vote_each(rows: Rows, rng: np.random.Generator) -> Rows:
+    """Of a voter's votes on a pair, in either order, one at random: never by who won."""
+    _, voter, cell = rows.by_pair_and_voter
+    votes = np.bincount(cell, rows.counts.sum(axis=1))
+    repeats = ((votes > 1) & (voter < len(rows.voters)))[cell]
+    order = np.flatnonzero(repeats)[np.argsort(cell[repeats], kind="stable")]
+    sizes = votes[np.unique(cell[order])]
+    chosen = np.cumsum(sizes) - sizes * rng.uniform(0.0001, 0.9999, len(sizes))
+    row, outcome = np.divmod(np.searchsorted(np.cumsum(rows.counts[order]), chosen), 3)
+
+    counts = np.where(repeats[:, None], 0.0, rows.counts)
+    counts[order[row], outcome] = 1
+    return replace(rows, counts=counts).only(counts.any(axis=1))
