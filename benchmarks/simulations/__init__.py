@@ -5,7 +5,16 @@
 
 from collections.abc import Callable, Iterator
 
-from benchmarks.simulations import exact, explanations, learning, planning, ranking
+from benchmarks.simulations import (
+    clusters,
+    dependence,
+    exact,
+    explanations,
+    learning,
+    links,
+    planning,
+    ranking,
+)
 from benchmarks.simulations.rows import Row
 
 STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
@@ -28,5 +37,16 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         planning.votes_needed,
         learning.floor,
         learning.heads,
+        dependence.scalar_voters,
+        dependence.cyclic_voters,
+        dependence.many_prompts,
+        dependence.habits,
+        dependence.partial_judges,
+        links.guessing,
+        links.judges,
+        links.one_game,
+        clusters.clustered_intervals,
+        clusters.false_cycles,
+        clusters.shared_effect,
     )
 }

@@ -20,6 +20,7 @@ class Shape(NamedTuple):
 # Compiling for a shape takes seconds, so prompts go to these shapes, which small tables all
 # share, unless the padding would cost more than that: about this many operations.
 _COMMON_SHAPES = (Shape(8, 28), Shape(64, 2016))
+_MIDDLE_SHAPE = Shape(16, 120)  # In place of the second, where it holds every prompt.
 _WORK_OF_COMPILING = 3 * 10**8
 
 
@@ -28,8 +29,11 @@ def assign_shapes(
 ) -> dict[Shape, Bool[np.ndarray, " prompts"]]:
     """The prompts of each shape: their own bucket's, or a larger one that is compiled anyway."""
     members, preferred = {}, [x for x in preferred if x.n <= limits.MAX_TESTED]
-    for shape, prompts in buckets(graphs.responses.sizes, graphs.pairs.sizes).items():
-        roomy = (x for x in (*preferred, *_COMMON_SHAPES) if shape.n <= x.n and shape.m <= x.m)
+    own, common = buckets(graphs.responses.sizes, graphs.pairs.sizes), _COMMON_SHAPES
+    if all(x.n <= _MIDDLE_SHAPE.n and x.m <= _MIDDLE_SHAPE.m for x in own):
+        common = common[0], _MIDDLE_SHAPE
+    for shape, prompts in own.items():
+        roomy = (x for x in (*preferred, *common) if shape.n <= x.n and shape.m <= x.m)
         n, m = next(roomy, shape)
         if len(prompts) * (n**3 + 4 * n * m + 200 * m) <= _WORK_OF_COMPILING:
             shape = Shape(n, m)

@@ -5,7 +5,7 @@ X² is a sum of products of two votes' errors. The exact test takes every such p
 taste or a ranking, which hides cycles, or as a cycle of their own, which fakes one.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -26,6 +26,7 @@ class BetweenVoters(NamedTuple):
     variance: Float[AnyArray, "*prompts"]  # That of `cross`, if there is no cycle.
     voters: Int[AnyArray, "*prompts"]  # Those with a vote on a free pair.
     votes: Float[AnyArray, "*prompts"]  # How many a free pair has, as a harmonic mean.
+    kinship: Any  # For each two voters, how much more their errors agree than others' do.
 
 
 def between_voters(
@@ -55,7 +56,8 @@ def between_voters(
     products, present = matmul(errors.T, cyclic), votes.any(axis=0)
     cross, variance = products.sum() - products.trace(), product_variance(products, present)
     mean_votes = divide(weights.sum(), divide(weights, total[:, 0]).sum())
-    return BetweenVoters(shift, cross, variance, count(present), mean_votes)
+    kinship = _centred(products, present)
+    return BetweenVoters(shift, cross, variance, count(present), mean_votes, kinship)
 
 
 def product_variance(
@@ -63,13 +65,19 @@ def product_variance(
 ) -> AnyArray:
     """The variance of the sum of the inner products between different units, where their mean is 0.
 
-    It is twice the sum of their squares, each less what a cycle common to all would add. That is
-    Székely and Rizzo's U-centring, and takes four units. Fewer keep their whole products.
+    It is twice the sum of their squares, each less what a cycle common to all would add. Fewer
+    than four units cannot show that, and keep their whole products.
     """
     xp, n = array_module(products), present.sum(dtype=products.dtype)
-    couples = present[:, None] & present & ~np.eye(len(present), dtype=bool)
-    products = xp.where(couples, products, 0)
-    rows = divide(products.sum(axis=1), n - 2)
-    centred = products - rows[:, None] - rows + divide(rows.sum(), n - 1)
-    unbiased = xp.sum(xp.where(couples, centred, 0) ** 2) * divide(n - 1, n - 3)
-    return 2 * xp.where(n >= 4, unbiased, xp.sum(products**2))
+    unbiased = xp.sum(_centred(products, present) ** 2) * divide(n - 1, n - 3)
+    return 2 * xp.where(n >= 4, unbiased, xp.sum(products**2) - xp.sum(products.diagonal() ** 2))
+
+
+def _centred(
+    products: Float[AnyArray, "units units"], present: Bool[AnyArray, " units"]
+) -> Float[AnyArray, "units units"]:
+    """Székely and Rizzo's U-centring: every row sums to 0 without its diagonal."""
+    xp, n = array_module(products), present.sum(dtype=products.dtype)
+    couples = present[:, None] & present & ~np.eye(len(present), dtype=bool) & (n >= 4)
+    rows = divide(xp.where(couples, products, 0).sum(axis=1), n - 2)
+    return xp.where(couples, products - rows[:, None] - rows + divide(rows.sum(), n - 1), 0)

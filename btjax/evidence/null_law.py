@@ -67,7 +67,7 @@ class NullLaw(NamedTuple):
         return jnp.stack([pearson(surplus, self.variance), quartic])
 
     def link_statistics(self, tables: Int[Array, "m tables"]) -> Float[Array, "7 tables"]:
-        """The part of X² that is linear in each vote, and the score along each of `link_fields`."""
+        """What the votes' own squares add to X², and the score along each of `link_fields`."""
         own_squares = -jnp.tanh(self.logits / 2) * self.precision
         fields = jnp.column_stack([own_squares, link_fields(self.logits)])
         return matmul(fields.T, self.surplus_of(tables))
@@ -80,7 +80,7 @@ class NullLaw(NamedTuple):
     def adjusted_statistics(
         self, pair: Int[Array, " m"], design: Float[Array, "m k"], tables: Int[Array, "m tables"]
     ) -> Float[Array, "2+k tables"]:
-        """The two `statistics`, and then `Xᵀy` less its observed value, which is sufficient for effects.
+        """The two `statistics`, and then the effects' sufficient `Xᵀy` less its observed value.
 
         `pair` numbers the pairs. The edges of one are parallel and point the same way, and the
         statistics merge them, so that only cycles count.

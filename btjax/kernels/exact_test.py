@@ -102,27 +102,36 @@ class Decision(NamedTuple):
 
 
 def decide(
-    tests: ExactTest, p: float, alpha: float, tolerance: float, blocked: Mask, undecided: Mask
+    tests: ExactTest,
+    p_value: float,
+    variance: float,
+    alpha: float,
+    tolerance: float,
+    blocked: Mask,
+    undecided: Mask,
 ) -> tuple[Decision, Decision]:
-    """The decision on each prompt, and on the whole table from its p-value.
+    """The decision on each prompt; and on the table, from its p-value and its least variance.
 
     A prompt that is `blocked` or `undecided` is not `scalar`, and nor is a table with one blocked.
     """
     padded = replace(jax.tree.map(rounded_up, tests), p_value=rounded_up(tests.p_value, np.nan))
-    masks = rounded_up(blocked), rounded_up(undecided)
-    each, whole = jax.device_get(_decide(padded, p, alpha, tolerance, *masks))
+    numbers, masks = np.array([p_value, variance, alpha, tolerance]), (blocked, undecided)
+    each, whole = jax.device_get(_decide(padded, numbers, *map(rounded_up, masks)))
     return jax.tree.map(lambda x: x[: len(blocked)], each), jax.tree.map(np.ndarray.item, whole)
 
 
 @jax.jit
 def _decide(
-    tests: ExactTest, p: float, alpha: float, tolerance: float, blocked: Array, undecided: Array
+    tests: ExactTest, numbers: Array, blocked: Array, undecided: Array
 ) -> tuple[Decision, Decision]:
+    p_value, variance, alpha, tolerance = numbers
+
     def decision(test: ExactTest, q: Array, blocked: Array) -> Decision:
         verdict = test.verdict(alpha=alpha, tolerance=tolerance, q_value=q, blocked=blocked)
         evidence = test.effect, test.effect_upper, test.p_value, q, test.z, test.too_regular
         return Decision(verdict, *evidence)
 
-    whole = sum_tests(tests, p)
+    whole = sum_tests(tests, p_value)
+    whole = replace(whole, excess_variance=jnp.maximum(whole.excess_variance, variance))
     each = decision(tests, q_values(tests.p_value), blocked | undecided | whole.too_regular)
     return each, decision(whole, whole.p_value, blocked.any())

@@ -2,7 +2,7 @@
 
 from btjax.codes import Verdict
 from btjax.errors import counted
-from btjax.report.text import short
+from btjax.report.text import p_figure, short
 from btjax.results.audit import Audit
 from btjax.results.summary import Summary, Voter
 from btjax.stats.estimate import significant
@@ -13,6 +13,7 @@ def explanations(audit: Audit) -> list[tuple[str, str]]:
     summary, alpha = audit.summary, audit.settings.alpha
     return [
         ("Order", _order(summary, len(audit.voters))),
+        ("Link", _link(summary, alpha)),
         ("Adjusted", _adjusted(summary)),
         ("Shared", _shared(summary)),
         ("Pooled", _pooled(summary)),
@@ -63,6 +64,22 @@ def _order(summary: Summary, voters: int) -> str:
     return f"swapping it reverses {who} on {flips.rate:.0%} of {flips.pairs:,} pairs."
 
 
+def _link(summary: Summary, alpha: float) -> str:
+    """Whether an obstruction is one of cycles, or of a sound ranking under another link."""
+    guessing = summary.guessing
+    if guessing is None or summary.verdict != Verdict.obstructed:
+        return ""
+    guessed = guessing.p_value is not None and guessing.p_value <= alpha
+    share = f"{guessing.lower or 0:.0%} to {guessing.upper or 0:.0%}"
+    share = f"about {guessing.estimate:.0%} of the votes ({share})"
+    if guessing.verdict == Verdict.obstructed:
+        return f"{share} look guessed, but cycles remain beyond that." if guessed else ""
+    cause = f"guesses on {share}" if guessed else "a curve other than the logistic one"
+    if summary.ties is None and guessing.estimate > 0:
+        cause = "a judge that saturates"
+    return f"no cycle is detected beyond what {cause} would explain."
+
+
 def _adjusted(summary: Summary) -> str:
     if (adjusted := summary.adjusted) is None:
         return ""
@@ -70,11 +87,12 @@ def _adjusted(summary: Summary) -> str:
         f"{short(name)} ({f'{x.estimate:+.3g}' if x else 'absorbed by the rewards'})"
         for name, x in adjusted.effects.items()
     )
-    if adjusted.p_value is None:
+    if adjusted.effect is None:
         return f"for {effects}, nothing is left to test."
-    found = f"cycles remain, of effect {adjusted.effect or 0:.2f}"
+    found = f"cycles remain, of effect {adjusted.effect:.2f}"
     found = found if adjusted.verdict == Verdict.obstructed else "no cycle is detected"
-    return f"for {effects}, {found} (p = {adjusted.p_value:.2g})."
+    p_value = "" if adjusted.p_value is None else f" ({p_figure(adjusted.p_value)})"
+    return f"for {effects}, {found}{p_value}."
 
 
 def _shared(summary: Summary) -> str:
@@ -82,12 +100,12 @@ def _shared(summary: Summary) -> str:
     if not (shared and shared.witness):
         return ""
     cycle = " → ".join(short(name, 20) for name in [*shared.witness, shared.witness[0]])
-    return f"prompts lean the same way round {cycle} (p = {shared.p_value:.2g})."
+    return f"prompts lean the same way round {cycle} ({p_figure(shared.p_value)})."
 
 
 def _pooled(summary: Summary) -> str:
     pooled = summary.pooled
-    if pooled is None or pooled.verdict == Verdict.unidentifiable:
+    if pooled is None or pooled.reason or pooled.verdict == Verdict.unidentifiable:
         return ""
     size = "" if pooled.effect is None else f", effect {pooled.effect:.2f}"
     shared = summary.shared_cycles and summary.shared_cycles.witness
@@ -107,4 +125,4 @@ def _voters(voters: list[Voter], alpha: float) -> str:
     fit += f" ({worst.expected:.0%} expected)"
     if poor:
         return f"{len(poor):,} of {len(voters):,} fit badly; worst is {fit}."
-    return f"none fits badly; the worst is {fit}."
+    return f"none is shown to fit badly; the worst is {fit}."

@@ -9,6 +9,8 @@ from btjax.report.text import aligned, columns_used, figure, labelled, short
 from btjax.results.audit import Audit
 from btjax.stats.estimate import Estimate
 
+_UNITS = {"vote": "independent votes", "voter": "independent voters", None: "exact probabilities"}
+
 
 def render_groups(audits: Mapping[str, Audit], title: str, width: int = 80) -> str:
     """The tables, and then each warning once, with the groups that it concerns."""
@@ -16,7 +18,9 @@ def render_groups(audits: Mapping[str, Audit], title: str, width: int = 80) -> s
     columns = columns_used(settings.columns, settings.layout)
     votes = round(sum(audit.summary.votes for audit in audits.values()))
     size = f"{counted(votes, 'comparison')} in {counted(len(audits), 'group')}"
-    above = ("Data", f"{title}: {size}"), ("Columns", columns)
+    units = sorted({_UNITS[audit.summary.unit] for audit in audits.values()})
+    assumes = " or ".join(units) + ", by group" * (len(units) > 1) + "."
+    above = ("Data", f"{title}: {size}"), ("Columns", columns), ("Assumes", assumes)
     verdicts, *habits = side_by_side(audits, width - 62)
     tables = ["\n".join([*rows, ""]) for rows in (aligned(verdicts, (0, 1)), *map(aligned, habits))]
 

@@ -97,6 +97,9 @@ def _cycles(board: Leaderboard) -> str:
 
 
 def _misfit(board: Leaderboard) -> str:
+    """Some pairs always fit worst, so they are named only if there are cycles to explain."""
+    if board.cyclic_effect is None or board.cyclic_effect.lower == 0:
+        return ""
     return "; ".join(
         f"{short(x.a, 22)} over {short(x.b, 22)} {x.wins_a / (x.wins_a + x.wins_b):.0%} of "
         f"{x.wins_a + x.wins_b:,.0f}, fitted {x.fitted:.0%}" + (f" (z = {x.z:.1f})" if x.z else "")

@@ -5,11 +5,12 @@ import math
 from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.report.explanations import explanations
-from btjax.report.text import columns_used, short
+from btjax.report.text import columns_used, p_figure, short
 from btjax.results.audit import Audit
 from btjax.results.prompts import Comparison, PromptResult
 from btjax.stats.estimate import significant
 
+_LARGEST_EFFECT = 2.5  # A unanimous cycle among even rewards has θ = 2.
 Paragraphs = list[tuple[str, str]]  # Each has a label.
 
 
@@ -21,7 +22,8 @@ def source(audit: Audit, title: str) -> Paragraphs:
 
 def findings(audit: Audit) -> Paragraphs:
     """The verdict, and then what explains it."""
-    parts = dict(Verdict=_verdict, Effect=_effect, Prompts=_prompts, Rewards=_rewards)
+    parts = dict(Verdict=_verdict, Covers=_scope, Assumes=assumed, Effect=_effect)
+    parts |= dict(Prompts=_prompts, Rewards=_rewards)
     rows = [(label, word(audit)) for label, word in parts.items()]
     return [row for row in rows + explanations(audit) if row[1]]
 
@@ -60,16 +62,59 @@ def _verdict(audit: Audit) -> str:
         Verdict.unidentifiable: "the pairs form no cycle, so they cannot test a scalar reward",
     }[summary.verdict]
     if summary.p_value is not None and summary.draws:
-        at_floor = summary.p_value * (summary.draws + 1) < 1.5
-        p_value = f"(p ≤ {summary.p_value:.1g})" if at_floor else f"(p = {summary.p_value:.2g})"
+        p_value = f"({p_figure(summary.p_value, summary.draws)})"
         meaning += " " + p_value.replace(" ", "\N{NO-BREAK SPACE}")
     return f"{summary.verdict.name}: {meaning}."
+
+
+def _scope(audit: Audit) -> str:
+    if (scope := audit.summary.scope) is None:
+        return ""
+    noun = "row" if audit.summary.ties is None else "vote"
+
+    def amounts(prompts: int, pairs: int, votes: float) -> str:
+        within = f"{counted(prompts, 'prompt')}, " * (audit.summary.prompts > 1)
+        return f"{within}{counted(pairs, 'pair')} and {counted(round(votes), noun)}"
+
+    covered = amounts(scope.prompts, scope.pairs, scope.votes)
+    if not scope.other_pairs:
+        return f"all that was read: {covered}."
+    others = amounts(scope.other_prompts, scope.other_pairs, scope.other_votes)
+    return f"{covered}. It says nothing of the other {others}."
+
+
+def assumed(audit: Audit) -> str:
+    """What was taken as independent."""
+    summary = audit.summary
+    if summary.unit is None:
+        return "that the probabilities have no noise."
+    if summary.unit == "voter":
+        repeats = round(summary.votes - audit._found.findings.counted.counts.sum())
+        once = f" Each counts once on a pair, which sets {counted(repeats, 'vote')} aside."
+        return "independent voters." + once * (repeats > 0)
+    copies = (
+        f" Copies of {_percent(summary.copies)} of them would explain this."
+        if summary.copies
+        else ""
+    )
+    return f"independent {'samples' if summary.ties is None else 'votes'}.{copies}"
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.2g}%" if share < 0.99 else "all"
+
+
+def _unmeasured(effect: float | None) -> bool:
+    """Whether the effect of votes is more than unanimous cycles give."""
+    return effect is not None and effect > _LARGEST_EFFECT
 
 
 def _effect(audit: Audit) -> str:
     effect, upper = audit.summary.effect, audit.summary.effect_upper
     if effect is None:
         return "cannot be measured from these data."
+    if audit.summary.unit and _unmeasured(effect):
+        return "unmeasured: a few upsets on very lopsided pairs would set its size."
     bound = "" if upper is None else f", at most {upper:.2f}"
     size = f"{effect:.2f} logits{bound} (tolerance {audit.settings.tolerance:g})"
     if audit.summary.p_value is not None and audit.summary.verdict != Verdict.obstructed:
@@ -103,6 +148,7 @@ def _rewards(audit: Audit) -> str:
 def evidence(result: PromptResult) -> Paragraphs:
     """Why one prompt is obstructed."""
     facts = [f"effect {result.effect:.2f}"] if result.effect is not None else []
+    facts = ["effect unmeasured"] if result.q_value and _unmeasured(result.effect) else facts
     facts += [f"q = {result.q_value:.2g}"] if result.q_value is not None else []
     rows = [("Prompt", f"{short(result.prompt, 44)}: {', '.join(facts)}")] if result.prompt else []
     if steps := result.witness_steps:
@@ -143,6 +189,11 @@ def _next(audit: Audit) -> str:
         return f"Compare pairs that close cycles: btjax suggest lists them.{pool}"
     if summary.verdict == Verdict.scalar:
         return "Use the rewards, within each component. Pairs on no cycle were not tested."
+    codes = {notice.code for notice in audit._notices}
+    if "added_votes" in codes:
+        return "Fix each pair's number of votes before seeing any of them."
+    if "sampled_grid" in codes and not obstructed:
+        return "Say how many samples stand behind each probability, with --samples."
     if votes and summary.p_value is None:
         return "Give whole numbers of votes, so that they can be tested."
     if votes and not summary.testable:
@@ -153,12 +204,16 @@ def _next(audit: Audit) -> str:
         if obstructed:
             return "The cycles are real but within the tolerance: a scalar reward loses little."
         return "The effect looks small, but a warning above keeps it from being accepted."
+    if obstructed and summary.guessing and summary.guessing.verdict != Verdict.obstructed:
+        return "The order of the rewards may be sound, but do not read their gaps as logits."
     if summary.verdicts["obstructed"]:
         return "Check the blamed comparisons. If they stand, a scalar reward will misfit there."
     if obstructed:
         return (
             "The cycles are spread thinly: no one prompt shows them. More votes would locate them."
         )
+    if "rounded_grid" in codes:
+        return "Rounding could explain the effect. Ask the judge for more digits."
     if not votes:
         return "Certain judgments hide any cycle. Ask the judge for probabilities with more digits."
     return "Collect more independent votes: btjax suggest says which."

@@ -52,7 +52,7 @@ def variance_ratio_p(
 
 
 class VoterNoise(NamedTuple):
-    """What voters' own votes add to a table's X², and the rest of `variance_ratio_p`'s arguments."""
+    """What voters' own votes add to a table's X², and the rest that `variance_ratio_p` needs."""
 
     shift: float
     noise: float

@@ -69,7 +69,7 @@ class Findings:
         return table.responses.count(self.fits.component > 0) > 0
 
     def bounded_pairs(self) -> Int[np.ndarray, " bounded"]:
-        """The table's pairs that the effect is about: tested, and with two votes if it has noise."""
+        """The table's pairs that the effect is about: those tested, but none with a single vote."""
         field, prompt = self.field, self.field.graphs.pairs.prompts()
         pairs = field.pairs[(field.weights > 0) & (self.weight[prompt] > 0)]
         return pairs[self.counted.decisive()[pairs].sum(axis=1) > 1] if self.unit else pairs

@@ -21,12 +21,13 @@ from btjax.table.ragged import PerPair, PromptGraphs
 # The ramps follow a true link only roughly, and only as far as the fitted gaps are the true ones.
 # So what they explain is scaled up by `_SLACK / reliability ** _DEGREE`. Both are from simulation.
 _SLACK, _DEGREE, _LEAST_RELIABILITY = 1.4, 4, 0.5
+_LEAST_SHARE = 0.8  # With very many votes, the estimate's own bias can be a fifth of it.
 _FREE_SLOPES, _FEWEST_CYCLES = 4, 10
 
 
 @dataclass(frozen=True, slots=True)
 class Guessing:
-    """The share of coin flips that the residuals suggest, and whether cycles remain under a link."""
+    """The share of coin flips that the residuals suggest; and whether any link leaves cycles."""
 
     estimate: float
     lower: float | None
@@ -68,7 +69,7 @@ def guessing_in_votes(
     upper = _most_guessing(sums.upsets)
     share, lower = (min(_share(x / sums.gram[0, 0]), upper) for x in scores[0, 0] - [0, 2.5 * se])
     verdict = Verdict.obstructed if remain else Verdict.inconclusive
-    return Guessing(share, lower * (p_value <= 0.025), upper, p_value, verdict)
+    return Guessing(share, _LEAST_SHARE * lower * (p_value <= 0.025), upper, p_value, verdict)
 
 
 def guessing_in_probabilities(

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from btjax.stats.estimate import Estimate, normal_tail
 from btjax.table.ragged import sum_by
 from btjax.table.table import Rows, Table
+
+_FEWEST_VOTERS = 10  # Counted once for each prompt.
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,22 +21,50 @@ class Flips:
     rate: float
 
 
-def position_within_pairs(table: Table) -> Estimate | None:
+def position_within_pairs(table: Table, independent: bool) -> Estimate | None:
     """The advantage of being shown first, from whole votes. None if no pair could show one."""
-    decided = table.counts[..., :2]
-    decided = decided[(decided.sum(axis=2).min(axis=1) > 0) & ~table.fractional]
-    return mantel_haenszel(decided[..., 0], decided[..., 1]) if table.origin.ordered else None
+    both = (table.counts[..., :2].sum(axis=2).min(axis=1) > 0) & ~table.fractional
+    if not (table.origin.ordered and both.any()):
+        return None
+    first, second = table.counts[both, :, 0], table.counts[both, :, 1]
+    return mantel_haenszel(first, second, 1.0 if independent else _design_effect(table, both))
+
+
+def _design_effect(table: Table, both: Bool[np.ndarray, " pairs"]) -> float:
+    """How much more the test's score varies for one voter's votes on a prompt going together."""
+    if (rows := table.distinct_rows) is None or len(rows.voters) < 2:
+        return 1.0
+    rows, size = rows.only(both[rows.pair]), len(rows.voters) + 1
+    assert rows.voter is not None
+    wins, losses = rows.oriented()[:, :2].T
+    totals = np.column_stack([wins + losses, wins, (wins + losses) * rows.swapped])
+    votes, won, swapped = sum_by(rows.pair, totals, len(both))[rows.pair].T
+    side, p = rows.swapped - swapped / votes, won / votes
+    scores, squares = (
+        side * (wins * (1 - p) - losses * p),
+        side**2 * (wins * (1 - p) ** 2 + losses * p**2),
+    )
+
+    codes = table.pairs.prompts()[rows.pair] * size + rows.voter % size
+    own, alone = (
+        np.bincount(np.unique(codes, return_inverse=True)[1], x) for x in (scores, squares)
+    )
+    if np.count_nonzero(alone) < _FEWEST_VOTERS:
+        return 1.0
+    return max(np.sum((own - alone * own.sum() / alone.sum()) ** 2) / alone.sum(), 1.0)
 
 
 def mantel_haenszel(
-    first: Float[np.ndarray, "pairs 2"], second: Float[np.ndarray, "pairs 2"]
+    first: Float[np.ndarray, "pairs 2"],
+    second: Float[np.ndarray, "pairs 2"],
+    design_effect: float = 1.0,
 ) -> Estimate | None:
     """Compares each pair with itself in the other order, so that no reward is estimated.
 
     `first` and `second` count the wins of each position, in each of a pair's two orders. A pair's
     odds ratio is `exp(2 · effect)` whatever its rewards. The estimate is Mantel and Haenszel's,
     which at one vote an order is `½ log(first won both / second won both)`, and the interval is
-    that of Robins, Breslow and Greenland.
+    that of Robins, Breslow and Greenland. Both variances are multiplied by `design_effect`.
     """
     shown, wins = first + second, first[:, 0] + second[:, 1]
     votes = shown.sum(axis=1)
@@ -45,14 +75,15 @@ def mantel_haenszel(
     if not spread > 0:
         return None
     distance = max(abs(both_first.sum() - both_second.sum()) - 0.5, 0)
-    p_value = 2 * normal_tail(distance / spread**0.5)
+    p_value = 2 * normal_tail(distance / (design_effect * spread) ** 0.5)
 
     # If one position never won both, half a pair stands in, to keep the estimate finite.
     R, S, share = both_first.sum() or 0.25, both_second.sum() or 0.25, first.sum(axis=1) / votes
     variance = np.sum((both_first / R + both_second / S) * (share / R + (1 - share) / S)) / 2
     if not (both_first.any() and both_second.any()):
         variance = 1 / (2 * R) + 1 / (2 * S)
-    return replace(Estimate.normal(np.log(R / S) / 2, np.sqrt(variance) / 2), p_value=p_value)
+    found = Estimate.normal(np.log(R / S) / 2, np.sqrt(design_effect * variance) / 2)
+    return replace(found, p_value=p_value)
 
 
 def count_flips(table: Table) -> Flips | None:

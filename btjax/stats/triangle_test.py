@@ -20,8 +20,11 @@ _SPLITS, _CHUNK = 10, 4096
 _MOST_PATHS = 200_000  # Or four for each pair, if that is more. Beyond it, triangles are sampled.
 
 
-def triangle_p(votes: VoterVotes, rng: np.random.Generator) -> float | None:
-    """Of all prompts together. None unless ten have a triangle that four voters judged."""
+def triangle_p(votes: VoterVotes, design_effect: float, rng: np.random.Generator) -> float | None:
+    """Of all prompts together. None unless ten have a triangle that four voters judged.
+
+    The variance is the scatter between prompts, times `design_effect`.
+    """
     table = votes.table
     sides = _triangles(table, rng)
     size, prompt = table.tallies.sum(axis=1)[sides], table.pairs.prompts()[sides[:, 0]]
@@ -37,7 +40,7 @@ def triangle_p(votes: VoterVotes, rng: np.random.Generator) -> float | None:
             counts = votes.counts[sides[chunk].T, :, :blocs].astype(np.float64)
             products[chunk] = _products(counts, splits, size[chunk].prod(axis=1))
     sums = np.bincount(prompt, products)
-    return normal_tail(sums.sum() / np.linalg.norm(sums)) if sums.any() else 1.0
+    return normal_tail(sums.sum() / np.sqrt(design_effect * sums @ sums)) if sums.any() else 1.0
 
 
 def _products(

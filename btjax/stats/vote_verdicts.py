@@ -44,11 +44,12 @@ def verdicts_of_votes(table: Table, rules: Rules, runner: Runner, recurring: Rec
     if added := follow_outcomes(tests.draws.sums[UNANIMOUS]):
         tests = _withheld(tests)
     laws, sums, undecided = tests.laws, tests.draws.sums[:2], tests.undecided
-    testable, position = np.asarray(laws.df) > 0, position_within_pairs(table)
+    testable, position = np.asarray(laws.df) > 0, position_within_pairs(table, independent)
 
     notices = _against_scalar(table, position, rules, draws=sums.shape[1] - 1)
     blocked = large | (has_cycle & fractional) | bool(notices)
-    each, whole = decide(tests.each, tests.p_value, alpha, tolerance, blocked, undecided)
+    variance = tests.noise.variance if tests.noise else 0.0
+    each, whole = decide(tests.each, tests.p_value, variance, alpha, tolerance, blocked, undecided)
     if added:
         notices.append(Notice("added_votes"))
     elif whole.too_regular:

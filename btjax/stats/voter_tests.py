@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from btjax.batching.padding import Indices
 from btjax.batching.runner import Runner
 from btjax.evidence.between_voters import BetweenVoters
 from btjax.kernels.exact_test import voter_sums
@@ -14,6 +15,7 @@ from btjax.stats.triangle_test import triangle_p
 from btjax.table.ragged import PerPair, PromptGraphs
 from btjax.table.voter_votes import VoterVotes
 
+_FOLLOWED = 1024  # Voters are followed from prompt to prompt in this many groups.
 _MANY_VOTES = 8  # On a pair. With fewer, the products between voters are too far from normal.
 _FIT_BIAS = 1.5  # The fit makes tastes seem stronger, by less than this over the votes a pair.
 
@@ -31,7 +33,7 @@ def allow_for_voters(
     if not linked.any():
         return tests
     arrays = dict(logits=laws.logits, weights=laws.variance, counts=votes.counts[pairs])
-    found = runner.run(voter_sums, graphs, np.flatnonzero(linked), **arrays)
+    found, lasting = _compare_voters(votes, graphs, np.flatnonzero(linked), runner, **arrays)
 
     noise = np.maximum(each.null_mean + found.shift, 0)
     excess, voters = each.statistic - noise, np.where(found.voters > 1, found.voters, 10**6)
@@ -41,11 +43,11 @@ def allow_for_voters(
     p_value = variance_ratio_p(excess, noise, variances.max(axis=0), voters)
     p_value = np.where(linked, np.maximum(each.p_value, p_value), each.p_value)
 
-    variance = max(variances[0].sum(), np.where(found.voters > 1, *variances[::-1]).sum())
+    variance = max(variances[0].sum(), lasting * np.where(found.voters > 1, *variances[::-1]).sum())
     typical = round(1 / np.average(1 / voters, weights=noise + 1e-12))
     whole = VoterNoise(np.sum(noise - each.null_mean), noise.sum(), variance, typical)
     combined = max(tests.p_value, whole.p_value(excess.sum() + whole.shift))
-    second = triangle_p(votes, runner.rng(stream=2))
+    second = triangle_p(votes, lasting, runner.rng(stream=2))
     if second is None and (least := _least_excess(found, excess, linked, each.information)):
         second = whole.p_value(least + whole.shift)
     if second is not None:
@@ -56,6 +58,24 @@ def allow_for_voters(
     spread = np.maximum(variances.max(axis=0), each.null_variance)
     each = replace(each, p_value=p_value, null_mean=noise, excess_variance=spread)
     return tests._replace(each=each, p_value=combined, noise=whole)
+
+
+def _compare_voters(
+    votes: VoterVotes, graphs: PromptGraphs, prompts: Indices, runner: Runner, **arrays: PerPair
+) -> tuple[BetweenVoters, float]:
+    """Each prompt's sums, and how much a sum over prompts varies for tastes that last.
+
+    If the same voters agree on prompt after prompt, their kinships add up where they would
+    otherwise cancel. The prompts are then less evidence than their number suggests.
+    """
+    sums, kinship, squares = np.zeros((5, len(graphs))), np.zeros(_FOLLOWED**2), 0.0
+    for chunk, found in runner.stream(voter_sums, graphs, prompts, **arrays):
+        sums[:, chunk.prompts], voter = found[:5], votes.voter[chunk.prompts] % _FOLLOWED
+        np.add.at(
+            kinship, (voter[:, :, None] * _FOLLOWED + voter[:, None]).ravel(), found.kinship.ravel()
+        )
+        squares += np.sum(found.kinship**2)
+    return BetweenVoters(*sums, kinship=None), max(float(divide(kinship @ kinship, squares)), 1.0)
 
 
 def _least_excess(

@@ -22,6 +22,7 @@ class VoterVotes(NamedTuple):
     table: Table
     counts: Int[np.ndarray, "pairs 2 blocs"]  # Wins of the pair's `i`, and wins of its `j`.
     blocs: Int[np.ndarray, " prompts"]  # How many each prompt has. They come first in `counts`.
+    voter: Int[np.ndarray, "prompts blocs"]  # One in each, by number.
     linked: Bool[np.ndarray, " prompts"]  # Whether some voter judges several of its pairs.
 
     @classmethod
@@ -41,7 +42,9 @@ class VoterVotes(NamedTuple):
         busy = (np.bincount(of_row) > 1) & (codes % size < size - 1)
         by_bloc = counts.reshape(-1, width, 2).swapaxes(1, 2)
         blocs, linked = np.minimum(voters.sizes, width), voters.count(busy) > 0
-        return cls(table.with_rows(rows), by_bloc, blocs, linked)
+        first, voter = voters.places() < width, np.zeros((len(table), width), np.int32)
+        voter[codes[first] // size, voters.places()[first]] = codes[first] % size
+        return cls(table.with_rows(rows), by_bloc, blocs, voter, linked)
 
 
 def _one_vote_each(rows: Rows, rng: np.random.Generator) -> Rows:

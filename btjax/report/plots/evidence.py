@@ -27,7 +27,7 @@ def null_law(test: ExactTest, *, ax: Axes | None = None) -> Axes:
 
 
 def draw_null_law(ax: Axes, statistics: np.ndarray, p_value: float) -> None:
-    """Of X² and the fourth power, observed and then drawn, it shows the one that stands out more."""
+    """Shows whichever stands out more of X² and the fourth power, observed and then drawn."""
     which = int(np.argmin(np.sum(statistics >= statistics[:, :1] * (1 - 1e-4), axis=1)))
     statistic, draws = statistics[which, 0], statistics[which, 1:]
     bins = int(np.clip(np.sqrt(len(draws)), 10, 40))

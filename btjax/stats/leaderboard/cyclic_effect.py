@@ -70,7 +70,7 @@ def too_few_clusters(clusters: Clusters) -> Notice | None:
 
 
 def _score_interval(pairs: PairResiduals, units: int, votes: bool) -> PooledCycles:
-    """Empty if no pair has two units. Clusters of `votes` are taken to be as noisy as those, or more.
+    """Empty if no pair has two units. Clusters of `votes` count as no less noisy than those.
 
     The variance of `D` is `V + 4λd`, with `d` the noise of one pair. The score interval holds each
     `λ` with `(D − λ)² ≤ z² (V + 4λd)`, and its ends are the roots of that quadratic.

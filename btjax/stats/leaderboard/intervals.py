@@ -45,7 +45,7 @@ def standings(
 
     rewards = rewards - rewards[base].sum()
     # Resampling few clusters scatters too little, and has tails too light (Hesterberg, 2015).
-    widening = np.sqrt(1 + 1 / df) * _critical_t(df, ALPHA) / _critical_t(np.array(np.inf), ALPHA)
+    widening = (1 + 1 / df) * _critical_t(df, ALPHA) / _critical_t(np.array(np.inf), ALPHA)
     resampled = rewards[:, None] + widening[:, None] * (resampled - rewards[:, None])
     rank = 1 + np.searchsorted(-rewards.round(9), -rewards.round(9))
     estimates = _with_interval(rewards, variance, df)

@@ -66,17 +66,18 @@ def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
 
     roots = _scores(rows, np.arange(len(pair)), np.sqrt(variances))
     hessian = (roots.T @ roots).toarray()
-    bread = np.linalg.inv(hessian + np.diag(1e-9 * np.diag(hessian) + 1e-9))
+    units = np.sqrt(divide(1.0, np.outer(np.diag(hessian), np.diag(hessian))))
+    bread = units * np.linalg.pinv(units * hessian, 1e-12, hermitian=True)
     leverage = variance * _logit_variances(bread, rows.ends, design)
 
     if clusters.ways:
         squared_errors, squared_variances, meat = 0, 0, 0
         for sign, cluster in clusters.terms():
             own, shares = (cluster_sums(cluster, [pair], [x], size) for x in (errors, variances))
-            scores, units = _scores(rows, cluster, errors), cluster.max() + 1
+            scores, many = _scores(rows, cluster, errors), cluster.max() + 1
             squared_errors += sign * own.power(2).sum(axis=0)
             squared_variances += sign * shares.power(2).sum(axis=0)
-            meat += sign * (scores.T @ scores).toarray() * units / (units - 1)
+            meat += sign * (scores.T @ scores).toarray() * many / max(many - 1, 1)
         between_units = (1 - divide(squared_variances, variance**2)).round(12)
         absorbed = variance * _logit_variances(bread @ meat @ bread, rows.ends, design)
         scatter = max(_scatter(x, pair, errors * scale[pair], size) for x in clusters.ways.values())

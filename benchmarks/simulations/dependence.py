@@ -1,0 +1,164 @@
+"""Verdicts on votes that are not independent, in designs made to break them."""
+
+from collections.abc import Callable, Collection, Iterator
+
+import numpy as np
+import pandas as pd
+
+import btjax
+from benchmarks.electorates import (
+    Electorate,
+    contrarians,
+    rankers,
+    reversed_sides,
+    strangers,
+    tasteful,
+    with_tiebreakers,
+)
+from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, share
+from benchmarks.synthetic import complete, draw
+from btjax import Verdict
+from btjax.results.summary import Summary
+
+Rng = np.random.Generator
+
+
+def _independent(rng: Rng, prompts: int, n: int, voters: int) -> Electorate:
+    return strangers(rng, draw(rng, complete(n), 1, prompts).logits, n, voters)
+
+
+def _remembered(rng: Rng) -> pd.DataFrame:
+    first = _independent(rng, 30, 5, 3).frame(rng)
+    return pd.concat([first, reversed_sides(first), first.sample(frac=0.3, random_state=rng)])
+
+
+def _tied(rng: Rng) -> pd.DataFrame:
+    """Some voters tie often, and others never."""
+    frame = contrarians(rng, 30, 5, 8).frame(rng)
+    ties = rng.random(len(frame)) < frame.voter / 10
+    return frame.assign(winner=frame.winner.mask(ties, "tie"))
+
+
+def _busy(rng: Rng) -> pd.DataFrame:
+    """One voter judges everything five times over, and the others a tenth each."""
+    frame = contrarians(rng, 30, 5, 30).frame(rng, np.r_[1, np.full(29, 0.1)])
+    return pd.concat([frame, *[frame[frame.voter == 0]] * 4])
+
+
+def _lean_to_one_side(rng: Rng) -> pd.DataFrame:
+    """Half the voters often click left, and half right."""
+    frame = _independent(rng, 1, 8, 60).frame(rng)
+    habit = rng.choice(["a", "b"], 60)[frame.voter]
+    return frame.assign(winner=frame.winner.mask(rng.random(len(frame)) < 0.5, habit))
+
+
+SCALAR: dict[str, Callable[[Rng], pd.DataFrame]] = {
+    "both orders and copies": _remembered,
+    "rankers, 30×5×8": lambda rng: rankers(rng, 30, 5, 8).frame(rng),
+    "rankers, 30×5×4": lambda rng: rankers(rng, 30, 5, 4).frame(rng),
+    "rankers with lasting tastes": lambda rng: rankers(rng, 60, 4, 8, lasting=True).frame(rng),
+    "own cycles, 30×5×8": lambda rng: contrarians(rng, 30, 5, 8).frame(rng),
+    "own cycles, 30×6×2": lambda rng: contrarians(rng, 30, 6, 2).frame(rng),
+    "lost rows": lambda rng: rankers(rng, 30, 5, 12).frame(rng, 0.5),
+    "ties": _tied,
+    "uneven counts": lambda rng: rankers(rng, 30, 5, 30).frame(rng, rng.random((30, 10, 1)) ** 2),
+    "one busy voter": _busy,
+    "tie-breakers": lambda rng: with_tiebreakers(rng, _independent(rng, 40, 5, 5)),
+    "tie-breakers, no names": lambda rng: with_tiebreakers(
+        rng, _independent(rng, 15, 6, 6), first=3
+    ).drop(columns="voter"),
+    "one prompt of rankers, 1×12×40": lambda rng: rankers(rng, 1, 12, 40).frame(rng),
+    "one prompt, own cycles, 1×8×100": lambda rng: contrarians(rng, 1, 8, 100).frame(rng),
+}
+CYCLIC: dict[str, Callable[[Rng], Electorate]] = {
+    "tastes, 60×5×10": lambda rng: tasteful(rng, 60, 5, 10, cyclic=0.5),
+    "tastes, 60×5×4": lambda rng: tasteful(rng, 60, 5, 4, cyclic=0.9),
+    "three camps, 60×4×12": lambda rng: rankers(rng, 60, 4, 12, camps=3, spread=3),
+    "lasting tastes, two camps, 60×4×12": lambda rng: rankers(
+        rng, 60, 4, 12, camps=2, spread=3, lasting=True
+    ),
+    "one prompt of tastes, 1×8×60": lambda rng: tasteful(rng, 1, 8, 60, cyclic=0.45),
+    "one prompt of three camps, 1×8×60": lambda rng: rankers(rng, 1, 8, 60, camps=3, spread=3),
+}
+
+
+def _summary(rng: Rng, frame: pd.DataFrame, **settings: float) -> Summary:
+    return btjax.audit(frame, seed=int(rng.integers(2**31)), **settings).summary
+
+
+def scalar_voters(rng: Rng, sets: int = 200, designs: Collection[str] = SCALAR) -> Iterator[Row]:
+    """The population is exactly Bradley–Terry, so every obstruction is a false alarm."""
+    for name in designs:
+        found = [_summary(rng, SCALAR[name](rng)) for _ in range(sets)]
+        yield false_alarms(f"{name}: obstructed", [x.verdict == Verdict.obstructed for x in found])
+        named = [x.verdicts["obstructed"] > 0 for x in found]
+        yield false_alarms(f"{name}: any prompt obstructed", named)
+
+
+def cyclic_voters(rng: Rng, sets: int = 200, designs: Collection[str] = CYCLIC) -> Iterator[Row]:
+    """The tolerance is set just under the true θ, so that `scalar` is always wrong."""
+    for name in designs:
+        found, truth = [], []
+        for _ in range(sets):
+            voters = CYCLIC[name](rng)
+            truth.append(voters.effect())
+            found.append(_summary(rng, voters.frame(rng), tolerance=0.999 * truth[-1]))
+        verdicts, bounds = np.array([x.verdict for x in found]), [x.effect_upper for x in found]
+        yield false_alarms(f"{name}: scalar", verdicts == Verdict.scalar)
+        yield false_alarms(f"{name}: θ above its bound", 1 - at_most(truth, bounds))
+        yield share(f"{name}: obstructed", verdicts == Verdict.obstructed, 0.7)
+        linked = [x.verdict == Verdict.obstructed != x.guessing.verdict for x in found]
+        yield share(f"{name}: put down to a link", linked)
+
+
+def many_prompts(rng: Rng, sets: int = 30, prompts: int = 10_000) -> Iterator[Row]:
+    """Here a bias of a fiftieth of one prompt's standard deviation is a false alarm."""
+    for name, make in (
+        ("rankers, ×4×6", lambda: rankers(rng, prompts, 4, 6)),
+        ("rankers, ×4×3", lambda: rankers(rng, prompts, 4, 3)),
+        ("own cycles, ×4×4", lambda: contrarians(rng, prompts, 4, 4)),
+    ):
+        verdicts = [_summary(rng, make().frame(rng)).verdict for _ in range(sets)]
+        most = 0.05 + 3 * np.sqrt(0.05 * 0.95 / sets)
+        yield share(
+            f"{prompts:,} {name}: obstructed", np.equal(verdicts, Verdict.obstructed), most=most
+        )
+
+
+def habits(rng: Rng, sets: int = 200) -> Iterator[Row]:
+    """Claims beside the verdict: position, voters who fit badly, and the share of copies."""
+    found = [_summary(rng, _lean_to_one_side(rng)).position for _ in range(sets)]
+    yield false_alarms(
+        "habits that cancel: position effect", at_most([x.p_value for x in found], 0.05)
+    )
+
+    flagged, copies = [], []
+    for _ in range(sets):
+        voters = btjax.audit(_remembered(rng)).voters
+        flagged.append(at_most([x.q_value for x in voters], 0.05).max())
+        frame = _independent(rng, 30, 6, 10).frame(rng).drop(columns="voter")
+        copies.append(
+            _summary(rng, pd.concat([frame, frame.sample(frac=0.3, random_state=rng)])).copies
+        )
+    yield false_alarms("voters who repeat themselves: any flagged", flagged)
+    copies = np.array(copies, float)
+    yield rate("30% copied: a share is given", np.isfinite(copies), 0.9)
+    for point in (5, 50, 95):
+        yield Row(f"30% copied: {point}th percentile", np.nanpercentile(copies, point), 0.1, 0.55)
+
+
+def partial_judges(rng: Rng, sets: int = 200) -> Iterator[Row]:
+    """Four models judge one another in both orders. All but the first add a logit to their own."""
+    edges = complete(4)
+    own = (edges[:, :, None] == np.arange(4)).transpose(0, 2, 1) @ [1, -1] * (np.arange(4) > 0)
+    fair, vain = [], []
+    for _ in range(sets):
+        logits = draw(rng, edges, 1, 60).logits[..., None] + own
+        rounds = (Electorate(edges, rng.logistic(logits) > 0, logits) for _ in range(2))
+        frame = pd.concat([x.frame(rng) for x in rounds])
+        voters = btjax.audit(frame.assign(voter="r" + frame.voter.astype(str))).voters
+        lower = {x.name: x.self_preference.lower for x in voters}
+        fair.append(lower["r0"])
+        vain.append(lower["r1"])
+    yield false_alarms("the fair judge: accused", 1 - at_most(fair, 0))
+    yield share("a partial judge: found", 1 - at_most(vain, 0), 0.5)
