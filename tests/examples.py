@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 import btjax
 from benchmarks.synthetic import complete, dense
 from btjax.cli.main import app
+from btjax.report.terminal import render
 from tests.cases import padded
 
 # Stigler's citations among Biometrika, Comm Statist, JASA and JRSS-B, as in BradleyTerry2.
@@ -69,6 +70,11 @@ def tallies(source, **choices):
             table.edges[table.pairs[p]], table.tallies[table.pairs[p]], strict=True
         )
     }
+
+
+def said(result):
+    """An audit's report, as one line."""
+    return " ".join(render(result, "votes").split())
 
 
 def run(*args, input=None):

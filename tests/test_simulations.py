@@ -22,6 +22,18 @@ QUICK = {
     "votes_needed": {},
     "floor": dict(prompts=1000),
     "heads": dict(prompts=1000),
+    "scalar_voters": dict(sets=FEWEST_TRIALS, designs=["own cycles, 30×6×2", "tie-breakers"]),
+    "cyclic_voters": dict(sets=FEWEST_TRIALS, designs=["three camps, 60×4×12"]),
+    "many_prompts": dict(sets=3),
+    "habits": dict(sets=FEWEST_TRIALS),
+    "partial_judges": dict(sets=FEWEST_TRIALS),
+    "guessing": dict(sets=FEWEST_TRIALS, designs=["10% guessed, 20×6×50"]),
+    "noisy_judges": dict(sets=FEWEST_TRIALS, designs=["shares of 6 to 10"]),
+    "bent_judges": dict(sets=FEWEST_TRIALS),
+    "one_game": dict(sets=FEWEST_TRIALS, designs=["RMS 1.25, one vote a pair"]),
+    "clustered_intervals": dict(designs=["one voter casts half"]),
+    "false_cycles": dict(designs=["voters' own cycles", "tie-breakers"]),
+    "shared_effect": {},
 }
 
 

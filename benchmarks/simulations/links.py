@@ -1,7 +1,9 @@
 """Guessing and other links, a judge's noisy probabilities, and the fourth-power statistic."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 
+import jax
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
@@ -62,65 +64,76 @@ def guessing(rng: Rng, sets: int = 200, designs: Collection[str] = VOTES) -> Ite
             yield Row(f"{name}: median estimate", np.median([x.estimate for x in guesses]))
 
 
-def judges(rng: Rng, sets: int = 200, prompts: int = 20) -> Iterator[Row]:
-    """Probabilities, each pair in one order."""
-
-    def audits(report: Link, cyclic: float = 0.0, **settings: object) -> list[Summary]:
-        frames = (as_frame(_PAIRS, p_a=report(_gaps(rng, prompts, cyclic))) for _ in range(sets))
-        return [btjax.audit(frame, **settings).summary for frame in frames]
-
-    def verdicts(found: list, verdict: Verdict = Verdict.obstructed) -> list[bool]:
-        return [x.verdict == verdict for x in found]
-
-    def shares(samples: int | np.ndarray, digits: int = 12) -> Link:
-        return lambda gap: (rng.binomial(samples, expit(gap)) / samples).round(digits)
-
-    for name, report in (
-        ("shares of 3, to two digits", shares(3, 2)),
-        ("shares of 32", shares(32)),
-        ("shares of 6 to 10", shares(rng.integers(6, 11, (prompts, len(_PAIRS))))),
-        ("rounded to one digit", lambda gap: expit(gap).round(1)),
-    ):
-        yield false_alarms(f"{name}: obstructed", verdicts(audits(report)))
-    found = audits(shares(32), 0.3)
-    yield false_alarms("shares of 32, RMS 0.3: scalar", verdicts(found, Verdict.scalar))
-    yield share("shares of 32, RMS 0.3: obstructed", verdicts(found), 0.8)
-
-    for name, link in (
-        ("saturated", _saturated),
-        ("squashed", lambda gap: expit(2 * np.tanh(gap))),
-    ):
-        found = audits(link)
-        yield share(f"{name}: obstructed", verdicts(found), 0.5)
-        yield false_alarms(f"{name}: cycles remain", list(map(_remain, found)))
-    yield share(
-        "saturated, RMS 0.5: cycles remain", list(map(_remain, audits(_saturated, 0.5))), 0.8
-    )
-
-    found = [x.adjusted for x in audits(lambda gap: expit(gap + 0.8), 0.1, position=True)]
-    lower, upper = np.transpose(
-        [(x.effects["position"].lower, x.effects["position"].upper) for x in found]
-    )
-    yield false_alarms("position and RMS 0.1: cycles remain", verdicts(found))
-    yield false_alarms("position and RMS 0.1: effect not covered", 1 - covers(lower, 0.8, upper))
+def _shares(rng: Rng, gap: np.ndarray, samples: int | np.ndarray) -> np.ndarray:
+    return rng.binomial(samples, expit(gap)) / samples
 
 
-def one_game(rng: Rng, sets: int = 200) -> Iterator[Row]:
+# What a judge reports of its gaps, and their cyclic RMS.
+NOISY: dict[str, tuple[Callable[[Rng, np.ndarray], np.ndarray], float]] = {
+    "shares of 3, to two digits": (lambda rng, gap: _shares(rng, gap, 3).round(2), 0),
+    "shares of 32": (lambda rng, gap: _shares(rng, gap, 32), 0),
+    "shares of 6 to 10": (lambda rng, gap: _shares(rng, gap, rng.integers(6, 11, gap.shape)), 0),
+    "rounded to one digit": (lambda _, gap: expit(gap).round(1), 0),
+    "shares of 32, RMS 0.3": (lambda rng, gap: _shares(rng, gap, 32), 0.3),
+}
+
+
+def _judged(rng: Rng, sets: int, link: Link, cyclic: float, **settings: bool) -> list[Summary]:
+    """Audits of 20 prompts' probabilities, each pair in one order."""
+    frames = (as_frame(_PAIRS, p_a=link(_gaps(rng, 20, cyclic))) for _ in range(sets))
+    return [btjax.audit(frame, **settings).summary for frame in frames]
+
+
+def noisy_judges(rng: Rng, sets: int = 200, designs: Collection[str] = NOISY) -> Iterator[Row]:
+    """Probabilities on a grid, with no word of how they were made."""
+    for name in designs:
+        report, cyclic = NOISY[name]
+        verdicts = np.array([x.verdict for x in _judged(rng, sets, partial(report, rng), cyclic)])
+        if cyclic:
+            yield false_alarms(f"{name}: scalar", verdicts == Verdict.scalar)
+            yield share(f"{name}: obstructed", verdicts == Verdict.obstructed, 0.8)
+        else:
+            yield false_alarms(f"{name}: obstructed", verdicts == Verdict.obstructed)
+
+
+def bent_judges(rng: Rng, sets: int = 200) -> Iterator[Row]:
+    """Exact probabilities that saturate, or favour the first position."""
+    found = _judged(rng, sets, _saturated, 0)
+    yield share("saturated: obstructed", [x.verdict == Verdict.obstructed for x in found], 0.5)
+    yield false_alarms("saturated: cycles remain", list(map(_remain, found)))
+    found = _judged(rng, sets // 4, _saturated, 0.5)
+    yield share("saturated, RMS 0.5: cycles remain", list(map(_remain, found)), 0.8)
+
+    found = [x.adjusted for x in _judged(rng, sets, lambda x: expit(x + 0.8), 0.1, position=True)]
+    effects = [x.effects["position"] for x in found]
+    missed = [1 - covers(x.lower, 0.8, x.upper) for x in effects]
+    remain = [x.verdict == Verdict.obstructed for x in found]
+    yield false_alarms("position and RMS 0.1: cycles remain", remain)
+    yield false_alarms("position and RMS 0.1: effect not covered", missed)
+
+
+# The cyclic RMS, and whether the counts are uneven.
+GAMES = {
+    "RMS 1.25, one vote a pair": (1.25, False),
+    "no cycle, uneven counts": (0, True),
+    "RMS 0.7, uneven counts": (0.7, True),
+}
+
+
+def one_game(rng: Rng, sets: int = 200, designs: Collection[str] = GAMES) -> Iterator[Row]:
     """A round robin of 24, whose cyclic part is a single rock, paper, scissors."""
     edges = complete(24)
     B, (i, j) = dense(edges), edges.T
-    for rms, votes, least in ((0, 1, 0), (1.25, 1, 0.5), (0, None, 0), (0.6, None, 0.5)):
-        p_values = []
+    for name in designs:
+        (rms, uneven), p_values = GAMES[name], []
         for _ in range(sets):
             x, y = rng.normal(size=(2, 24))
             game = x[i] * y[j] - x[j] * y[i]
             game -= game @ B.T @ B / 24
             logits = rng.normal(size=24) @ B + rms * game / np.sqrt(np.mean(game**2))
-            counts = votes or np.ceil(rng.lognormal(0.5, 1.2, len(edges))).astype(int)
-            p_values.append(
-                btjax.audit(cast_table(rng, edges, logits[None], counts)).summary.p_value
-            )
-        what = f"RMS {rms}, {'one vote a pair' if votes else 'uneven counts'}: obstructed"
-        yield (
-            share(what, rejects(p_values), least) if rms else false_alarms(what, rejects(p_values))
-        )
+            counts = np.ceil(rng.lognormal(0.5, 1.2, len(edges))).astype(int) if uneven else 1
+            wins = rng.binomial(counts, expit(logits))
+            key = jax.random.key(rng.integers(2**31))
+            p_values.append(btjax.exact_test(key, B, wins, counts - wins).p_value)
+        what = f"{name}: obstructed"
+        yield share(what, rejects(p_values), 0.5) if rms else false_alarms(what, rejects(p_values))

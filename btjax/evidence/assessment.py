@@ -1,5 +1,8 @@
 """From a judge's probabilities to rewards and a verdict."""
 
+import functools
+from dataclasses import replace
+
 import chex
 import equinox as eqx
 import jax
@@ -14,9 +17,17 @@ from btjax.fitting.loop import minimise
 from btjax.fitting.objective import Objective
 from btjax.graphs.connectivity import centre, touched, within_parts
 from btjax.graphs.incidence import Graph, complete_edges
+from btjax.graphs.laplacian import Laplacian
 from btjax.graphs.topology import Topology
 from btjax.hodge.field import Field
-from btjax.models.bradley_terry import BradleyTerry, Votes, moments, working_logits
+from btjax.hodge.gram import cyclic_gram
+from btjax.models.bradley_terry import (
+    BradleyTerry,
+    Votes,
+    moments,
+    vote_information,
+    working_logits,
+)
 from btjax.numerics import as_float, count, divide, total
 from btjax.vmap_rules import batch_max
 
@@ -29,7 +40,8 @@ class Assessment(eqx.Module):
         verdict: A `Verdict`. It is `inconclusive` if every cycle passes through a clipped
             probability and shows nothing, or if `status` is not `converged`.
         effect: θ, the size of the cyclic part in logits; 0 where there is no cycle.
-        position_bias: The first position's advantage in logits; 0 if `both_orders` is 0.
+        position_bias: The first position's advantage in logits; 0 if `both_orders` is 0,
+            unless `position` was asked for.
         components: The number of connected components among the judged responses.
         coverage: The share of judged pairs that lie on a cycle.
         clipped: How many probabilities were exactly 0 or 1.
@@ -39,6 +51,8 @@ class Assessment(eqx.Module):
         finite_mle: False if it is only the clipping that keeps the rewards finite.
         information: `Σ p(1 − p)` over the pairs in `effect`: its weight in an average of θ².
         status: `Status.invalid_input`, with NaN results, if a probability is outside [0, 1].
+        residuals: What the rewards leave of each pair's logit, `(H − p) / p(1 − p)`. The matrix is
+            skew-symmetric, and 0 on the pairs that are not in `effect`.
     """
 
     rewards: Float[Array, " n"]
@@ -54,10 +68,13 @@ class Assessment(eqx.Module):
     finite_mle: Bool[Array, ""]
     information: Float[Array, ""]
     status: Int[Array, ""]
+    residuals: Float[Array, "n n"] | None = None
 
 
-@jax.jit
-def assess(P: Float[ArrayLike, "n n"], *, tolerance: Float[ArrayLike, ""] = 0.2) -> Assessment:
+@functools.partial(jax.jit, static_argnames="position")
+def assess(
+    P: Float[ArrayLike, "n n"], *, tolerance: Float[ArrayLike, ""] = 0.2, position: bool = False
+) -> Assessment:
     """Fits rewards to a judge's probabilities, and says whether they represent them.
 
     The two orders of a pair are averaged as logits, which cancels an additive position bias. A
@@ -71,6 +88,8 @@ def assess(P: Float[ArrayLike, "n n"], *, tolerance: Float[ArrayLike, ""] = 0.2)
         P: `P[i, j]` is the probability that `i` beats `j` when `i` is shown first. NaN means not
             judged, and the diagonal is ignored.
         tolerance: The largest θ that counts as scalar.
+        position: If no pair was judged in both orders, fit the position bias to the cyclic part
+            of the logits. That takes up one cycle of evidence. Static under `jit`.
 
     Examples:
         >>> import btjax, jax.numpy as jnp
@@ -88,7 +107,27 @@ def assess(P: Float[ArrayLike, "n n"], *, tolerance: Float[ArrayLike, ""] = 0.2)
     logits = jax.scipy.special.logit(jnp.where(between, p, 0.5))
     logits = jnp.where(between, logits, jax.lax.stop_gradient((p - 0.5) * jnp.inf))
     graph = Graph(jnp.asarray(i), jnp.asarray(j), len(P), valid=~jnp.any((p < 0) | (p > 1)))
-    return assess_pairs(graph, logits, tolerance)[0]
+    bias = _bias_of_one_order(graph, logits) if position else jnp.zeros((), P.dtype)
+    found, field, _ = assess_pairs(graph, logits - bias, tolerance)
+    spent = (bias != 0) & (Topology.of(graph, field.weights > 0).cycles <= 1) if position else False
+    residuals = jnp.where(field.weights > 0, field.logits - graph.difference(found.rewards), 0)
+    return replace(
+        found,
+        verdict=jnp.where(spent, jnp.int32(Verdict.inconclusive), found.verdict),
+        position_bias=found.position_bias + bias,
+        residuals=field.or_nan(graph.matrix(residuals, -residuals)),
+    )
+
+
+def _bias_of_one_order(graph: Graph, logits: Float[Array, "m 2"]) -> Float[Array, ""]:
+    """By weighted least squares. It is 0 if being shown first is a gradient, or both orders are."""
+    exact = jnp.isfinite(logits)
+    side = exact[:, 0].astype(logits.dtype) - exact[:, 1].astype(logits.dtype)
+    field = side * jnp.where(exact, logits, 0).sum(axis=1)
+    weights = jnp.abs(side) * vote_information(field)
+    (own, shared), _ = cyclic_gram(Laplacian.of(graph, weights), jnp.column_stack([side, field]))
+    fixed = (own > jnp.finfo(logits.dtype).eps ** 0.5 * weights.sum()) & ~exact.all(axis=1).any()
+    return divide(shared, jnp.where(fixed, own, 0))
 
 
 def assess_pairs(

@@ -68,7 +68,7 @@ def adjust(
 
     start = np.zeros(len(scale))
     start[: int(position)] = findings.position.estimate if findings.position else 0
-    blocks = blocks_for(alpha, cheap=len(counts) <= _SMALL_TABLE, most=100)
+    blocks = blocks_for(alpha, len(table), cheap=len(counts) <= _SMALL_TABLE, most=100)
     if (solved := _maximise(draw_under, start, blocks)) is None:
         return None
     effects, draws, information = solved

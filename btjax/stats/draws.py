@@ -12,6 +12,8 @@ from btjax.kernels.exact_test import BLOCK, Block
 from btjax.stats.recurring_pairs import PairSurplus, Recurring
 from btjax.table.ragged import PerPrompt, PromptGraphs, Runs
 
+_BLOCKS_IN_ALL = 256
+
 
 class Draws(NamedTuple):
     """What is kept of the draws."""
@@ -24,9 +26,13 @@ class Draws(NamedTuple):
     surplus: PairSurplus | None  # Observed less drawn wins, if there are recurring pairs.
 
 
-def blocks_for(alpha: float, *, cheap: bool, most: int) -> int:
-    """Eight blocks where they are cheap, or else one; and up to `most` to resolve a small alpha."""
-    return max(8 if cheap else 1, min(math.ceil(2 / alpha / BLOCK), most))
+def blocks_for(alpha: float, prompts: int, *, cheap: bool, most: int) -> int:
+    """One block, or where they are cheap two to eight; and up to `most` to resolve a small alpha.
+
+    More draws give a combined p-value more digits, but the test hardly any more power.
+    """
+    plenty = min(max(_BLOCKS_IN_ALL // max(prompts, 1), 2), 8) if cheap else 1
+    return max(plenty, min(math.ceil(4 / alpha / BLOCK), most))
 
 
 def draw(

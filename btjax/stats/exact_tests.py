@@ -70,16 +70,17 @@ def exact_tests(
 
     work = max(int(df.sum()), 1)
     budget = max(_EXTRA_WORK, _EXTRA_SHARE * work)
-    most = blocks_for(alpha, cheap=work <= _SMALL_TABLE, most=min(budget // work, 500))
+    prompts = np.count_nonzero(df)
+    most = blocks_for(
+        alpha, int(prompts), cheap=work <= _SMALL_TABLE, most=min(budget // work, 500)
+    )
     blocks = np.where(df > 0, most, 0)
     arrays = dict(law=laws, extra=extra)
     draws = draw(draw_statistics, graphs, blocks, runner, recurring, size=(_ROWS, most), **arrays)
     draws.exceedances[~tested] = np.nan
-    p_value, undecided = _refine(
-        graphs, arrays, draws, budget * (np.sum(df > 0) > 1), alpha, runner
-    )
+    p_value, undecided = _refine(graphs, arrays, draws, budget if prompts > 1 else 0, alpha, runner)
     combined = float(either_p(*draws.sums[:2]))
-    if np.sum(df > 0) == 1:  # Its draws are the table's, so it needs no bound on its p-value.
+    if prompts == 1:  # Its draws are the table's, so it needs no bound on its p-value.
         p_value[df > 0], undecided[:] = combined, False
 
     fields |= dict(

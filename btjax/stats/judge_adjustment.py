@@ -67,4 +67,5 @@ def _estimate(effect: float, pulls: np.ndarray, information: np.ndarray) -> Esti
     prompts = information.sum() ** 2 / np.sum(information**2)
     if prompts < _FEWEST_PROMPTS:
         return Estimate(float(effect))
-    return Estimate.normal(effect, np.linalg.norm(pulls) * prompts / (prompts - 2))
+    # The last factor stands in for Student's t, and for what the fit takes off the pulls.
+    return Estimate.normal(effect, np.linalg.norm(pulls) * prompts / (prompts - 3))

@@ -94,7 +94,7 @@ def _against_scalar(
         reasons.append(Notice("position_effect", estimate=position.estimate))
     if table.repeated_votes and rules.independent:
         reasons.append(Notice("repeated_votes", votes=table.repeated_votes))
-    if rules.alpha * (draws + 1) < 1:
+    if rules.alpha * (draws + 1) < 2:  # Two tests may share the level.
         reasons.append(Notice("alpha_unresolved", draws=draws, alpha=rules.alpha))
     return reasons
 

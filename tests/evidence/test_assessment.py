@@ -125,3 +125,20 @@ def test_inside_a_training_step_in_bfloat16():
     assert np.isfinite(logits).all()
     assert_array_equal(first.verdict[2:], Verdict.obstructed)
     assert_array_equal(last.verdict, [Verdict.unidentifiable] + [Verdict.scalar] * 15)
+
+
+def test_one_order_a_pair_gives_the_position_bias_if_asked():
+    rewards, upper = np.array([0.3, -1.0, 0.8, 0.0]), np.triu(np.ones((4, 4), bool), 1)
+    P = np.where(upper, expit(rewards[:, None] - rewards + 1.5), np.nan)
+    assert btjax.assess(P).verdict == Verdict.obstructed
+    found = jax.vmap(lambda P: btjax.assess(P, position=True))(np.stack([P, 1 - P.T]))
+    assert_allclose(found.position_bias, [1.5, -1.5])
+    assert_allclose(found.residuals, 0, atol=1e-9)
+    assert (found.verdict == Verdict.scalar).all()
+    P[3] = P[:, 3] = np.nan
+    assert btjax.assess(P, position=True).verdict == Verdict.inconclusive
+
+
+def test_the_residuals_of_a_cycle():
+    cycle = np.array([[0, 1, -1], [-1, 0, 1], [1, -1, 0]])
+    assert_allclose(btjax.assess(0.5 + 0.4 * cycle).residuals, 1.6 * cycle, atol=1e-9)

@@ -24,17 +24,17 @@ def repeated(edges, wins, losses):
 
 
 def enumerated(edges, wins, losses):
-    """The observed X², and the X² and probability of every table with the same totals."""
+    """The observed table, the probability of every one with its totals, and their statistics."""
     B, wins = dense(np.array(edges)), np.array(wins)
     votes = wins + losses
     tables = np.array(list(itertools.product(*(range(k + 1) for k in votes))))
     tables = tables[~np.any((tables - wins) @ B.T, axis=1)]
     weight = special.comb(votes, tables).prod(axis=1)
     p = special.expit(newton(B, wins[None], np.array([losses])) @ B)
-    observed, every = (
-        np.sum((y - votes * p) ** 2 / (votes * p * (1 - p)), axis=1) for y in (wins, tables)
-    )
-    return observed[0], every, weight / weight.sum()
+    squares = np.sum((tables - votes * p) ** 2 / (votes * p * (1 - p)), axis=1)
+    R = np.einsum("te,ie,je->tij", (tables - votes * p) / np.sqrt(votes), B > 0, B < 0)
+    quartics = np.linalg.norm(np.linalg.svd(R - R.swapaxes(1, 2))[1] ** 2, axis=1)
+    return np.argmax((tables == wins).all(axis=1)), weight / weight.sum(), squares, quartics
 
 
 @pytest.mark.parametrize(("votes", "p"), [(1, 1), (2, 1 / 5), (3, 1 / 28), (4, 1 / 173)])
@@ -58,12 +58,17 @@ def test_a_unanimous_triangle(votes, p):
     ids=["complete", "one vote", "hole", "two holes", "parallel", "lopsided"],
 )
 def test_the_null_law_is_the_enumerated_one(votes):
-    observed, every, probability = enumerated(*votes)
+    observed, probability, every, quartics = enumerated(*votes)
     mean = probability @ every
     variance = probability @ (every - mean) ** 2
     tests = repeated(*votes)
-    assert_allclose(tests.statistic, observed, rtol=1e-8)
-    assert_allclose(tests.p_value.mean(), probability @ (every > observed - 1e-6), atol=0.015)
+    assert_allclose(tests.statistic, every[observed], rtol=1e-8)
+    assert_allclose(tests.fourth_power[:, 0], quartics[observed], atol=1e-8)
+    square, quartic = ((x > x[:, None] - 1e-6) @ probability for x in (every, quartics))
+    score = np.minimum(square / 0.3, quartic / 0.7)
+    assert_allclose(
+        tests.p_value.mean(), probability @ (score < score[observed] + 1e-9), atol=0.015
+    )
     assert_allclose(tests.null_mean.mean(), mean, atol=0.04 * np.sqrt(variance))
     assert_allclose(tests.null_variance.mean(), variance, rtol=0.15)
 
@@ -71,7 +76,8 @@ def test_the_null_law_is_the_enumerated_one(votes):
 def test_very_many_votes_follow_chi_square():
     edges, wins, losses, _ = draw(np.random.default_rng(0), complete(6), 10**8, REPEATS)
     tests = repeated(edges, wins, losses)
-    assert_allclose(tests.p_value, stats.chi2.sf(tests.statistic, 10), atol=0.08)
+    by_pearson = np.mean(tests.null_draws >= tests.statistic[:, None], axis=1)
+    assert_allclose(by_pearson, stats.chi2.sf(tests.statistic, 10), atol=0.08)
     assert_allclose([tests.null_mean.mean(), tests.null_variance.mean()], [10, 20], rtol=0.03)
 
 

@@ -35,6 +35,22 @@ def test_pooling_scalar_prompts_makes_a_cycle():
     assert summary.pooled.verdict == Verdict.obstructed
 
 
+def test_a_few_prompts_get_no_pooled_verdict():
+    rewards = 3.0 * np.array([np.roll([1, 0, -1], k) for k in range(3)])
+    frame = cast(np.random.default_rng(0), complete(3), rewards @ dense(complete(3)), 30)
+    pooled = btjax.audit(frame).summary.pooled
+    assert (pooled.verdict, pooled.p_value, pooled.effect) == (Verdict.inconclusive, None, None)
+    assert "there are 3" in pooled.reason
+
+
+def test_a_certainty_does_not_pool_to_a_cycle():
+    logits = draw(np.random.default_rng(0), complete(3), 1, 12).logits
+    logits[0] = 20, 40, 20
+    summary = btjax.audit(as_frame(complete(3), p_a=expit(logits))).summary
+    assert summary.verdict == Verdict.scalar
+    assert summary.pooled.verdict != Verdict.obstructed
+
+
 def test_a_cycle_shared_by_a_judges_probabilities():
     sample = draw(np.random.default_rng(0), complete(4), 1, 30, cyclic=0.3)
     logits = sample.logits + np.array([0, 0, 0, -1, 1, -1])

@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 from numpy.testing import assert_allclose
 
 import btjax
@@ -23,11 +24,31 @@ def test_flips_ties_and_agreement():
     assert apart["steady"].summary.among_groups.agreement_with == dict(first=0.5, shy=0)
 
 
+def test_a_voter_whom_nothing_checks_gets_no_score():
+    alone = pd.DataFrame(dict(prompt=range(30), voter=["busy"] * 25 + list("abcde")))
+    shared = pd.DataFrame(dict(prompt=99, voter=list("abf")))
+    frame = pd.concat([alone, shared]).assign(a="x", b="y", winner="a")
+    scored = {x.name for x in btjax.audit(frame).voters if x.score is not None}
+    assert scored == set("abf")
+
+
+def test_a_fair_judge_is_not_blamed_for_its_peers_favour():
+    """Everyone else sides with the first of two, unless the second is themselves."""
+    rows = [
+        (prompt, a, b, "b" if judge == b != "x" else "a", judge)
+        for prompt in range(6)
+        for a, b in ("xy", "xz", "yz")
+        for judge in "xyz"
+    ]
+    frame = pd.DataFrame(rows, columns=["prompt", "a", "b", "winner", "voter"])
+    favour = {x.name: x.self_preference.estimate for x in btjax.audit(frame).voters}
+    assert favour == pytest.approx(dict(x=0, y=0.5, z=1))
+
+
 def test_one_upset_ranks_below_a_habit():
     rows = [("good", "a")] * 300 + [("once", "b")] + [("often", x) for x in "ab" * 15]
-    voters = btjax.audit(
-        pd.DataFrame(rows, columns=["voter", "winner"]).assign(a="x", b="y")
-    ).voters
+    frame = pd.DataFrame(rows, columns=["voter", "winner"]).assign(a="x", b="y")
+    voters = btjax.audit(frame, independent=True).voters
     assert [(x.name, x.q_value < 0.001) for x in voters] == [
         ("often", True),
         ("once", False),

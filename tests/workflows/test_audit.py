@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import jax
 import numpy as np
 import pandas as pd
@@ -12,8 +14,9 @@ from btjax.batching.padding import Shape
 from btjax.batching.runner import Runner
 from btjax.report.terminal import render
 from btjax.stats import exact_tests
+from btjax.stats.findings import Rules
 from btjax.stats.vote_verdicts import verdicts_of_votes
-from tests.examples import CYCLE, EVEN, counts
+from tests.examples import CYCLE, EVEN, counts, said
 
 
 def warned(result, words):
@@ -94,10 +97,27 @@ def test_scalar_says_when_it_rests_on_few_prompts():
     result = btjax.audit(counts(even=EVEN, **{f"q{i}": [("x", "y", 1, 0, 0)] for i in range(9)}))
     assert result.summary.verdict == Verdict.scalar
     assert warned(result, "about 1 of the 10 prompts")
+    assert astuple(result.summary.scope) == (1, 3, 3000, 9, 9, 9)
+    assert "1 prompt, 3 pairs and 3,000 votes. It says nothing of the other 9" in said(result)
 
 
-def test_a_repeated_voter_blocks_scalar():
-    result = btjax.audit(counts(q=EVEN).assign(judge="j"), voter="judge")
+def test_scalar_does_not_cover_a_bridge_or_a_lone_vote():
+    result = btjax.audit(
+        counts(q=[*EVEN, ("z", "w", 30, 20, 5), ("v", "x", 1, 0, 0), ("v", "y", 0, 1, 0)])
+    )
+    assert astuple(result.summary.scope) == (1, 3, 3000, 0, 3, 57)
+    assert btjax.audit(counts(q=CYCLE)).summary.scope is None
+
+
+def test_an_effect_that_one_upset_sets_is_unmeasured():
+    chain = [(a, b, 500, 1, 0) for a, b in ("xy", "yz")]
+    result = btjax.audit(counts(q=[*chain, ("x", "z", 2, 1, 0)]))
+    assert result.summary.effect > 100
+    assert "Effect unmeasured" in said(result)
+
+
+def test_a_repeated_voter_blocks_scalar_if_votes_are_declared_independent():
+    result = btjax.audit(counts(q=EVEN).assign(judge="j"), voter="judge", independent=True)
     assert result.summary.verdict == result.prompts[0].verdict == Verdict.inconclusive
     assert warned(result, "voter repeats")
 
@@ -210,7 +230,9 @@ def test_padding_changes_no_draw():
     graphs = btjax.read(table)._table
     with jax.enable_x64():
         found = [
-            verdicts_of_votes(graphs, 0.05, 0.2, Runner(shapes=shapes), None).statistics
+            verdicts_of_votes(
+                graphs, Rules(0.05, 0.2, False), Runner(shapes=shapes), None
+            ).statistics
             for shapes in ((), (Shape(4, 6),))
         ]
     assert np.ptp(found[0]) > 0

@@ -1,4 +1,5 @@
 import json
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import expit
+from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
 import btjax
 from benchmarks.synthetic import complete
@@ -92,11 +94,12 @@ def test_repeating_every_row_does_not_shrink_clustered_intervals():
     assert_allclose(by_name(thrice, "lower", "upper"), by_name(once, "lower", "upper"))
 
 
-def test_an_item_in_one_prompt_does_not_get_a_tiny_interval():
+def test_an_item_in_one_prompt_gets_no_interval():
     guest = pd.DataFrame(dict(prompt=0, a=9, b=0, winner=list("aab")))
     board = btjax.leaderboard(pd.concat([battles(), guest]))
-    assert by_name(board, "se")[-1, 0] > 1
-    assert "very few clusters" in board.warnings[-1]
+    missing = np.isnan(by_name(board, "se", "lower", "rank_best").astype(float))
+    assert missing.tolist() == [[False] * 3] * 6 + [[True] * 3]
+    assert "three clusters: '9'. --pool" in board.warnings[-1]
 
 
 def test_clusters_that_agree_by_luck_leave_an_interval():
@@ -105,11 +108,49 @@ def test_clusters_that_agree_by_luck_leave_an_interval():
     assert_allclose(clustered, plain / 2)
     frame = battles().assign(x=lambda f: 1.0 * (f.prompt == 0))
     board = btjax.leaderboard(frame, covariates="x")
-    assert (
-        board.effects["x"].se
-        >= 0.999 * btjax.leaderboard(frame, covariates="x", pool=True).effects["x"].se
+    assert board.effects["x"].se is None
+    assert "three clusters: 'x'" in board.warnings[-1]
+
+
+def test_two_way_errors_agree_with_statsmodels():
+    frame = battles(size=3000).assign(voter=np.arange(3000) % 25)
+    frame["winner"] = frame.winner.mask(frame.a == frame.voter % 6, "a")
+    design = (np.eye(6)[frame.a] - np.eye(6)[frame.b])[:, 1:]
+    fitted = sm.Logit((frame.winner == "a") * 1.0, design).fit(disp=0)
+    matrices = cov_cluster_2groups(fitted, frame.prompt.to_numpy(), frame.voter.to_numpy())
+    errors = np.sqrt(np.max([np.diag(x) for x in matrices], axis=0) * (3000 - 5) / (3000 - 1))
+    board = btjax.leaderboard(frame, reference="0")
+    assert_allclose(by_name(board, "se")[1:, 0], errors, rtol=1e-6)
+    assert (board.intervals.clustered_by, board.intervals.clusters) == ("prompt and voter", 25)
+    assert btjax.leaderboard(frame, independent=True).intervals.clustered_by == "prompt"
+
+
+def test_ties_shrink_only_their_own_pairs_variance():
+    rows = [("A", "B", 24, 16, 0), ("C", "D", 90, 90, 420)]
+    frame = pd.DataFrame(rows, columns=["a", "b", "wins_a", "wins_b", "ties"])
+    assert_allclose(by_name(btjax.leaderboard(frame, reference="B"), "se")[0], 0.323, atol=5e-4)
+    by_delta_method = 4 * np.sqrt(180 / 4) / 600
+    found = by_name(btjax.leaderboard(frame, reference="D"), "se")[2]
+    assert_allclose(found, by_delta_method, rtol=0.01)
+
+
+@pytest.mark.parametrize(("column", "flag"), [("prompt", "--pool"), ("voter", "--independent")])
+def test_too_few_clusters_withhold_the_cyclic_effect(column, flag):
+    frame = battles(prompts=5).rename(columns=dict(prompt=column))
+    board = btjax.leaderboard(frame)
+    assert board.cyclic_effect is board.worst_pairs[0].z is None
+    assert f"by {column} takes 10 clusters, and there are 5. {flag}" in board.warnings[-1]
+    best = board.items[0]
+    assert (best.upper - best.reward) / best.se >= stats.t(4).isf(0.025)
+
+
+def test_the_cyclic_effect_does_not_depend_on_the_names_or_the_size_of_a_covariate():
+    frame = battles(size=3000)
+    renamed = frame.assign(
+        a=9 - frame.a, b=9 - frame.b, len_a=frame.len_a * 1e4, len_b=frame.len_b * 1e4
     )
-    assert "clusters, and may be too narrow: 'x'" in board.warnings[-1]
+    one, other = (btjax.leaderboard(x, covariates="len_a,len_b") for x in (frame, renamed))
+    assert_allclose(astuple(one.cyclic_effect), astuple(other.cyclic_effect), atol=1e-6)
 
 
 def test_a_weak_item_does_not_hide_a_cycle():

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import btjax
+from benchmarks.synthetic import as_frame, complete, draw
+from btjax import Verdict
+from btjax.table.probabilities import grid_of
+from tests.examples import read_comparisons, said
+
+EDGES = complete(6)
+
+
+def chance(cyclic=0.0):
+    return expit(draw(np.random.default_rng(0), EDGES, 1, 30, cyclic).logits)
+
+
+def shares(samples, cyclic=0.0):
+    return np.random.default_rng(1).binomial(samples, chance(cyclic)) / samples
+
+
+@pytest.mark.parametrize(
+    ("values", "grid"),
+    [
+        (shares(10), 10),
+        (shares(1), 1),
+        (shares(3).round(2), 3),
+        (shares(7).astype(np.float32), 7),
+        (shares(np.arange(6, 21)), 10),
+        (chance().round(2), 100),
+        (chance().round(4), None),
+        (np.where(chance() > 0.5, 0.9993, 0.0004), None),
+    ],
+)
+def test_the_grid_is_found(values, grid):
+    found = grid_of(read_comparisons(as_frame(EDGES, p_a=values)))
+    assert found == (grid and pytest.approx(grid, rel=0.11))
+
+
+def test_shares_of_a_few_samples_are_not_cycles():
+    result = btjax.audit(as_frame(EDGES, p_a=shares(10)))
+    assert result.summary.verdicts["inconclusive"] == 30
+    assert (result.summary.verdict, result.summary.unit) == (Verdict.inconclusive, "vote")
+    assert "shares of 10 samples" in said(result)
+    assert btjax.audit(as_frame(EDGES, p_a=shares(10, 0.6))).summary.verdict == Verdict.obstructed
+
+
+@pytest.mark.parametrize(("cyclic", "verdict"), [(0, Verdict.scalar), (0.35, Verdict.obstructed)])
+def test_rounding_is_less_noise_than_sampling(cyclic, verdict):
+    result = btjax.audit(as_frame(EDGES, p_a=chance(cyclic).round(1)))
+    assert result.summary.verdict == verdict
+    assert "rounded to steps of 1/10" in said(result)
+
+
+def test_a_leaderboard_allows_for_the_grid():
+    frame = as_frame(EDGES, p_a=shares(10)[:1]).drop(columns="prompt")
+    assert btjax.leaderboard(frame).cyclic_effect.lower == 0

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from scipy.special import expit, logit, ndtr
+
+import btjax
+from benchmarks.synthetic import as_frame, cast, complete, draw
+from btjax import Verdict
+from tests.examples import CYCLE, counts, said
+
+EDGES = complete(6)
+
+
+def gaps(cyclic=0.0):
+    return 1.5 * draw(np.random.default_rng(0), EDGES, 1, 30, cyclic).logits
+
+
+def audit(chance, votes):
+    return btjax.audit(cast(np.random.default_rng(1), EDGES, logit(chance), votes))
+
+
+@pytest.mark.parametrize(
+    ("cyclic", "verdict", "words"),
+    [(0, Verdict.inconclusive, "beyond what guesses"), (0.3, Verdict.obstructed, "cycles remain")],
+)
+def test_guessing_is_told_from_cycles(cyclic, verdict, words):
+    result = audit(0.05 + 0.9 * expit(gaps(cyclic)), 200)
+    guessing = result.summary.guessing
+    assert (result.summary.verdict, guessing.verdict) == (Verdict.obstructed, verdict)
+    assert 0.05 < guessing.lower < 0.1 < guessing.upper < 0.2
+    assert guessing.estimate == pytest.approx(0.1, abs=0.025)
+    assert words in said(result)
+
+
+def test_a_link_sharper_than_the_logistic_is_not_guessing():
+    result = audit(ndtr(gaps() / 1.7), 3000)
+    assert (result.summary.guessing.estimate, result.summary.verdict) == (0, Verdict.obstructed)
+    assert "a curve other than the logistic" in said(result)
+
+
+@pytest.mark.parametrize(("cyclic", "remain"), [(0, False), (0.4, True)])
+def test_a_judge_that_saturates(cyclic, remain):
+    result = btjax.audit(as_frame(EDGES, p_a=expit(gaps(cyclic)).clip(0.1, 0.9)))
+    assert result.summary.verdict == Verdict.obstructed
+    assert (result.summary.guessing.verdict == Verdict.obstructed) == remain
+    assert ("a judge that saturates" in said(result)) != remain
+
+
+def test_no_link_explains_rock_paper_scissors():
+    assert btjax.audit(counts(q=CYCLE)).summary.guessing.verdict == Verdict.obstructed

@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+from numpy.testing import assert_allclose
+
+import btjax
+from benchmarks.electorates import (
+    contrarians,
+    rankers,
+    reversed_sides,
+    strangers,
+    tasteful,
+    with_tiebreakers,
+)
+from benchmarks.synthetic import complete, draw
+from btjax import Verdict
+from tests.examples import EVEN, counts, said
+
+
+def independent(rng, prompts, n, voters):
+    return strangers(rng, draw(rng, complete(n), 1, prompts).logits, n, voters)
+
+
+def evidence(result):
+    return result.summary.verdict, result.summary.p_value, result.summary.effect_upper
+
+
+def test_copies_and_the_other_order_change_no_evidence():
+    rng = np.random.default_rng(0)
+    once = independent(rng, 30, 5, 5).frame(rng)
+    again = pd.concat([once, reversed_sides(once), once.sample(400, random_state=0)])
+    result = btjax.audit(again)
+    assert evidence(result) == evidence(btjax.audit(once))
+    assert (result.summary.unit, result.summary.votes, result.summary.copies) == (
+        "voter",
+        3400,
+        None,
+    )
+    assert "independent voters. Each counts once on a pair, which sets 1,900 votes" in said(result)
+
+    declared = btjax.audit(again, independent=True)
+    assert evidence(declared) == evidence(btjax.audit(again.drop(columns="voter")))
+    assert (declared.summary.unit, declared.summary.verdict) == ("vote", Verdict.obstructed)
+
+
+def test_the_order_of_the_rows_does_not_choose_the_vote():
+    rng = np.random.default_rng(0)
+    frame = pd.concat([independent(rng, 12, 4, 6).frame(rng) for _ in range(2)])
+    assert (
+        btjax.audit(frame).to_dict() == btjax.audit(frame.sample(frac=1, random_state=0)).to_dict()
+    )
+
+
+def test_one_voters_repeats_are_fresh_draws():
+    summary = btjax.audit(counts(q=EVEN).assign(voter="judge")).summary
+    assert (summary.unit, summary.verdict) == ("vote", Verdict.scalar)
+
+
+def test_the_share_of_copies_is_given_where_no_voter_can_be_checked():
+    rng = np.random.default_rng(0)
+    frame = independent(rng, 300, 6, 10).frame(rng).drop(columns="voter")
+    result = btjax.audit(pd.concat([frame, frame.sample(frac=0.2, random_state=0)]))
+    assert_allclose(result.summary.copies, 0.2, atol=0.05)
+    assert "of them would explain this" in said(result)
+
+
+def test_tastes_do_not_hide_a_cycle():
+    rng = np.random.default_rng(0)
+    voters = tasteful(rng, 100, 6, 10, cyclic=0.35)
+    frame = voters.frame(rng)
+    assert btjax.audit(frame, independent=True).summary.effect_upper < 0.2 < voters.effect()
+    summary = btjax.audit(frame).summary
+    assert summary.verdict == Verdict.obstructed
+    assert_allclose(summary.effect, voters.effect(), atol=0.05)
+
+
+def test_scalar_rankings_are_admitted():
+    rng = np.random.default_rng(0)
+    assert btjax.audit(rankers(rng, 200, 5, 12).frame(rng)).summary.verdict == Verdict.scalar
+
+
+def test_voters_own_cycles_are_not_the_populations():
+    rng = np.random.default_rng(0)
+    frame = contrarians(rng, 300, 5, 8).frame(rng)
+    assert btjax.audit(frame, independent=True).summary.verdict == Verdict.obstructed
+    summary = btjax.audit(frame, position=True).summary
+    assert Verdict.obstructed not in (summary.verdict, summary.adjusted.verdict)
+
+
+def test_one_prompt_with_many_voters():
+    rng = np.random.default_rng(0)
+    camps, one = (
+        btjax.audit(rankers(rng, 1, 6, 400, camps=x, spread=x).frame(rng)) for x in (3, 1)
+    )
+    assert camps.summary.verdict == camps.prompts[0].verdict == Verdict.obstructed
+    assert one.summary.verdict == one.prompts[0].verdict == Verdict.scalar
+
+
+def test_votes_added_after_a_disagreement_get_no_verdict():
+    rng = np.random.default_rng(0)
+    voters = independent(rng, 100, 5, 5)
+    result = btjax.audit(with_tiebreakers(rng, voters).drop(columns="voter"), position=True)
+    assert evidence(result) == (Verdict.inconclusive, None, None)
+    assert result.summary.verdicts["inconclusive"] == 100
+    assert result.summary.adjusted is result.summary.guessing is None
+    assert "more votes where the first ones disagreed" in said(result)
+    at_random = (rng.random((100, 10, 1)) < 0.4) | (np.arange(5) < 2)
+    assert btjax.audit(voters.frame(rng, at_random)).summary.p_value is not None
