@@ -20,6 +20,7 @@ GROUPS = {
         sparse.sparse,
         ratings.ratings,
         processes.audits,
+        processes.voter_column,
         processes.start_up,
         processes.growth,
     )

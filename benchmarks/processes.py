@@ -14,6 +14,7 @@ import duckdb
 import numpy as np
 
 from benchmarks.batched import evalica_loop
+from benchmarks.electorates import rankers
 from benchmarks.synthetic import Sample, complete, draw
 from benchmarks.timing import Row, timed
 
@@ -97,6 +98,23 @@ def audits() -> Iterator[Row]:
             cold.seconds - warm.seconds,
             note,
         )
+
+
+def voter_column() -> Iterator[Row]:
+    """The same rankers' votes, with their column and without."""
+    rng = np.random.default_rng(0)
+    for prompts, n, voters in ((20_000, 4, 10), (1, 30, 1000)):
+        frame = rankers(rng, prompts, n, voters).frame(rng)
+        with tempfile.TemporaryDirectory() as folder:
+            seconds = []
+            for name, columns in (("with", "*"), ("without", "* EXCLUDE voter")):
+                path, cache = Path(folder, f"{name}.parquet"), Path(folder, name)
+                duckdb.from_df(frame).project(columns).to_parquet(str(path))
+                seconds.append([_audit(path, cache, prompts).seconds for _ in range(2)])
+        (cold, warm), (plain_cold, plain) = seconds
+        work = f"`btjax audit`, {prompts:,} × {n} × {voters:,} voters"
+        note = f"{cold:.1f} s and {plain_cold:.1f} s with an empty cache"
+        yield Row(work, warm, "no voter column", plain, 0.5, cold - warm, note)
 
 
 def start_up() -> Iterator[Row]:

@@ -74,6 +74,8 @@ def _link(summary: Summary, alpha: float) -> str:
     share = f"about {guessing.estimate:.0%} of the votes ({share})"
     if guessing.verdict == Verdict.obstructed:
         return f"{share} look guessed, but cycles remain beyond that." if guessed else ""
+    if summary.shared_cycles and summary.shared_cycles.witness:
+        return f"{share} look guessed." if guessed else ""
     cause = f"guesses on {share}" if guessed else "a curve other than the logistic one"
     if summary.ties is None and guessing.estimate > 0:
         cause = "a judge that saturates"

@@ -204,7 +204,8 @@ def _next(audit: Audit) -> str:
         if obstructed:
             return "The cycles are real but within the tolerance: a scalar reward loses little."
         return "The effect looks small, but a warning above keeps it from being accepted."
-    if obstructed and summary.guessing and summary.guessing.verdict != Verdict.obstructed:
+    shared = summary.shared_cycles and summary.shared_cycles.witness
+    if obstructed and not shared and (summary.guessing or summary).verdict != Verdict.obstructed:
         return "The order of the rewards may be sound, but do not read their gaps as logits."
     if summary.verdicts["obstructed"]:
         return "Check the blamed comparisons. If they stand, a scalar reward will misfit there."

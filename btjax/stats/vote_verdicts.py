@@ -107,8 +107,9 @@ def _withheld(tests: Tests) -> Tests:
 
 
 def _copies(tests: Tests) -> float | None:
-    """A share `c` of votes entered twice raises X² by `2c / (1 + c)` of its mean. None beyond 1."""
-    rise = np.sum(tests.each.statistic) / np.sum(tests.each.null_mean) - 1
+    """A share `c` of votes entered twice raises either statistic by `2c / (1 + c)`, up to 1."""
+    statistics = tests.draws.sums[:2]
+    rise = np.max(divide(statistics[:, 0], statistics[:, 1:].mean(axis=1))) - 1
     return float(rise / (2 - rise)) if 0 < rise <= 1 else None
 
 
