@@ -88,3 +88,60 @@ def with_tiebreakers(rng: np.random.Generator, voters: Electorate, first: int = 
     """The later voters see only the pairs on which the first ones disagree."""
     split = np.ptp(voters.won[..., :first].astype(int), axis=2, keepdims=True)
     return voters.frame(rng, split + (np.arange(voters.won.shape[2]) < first))
+
+
+def with_recounts(rng: np.random.Generator, voters: Electorate, first: int) -> pd.DataFrame:
+    """The later voters see only the pairs that the first ones decide by a single vote."""
+    close = np.abs(2 * voters.won[..., :first].sum(axis=2, keepdims=True) - first) <= 1
+    return voters.frame(rng, close + (np.arange(voters.won.shape[2]) < first))
+
+
+def with_second_rounds(rng: np.random.Generator, voters: Electorate) -> pd.DataFrame:
+    """The later voters see only the prompts on which the first two split half the pairs."""
+    split = np.mean(voters.won[..., :1] != voters.won[..., 1:2], axis=1, keepdims=True) >= 0.5
+    return voters.frame(rng, split + (np.arange(voters.won.shape[2]) < 2))
+
+
+def partisans(rng: np.random.Generator, prompts: int, voters: int, teams: bool) -> pd.DataFrame:
+    """Four equal names, and voters who each lean one way for good on each pair of them.
+
+    With `teams`, every pair has voters of its own.
+    """
+    edges = complete(4)
+    won = rng.logistic(rng.normal(size=(6, voters)), size=(prompts, 6, voters)) > 0
+    frame = Electorate(edges, won, np.full((prompts, 6), 0.5)).frame(rng)
+    return frame.assign(voter=frame.voter + teams * voters * (frame.index // voters % 6))
+
+
+def with_own_judge(
+    rng: np.random.Generator,
+    prompts: int,
+    *,
+    ahead: float = 0.0,
+    sharp: float = 1.0,
+    favour: float = 0.0,
+    first: float = 0.0,
+    star: bool = False,
+) -> pd.DataFrame:
+    """Three people and the model `r0` judge four models, among which that one is `ahead`.
+
+    It multiplies the gaps by `sharp`, and adds `favour` to its own. If it also adds `first` to the
+    first position, the order is fixed, with its own first. In a `star`, all pairs hold its own.
+    """
+    edges = complete(4)[: 3 if star else 6]
+    gaps = (rng.normal(size=(prompts, 4)) + ahead * (np.arange(4) == 0)) @ dense(edges)
+    logits = np.stack([sharp * gaps + favour * (edges[:, 0] == 0) + first, *[gaps] * 3], axis=2)
+    frame = Electorate(edges, rng.logistic(logits) > 0, expit(gaps)).frame(rng)
+    if first:
+        frame = pd.concat([frame[frame.a < frame.b], reversed_sides(frame[frame.a > frame.b])])
+    return frame.assign(voter=np.array(["r0", "p1", "p2", "p3"])[frame.voter])
+
+
+def linked_groups(rng: np.random.Generator, links: int) -> pd.DataFrame:
+    """Two groups of four equal items have 30 voters each, and a few more compare the groups."""
+    voter = np.r_[np.repeat(np.arange(60), 40), 60 + np.arange(120) % links]
+    a, b = rng.permuted(np.tile(np.arange(4), (len(voter), 1)), axis=1)[:, :2].T
+    a, b = a + 4 * (voter // 30 == 1), b + 4 * (voter >= 30)
+    taste = rng.normal(scale=0.7, size=(60 + links, 8))
+    winner = np.where(rng.logistic(taste[voter, a] - taste[voter, b]) > 0, "a", "b")
+    return pd.DataFrame(dict(a=a, b=b, winner=winner, voter=voter))

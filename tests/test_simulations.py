@@ -27,6 +27,7 @@ QUICK = {
     "many_prompts": dict(sets=3),
     "habits": dict(sets=FEWEST_TRIALS),
     "partial_judges": dict(sets=FEWEST_TRIALS),
+    "fair_judges": dict(sets=FEWEST_TRIALS, designs=["noisy, and behind in a star"]),
     "guessing": dict(sets=FEWEST_TRIALS, designs=["10% guessed, 20×6×50"]),
     "noisy_judges": dict(sets=FEWEST_TRIALS, designs=["shares of 6 to 10"]),
     "bent_judges": dict(sets=FEWEST_TRIALS),

@@ -42,6 +42,7 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         dependence.many_prompts,
         dependence.habits,
         dependence.partial_judges,
+        dependence.fair_judges,
         links.guessing,
         links.noisy_judges,
         links.bent_judges,

@@ -7,7 +7,13 @@ import pandas as pd
 from scipy.special import expit
 
 import btjax
-from benchmarks.electorates import Electorate, contrarians, strangers, with_tiebreakers
+from benchmarks.electorates import (
+    Electorate,
+    contrarians,
+    linked_groups,
+    strangers,
+    with_tiebreakers,
+)
 from benchmarks.simulations.rows import Row, covers, false_alarms, share
 from benchmarks.synthetic import complete, dense, draw
 from btjax import Verdict
@@ -62,6 +68,7 @@ EQUAL: dict[str, Callable[[Rng], pd.DataFrame]] = {
     "20 prompts and 20 voters": lambda rng: _battles(rng, 8, 3000, 20, 20),
     "one voter casts half": lambda rng: _battles(rng, 8, 3000, voters=np.r_[40.0, np.ones(40)]),
     "voters by Zipf's law": lambda rng: _battles(rng, 8, 3000, 100, 1 / np.arange(1, 300)),
+    "six voters link two groups": lambda rng: linked_groups(rng, 6),
     "one pair mostly ties": lambda rng: _battles(rng, 3, 300, ties=0.8),
 }
 NO_CYCLES: dict[str, Callable[[Rng], pd.DataFrame]] = {
@@ -114,11 +121,9 @@ def shared_effect(rng: Rng, sets: int = 200) -> Iterator[Row]:
     swirl -= swirl @ np.linalg.pinv(dense(edges)) @ dense(edges)
     chance = expit(swirl[..., None] + np.sqrt(2) * nodes) @ weights / weights.sum()
     truth = strangers(rng, np.log(chance / (1 - chance)), 6, 1).effect()
-    frames = (
-        strangers(rng, draw(rng, edges, 1, 40).logits + swirl, 6, 4).frame(rng, 0.7)
-        for _ in range(sets)
-    )
-    effects = [btjax.leaderboard(x.drop(columns="voter")).cyclic_effect for x in frames]
+    voters = (strangers(rng, draw(rng, edges, 1, 40).logits + swirl, 6, 4) for _ in range(sets))
+    frames = [x.frame(rng, 0.7).drop(columns="voter") for x in voters]
+    effects = [btjax.leaderboard(x).cyclic_effect for x in frames]
     lower, upper = np.transpose([(x.lower, x.upper) for x in effects])
     yield false_alarms(f"θ = {truth:.2f}: not covered", 1 - covers(lower, truth, upper))
     yield share(f"θ = {truth:.2f}: cycles claimed", lower > 0, 0.8)

@@ -9,10 +9,14 @@ import btjax
 from benchmarks.electorates import (
     Electorate,
     contrarians,
+    partisans,
     rankers,
     reversed_sides,
     strangers,
     tasteful,
+    with_own_judge,
+    with_recounts,
+    with_second_rounds,
     with_tiebreakers,
 )
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, share
@@ -47,8 +51,8 @@ def _busy(rng: Rng) -> pd.DataFrame:
 
 def _lean_to_one_side(rng: Rng) -> pd.DataFrame:
     """Half the voters often click left, and half right."""
-    frame = _independent(rng, 1, 8, 60).frame(rng)
-    habit = rng.choice(["a", "b"], 60)[frame.voter]
+    frame = _independent(rng, 20, 4, 20).frame(rng)
+    habit = rng.choice(["a", "b"], 20)[frame.voter]
     return frame.assign(winner=frame.winner.mask(rng.random(len(frame)) < 0.5, habit))
 
 
@@ -67,6 +71,10 @@ SCALAR: dict[str, Callable[[Rng], pd.DataFrame]] = {
     "tie-breakers, no names": lambda rng: with_tiebreakers(
         rng, _independent(rng, 15, 6, 6), first=3
     ).drop(columns="voter"),
+    "recounts of close pairs": lambda rng: with_recounts(rng, _independent(rng, 40, 4, 11), 5),
+    "second rounds": lambda rng: with_second_rounds(rng, _independent(rng, 200, 4, 5)),
+    "lasting leanings, 40×4×12": lambda rng: partisans(rng, 40, 12, teams=False),
+    "a team for each pair, 100×4×5": lambda rng: partisans(rng, 100, 5, teams=True),
     "one prompt of rankers, 1×12×40": lambda rng: rankers(rng, 1, 12, 40).frame(rng),
     "one prompt, own cycles, 1×8×100": lambda rng: contrarians(rng, 1, 8, 100).frame(rng),
 }
@@ -93,6 +101,9 @@ def scalar_voters(rng: Rng, sets: int = 200, designs: Collection[str] = SCALAR) 
         yield false_alarms(f"{name}: obstructed", [x.verdict == Verdict.obstructed for x in found])
         named = [x.verdicts["obstructed"] > 0 for x in found]
         yield false_alarms(f"{name}: any prompt obstructed", named)
+        if any(x.shared_cycles for x in found):
+            shared = [bool(x.shared_cycles and x.shared_cycles.witness) for x in found]
+            yield false_alarms(f"{name}: a shared cycle", shared)
 
 
 def cyclic_voters(rng: Rng, sets: int = 200, designs: Collection[str] = CYCLIC) -> Iterator[Row]:
@@ -107,7 +118,7 @@ def cyclic_voters(rng: Rng, sets: int = 200, designs: Collection[str] = CYCLIC) 
         yield false_alarms(f"{name}: scalar", verdicts == Verdict.scalar)
         yield false_alarms(f"{name}: θ above its bound", 1 - at_most(truth, bounds))
         yield share(f"{name}: obstructed", verdicts == Verdict.obstructed, 0.7)
-        linked = [x.verdict == Verdict.obstructed != x.guessing.verdict for x in found]
+        linked = [bool(x.guessing and x.guessing.explains) for x in found]
         yield share(f"{name}: put down to a link", linked)
 
 
@@ -134,13 +145,15 @@ def habits(rng: Rng, sets: int = 200) -> Iterator[Row]:
 
     flagged, copies = [], []
     for _ in range(sets):
-        voters = btjax.audit(_remembered(rng)).voters
+        frame = rankers(rng, 12, 6, 12).frame(rng)
+        frame.loc[(frame.voter == 0) & (rng.random(len(frame)) < 0.6), "winner"] = "tie"
+        voters = btjax.audit(pd.concat([frame, reversed_sides(frame)])).voters
         flagged.append(at_most([x.q_value for x in voters], 0.05).max())
         frame = _independent(rng, 30, 6, 10).frame(rng).drop(columns="voter")
         copies.append(
             _summary(rng, pd.concat([frame, frame.sample(frac=0.3, random_state=rng)])).copies
         )
-    yield false_alarms("voters who repeat themselves: any flagged", flagged)
+    yield false_alarms("rankers who repeat themselves or tie: any flagged", flagged)
     copies = np.array(copies, float)
     yield rate("30% copied: a share is given", np.isfinite(copies), 0.9)
     for point in (5, 50, 95):
@@ -162,3 +175,18 @@ def partial_judges(rng: Rng, sets: int = 200) -> Iterator[Row]:
         vain.append(lower["r1"])
     yield false_alarms("the fair judge: accused", 1 - at_most(fair, 0))
     yield share("a partial judge: found", 1 - at_most(vain, 0), 0.5)
+
+
+FAIR = {
+    "sharp, and ahead": dict(sharp=3, ahead=1),
+    "noisy, and behind in a star": dict(sharp=0.3, ahead=-1, star=True),
+    "always shown first, and swayed by that": dict(first=0.7),
+}
+
+
+def fair_judges(rng: Rng, sets: int = 200, designs: Collection[str] = FAIR) -> Iterator[Row]:
+    """The judge's own model wins more often with it than with people, but not for being its own."""
+    for name in designs:
+        audits = (btjax.audit(with_own_judge(rng, 100, **FAIR[name])) for _ in range(sets))
+        lower = [x.self_preference.lower for a in audits for x in a.voters if x.name == "r0"]
+        yield false_alarms(f"{name}: accused", 1 - at_most(lower, 0))

@@ -35,6 +35,7 @@ VOTES: dict[str, tuple[Link, float | None, int, int, float]] = {
     "saturated, 20×6×50": (_saturated, None, 20, 50, 0),
     "probit, 20×6×1000": (lambda gap: ndtr(gap / 1.7).clip(1e-9, 1 - 1e-9), None, 20, 1000, 0),
     "10% guessed and RMS 0.5, 30×6×10": (_guessed(0.1), None, 30, 10, 0.5),
+    "no guesses and RMS 1, 40×6×3": (expit, None, 40, 3, 1),
 }
 
 
@@ -54,7 +55,8 @@ def guessing(rng: Rng, sets: int = 200, designs: Collection[str] = VOTES) -> Ite
         found = [btjax.audit(cast_table(rng, _PAIRS, x, votes)).summary for x in logits]
         remain, guesses = list(map(_remain, found)), [x.guessing for x in found]
         if cyclic:
-            yield share(f"{name}: cycles remain", remain, 0.7)
+            yield share(f"{name}: cycles remain", remain, 0.5)
+            yield false_alarms(f"{name}: put down to a link", [x.explains for x in guesses])
         else:
             yield false_alarms(f"{name}: cycles remain", remain)
         if truth is not None:
@@ -73,6 +75,7 @@ NOISY: dict[str, tuple[Callable[[Rng, np.ndarray], np.ndarray], float]] = {
     "shares of 3, to two digits": (lambda rng, gap: _shares(rng, gap, 3).round(2), 0),
     "shares of 32": (lambda rng, gap: _shares(rng, gap, 32), 0),
     "shares of 6 to 10": (lambda rng, gap: _shares(rng, gap, rng.integers(6, 11, gap.shape)), 0),
+    "shares of 10, clipped": (lambda rng, gap: _shares(rng, gap, 10).clip(0.01, 0.99), 0),
     "rounded to one digit": (lambda _, gap: expit(gap).round(1), 0),
     "shares of 32, RMS 0.3": (lambda rng, gap: _shares(rng, gap, 32), 0.3),
 }

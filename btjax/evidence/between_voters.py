@@ -49,8 +49,8 @@ def between_voters(
     apart = divide(errors - share * errors.sum(axis=1, keepdims=True), 1 - share)
     same_pair = (1 - laplacian.leverage(green))[:, None] * precision * errors
     # A vote that is alone on its pair has no such distance, and is taken to lean as the others do.
-    neighbours = (votes > 0) * (jnp.sum(votes > 0, axis=0) - 1).astype(weights.dtype)
-    seen = divide(jnp.sum(neighbours * (share < 1)), neighbours.sum())
+    neighbours = jnp.where(votes > 0, jnp.sum(votes > 0, axis=0) - 1, 0).astype(weights.dtype)
+    seen = divide(jnp.sum(neighbours, where=share < 1), neighbours.sum())
     shift = divide(jnp.sum(apart * (cyclic - same_pair)), seen)
 
     products, present = matmul(errors.T, cyclic), votes.any(axis=0)

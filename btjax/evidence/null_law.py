@@ -72,10 +72,11 @@ class NullLaw(NamedTuple):
         fields = jnp.column_stack([own_squares, link_fields(self.logits)])
         return matmul(fields.T, self.surplus_of(tables))
 
-    def unanimous(self, tables: Int[Array, "m tables"]) -> Bool[Array, "m tables"]:
-        """Which free pairs have several votes, all for one side."""
-        votes = self.votes[:, None]
-        return (votes > 1) & ((tables == 0) | (tables == votes))
+    def clarity(self, tables: Int[Array, "m tables"]) -> Float[Array, "m tables"]:
+        """1 if a free pair's margin exceeds a coin's deviation, as 4–1 does, and 3 if unanimous."""
+        votes = self.votes[:, None].astype(self.logits.dtype)
+        square = (2 * tables.astype(votes.dtype) - votes) ** 2
+        return jnp.where(square > votes, jnp.where(square == votes**2, 3, 1), 0).astype(votes.dtype)
 
     def adjusted_statistics(
         self, pair: Int[Array, " m"], design: Float[Array, "m k"], tables: Int[Array, "m tables"]

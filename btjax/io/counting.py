@@ -86,7 +86,8 @@ def count_pairs(db: Database, layout: Layout) -> Table:
         voters = db.sql("SELECT DISTINCT voter FROM kept WHERE voter IS NOT NULL ORDER BY voter")
         votes = np.stack([rows["first"], rows["second"], rows["ties"]], axis=1)
         if soft:
-            other = scipy.special.expit(-rows["logit"])  # `1 − p` would lose its digits.
+            tail = scipy.special.expit(-rows["logit"])  # Near 1, `1 − p` would lose its digits.
+            other = np.where(rows["p"] > 0.99, tail, 1 - rows["p"])
             votes[:, 1], votes[:, 0] = votes[:, 0] * other, votes[:, 0] * rows["p"]
         distinct = Rows(
             pair=cell // 2,

@@ -52,14 +52,12 @@ class Block(NamedTuple):
 
 @kernel("Testing", pairs=f"extra {_LAW}", responses="component", jobs="block")
 def draw_statistics(graph: Graph, law: NullLaw, seed: Seed, block: Array, extra: Array) -> Block:
-    """The law's `statistics`; the unanimous pairs where `extra` is ±1; its `link_statistics`."""
+    """The law's `statistics`; its `clarity` where `extra` is ±1; its `link_statistics`."""
 
     def every(law: NullLaw, tables: Array) -> Array:
         sides = (extra == side for side in (1, -1))
-        unanimous = [
-            jnp.sum(law.unanimous(tables) & x[:, None], axis=0, dtype=float) for x in sides
-        ]
-        return jnp.vstack([law.statistics(tables), *unanimous, law.link_statistics(tables)])
+        clear = [jnp.sum(law.clarity(tables), axis=0, where=x[:, None]) for x in sides]
+        return jnp.vstack([law.statistics(tables), *clear, law.link_statistics(tables)])
 
     return _draw(graph, law, seed, block, every)
 

@@ -69,14 +69,17 @@ def _link(summary: Summary, alpha: float) -> str:
     guessing = summary.guessing
     if guessing is None or summary.verdict != Verdict.obstructed:
         return ""
-    guessed = guessing.p_value is not None and guessing.p_value <= alpha
-    share = f"{guessing.lower or 0:.0%} to {guessing.upper or 0:.0%}"
-    share = f"about {guessing.estimate:.0%} of the votes ({share})"
-    if guessing.verdict == Verdict.obstructed:
-        return f"{share} look guessed, but cycles remain beyond that." if guessed else ""
     if summary.shared_cycles and summary.shared_cycles.witness:
-        return f"{share} look guessed." if guessed else ""
-    cause = f"guesses on {share}" if guessed else "a curve other than the logistic one"
+        return ""
+    if guessing.verdict == Verdict.obstructed:
+        upsets = guessing.p_value is not None and guessing.p_value <= alpha
+        return "cycles remain beyond what guessed votes would explain." * upsets
+    if not guessing.explains:
+        return "these votes are too few to tell cycles from guessing."
+    cause = "a curve other than the logistic one"
+    if guessing.p_value is not None and guessing.p_value <= alpha:
+        share = f"{guessing.lower or 0:.0%} to {guessing.upper or 0:.0%}"
+        cause = f"guesses on about {guessing.estimate:.0%} of the votes ({share})"
     if summary.ties is None and guessing.estimate > 0:
         cause = "a judge that saturates"
     return f"no cycle is detected beyond what {cause} would explain."

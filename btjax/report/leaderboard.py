@@ -84,7 +84,7 @@ def _effects(board: Leaderboard) -> str:
 
 def _cycles(board: Leaderboard) -> str:
     effect = board.cyclic_effect
-    if effect is None:
+    if effect is None or effect.estimate is None:
         return "cannot be measured from these votes, so nothing checks the ranking."
     if effect.lower is None:
         return f"the pooled probabilities are {effect.estimate:.2f} logits from any ranking."
@@ -98,7 +98,8 @@ def _cycles(board: Leaderboard) -> str:
 
 def _misfit(board: Leaderboard) -> str:
     """Some pairs always fit worst, so they are named only if there are cycles to explain."""
-    if board.cyclic_effect is None or board.cyclic_effect.lower == 0:
+    effect = board.cyclic_effect
+    if effect is None or effect.estimate is None or effect.lower == 0:
         return ""
     return "; ".join(
         f"{short(x.a, 22)} over {short(x.b, 22)} {x.wins_a / (x.wins_a + x.wins_b):.0%} of "

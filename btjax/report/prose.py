@@ -55,11 +55,12 @@ def _data(audit: Audit, title: str) -> str:
 def _verdict(audit: Audit) -> str:
     summary = audit.summary
     evidence = "probabilities" if summary.ties is None else "votes"
+    pairs = "pairs that have a winner" if summary.ties else "pairs"
     meaning = {
         Verdict.obstructed: f"no scalar reward explains these {evidence}",
         Verdict.scalar: "one reward per response explains the pairs that could be tested",
         Verdict.inconclusive: f"the {evidence} neither rule out a scalar reward nor establish one",
-        Verdict.unidentifiable: "the pairs form no cycle, so they cannot test a scalar reward",
+        Verdict.unidentifiable: f"the {pairs} form no cycle, so they cannot test a scalar reward",
     }[summary.verdict]
     if summary.p_value is not None and summary.draws:
         p_value = f"({p_figure(summary.p_value, summary.draws)})"
@@ -87,7 +88,8 @@ def assumed(audit: Audit) -> str:
     """What was taken as independent."""
     summary = audit.summary
     if summary.unit is None:
-        return "that the probabilities have no noise."
+        rounded = " but their rounding" * bool(audit._found.findings.rounded_to)
+        return f"that the probabilities have no noise{rounded}."
     if summary.unit == "voter":
         repeats = round(summary.votes - audit._found.findings.counted.counts.sum())
         once = f" Each counts once on a pair, which sets {counted(repeats, 'vote')} aside."
@@ -205,7 +207,7 @@ def _next(audit: Audit) -> str:
             return "The cycles are real but within the tolerance: a scalar reward loses little."
         return "The effect looks small, but a warning above keeps it from being accepted."
     shared = summary.shared_cycles and summary.shared_cycles.witness
-    if obstructed and not shared and (summary.guessing or summary).verdict != Verdict.obstructed:
+    if obstructed and not shared and summary.guessing and summary.guessing.explains:
         return "The order of the rewards may be sound, but do not read their gaps as logits."
     if summary.verdicts["obstructed"]:
         return "Check the blamed comparisons. If they stand, a scalar reward will misfit there."

@@ -1,7 +1,7 @@
 """Whether more votes were collected where the first ones disagreed.
 
 The exact test takes each pair's number of votes as fixed. If a disagreement calls for more, the
-pairs with few votes are all unanimous and the others never are, and that reads as cycles.
+pairs with few votes all have a clear winner and the others seldom do, and that reads as cycles.
 """
 
 import numpy as np
@@ -10,21 +10,32 @@ from jaxtyping import Float, Int
 from btjax.evidence.monte_carlo import monte_carlo_p
 from btjax.table.ragged import PerPair, PromptGraphs
 
-_LEVEL, _OTHER_LEVEL = 0.01, 0.1
+_LEVEL, _OTHER_LEVEL = (
+    0.01,
+    0.1,
+)  # One sum must stand out at the first, and the other at the second.
+_FAR, _BESIDE_FAR = 4, 0.3  # Or at this, if the pairs with fewer votes lie so many deviations out.
 
 
 def extra_votes(graphs: PromptGraphs, votes: PerPair) -> Int[np.ndarray, " pairs"]:
-    """+1 on the pairs with more votes than their prompt's mean, and −1 on those with fewer."""
+    """+1 on the pairs with more votes than their prompt's mean, and −1 on those with fewer.
+
+    A prompt whose pairs all have as many is compared with the other prompts.
+    """
     prompt = graphs.pairs.prompts()
     total = np.bincount(prompt, votes, len(graphs))
-    return np.sign(votes * graphs.pairs.sizes[prompt] - total[prompt]).astype(np.int32)
+    within = np.sign(votes * graphs.pairs.sizes[prompt] - total[prompt])
+    uneven = graphs.pairs.count(within != 0)[prompt] > 0
+    return np.where(uneven, within, np.sign(votes * len(votes) - votes.sum())).astype(np.int32)
 
 
-def follow_outcomes(unanimous: Float[np.ndarray, "2 tables"]) -> bool:
-    """From the unanimous pairs among those with more votes, and with fewer: observed, then drawn.
+def follow_outcomes(clear: Float[np.ndarray, "2 tables"]) -> bool:
+    """From the `clarity` of the pairs with more votes, and with fewer: observed, then drawn.
 
-    Cycles raise both counts, and tastes or guessing lower both, so it takes one of each.
+    Cycles raise both sums, and tastes or guessing lower both, so it takes one of each.
     """
-    more, fewer = unanimous
+    more, fewer = clear
     too_few, too_many = monte_carlo_p(-more[0], -more[1:]), monte_carlo_p(fewer[0], fewer[1:])
-    return bool(min(too_few, too_many) <= _LEVEL and max(too_few, too_many) <= _OTHER_LEVEL)
+    far = fewer[0] - fewer[1:].mean() > _FAR * fewer[1:].std()
+    weaker = _BESIDE_FAR if far else _OTHER_LEVEL
+    return bool(min(too_few, too_many) <= _LEVEL and max(too_few, too_many) <= weaker)

@@ -16,7 +16,7 @@ from btjax.stats.estimate import VoterNoise, padded_q_values
 from btjax.stats.recurring_pairs import Recurring
 from btjax.table.ragged import PerPair, PerPrompt, PromptGraphs
 
-UNANIMOUS, LINKS, _ROWS = slice(2, 4), slice(4, 11), 11  # Among those of `draw_statistics`.
+CLEAR, LINKS, _ROWS = slice(2, 4), slice(4, 11), 11  # Among those of `draw_statistics`.
 
 # Work is counted in blocks times cycles.
 _SMALL_TABLE = 20_000  # Up to this many cycles, draws are cheap.

@@ -53,6 +53,7 @@ class Findings:
     # X² and the fourth power, summed over the prompts: observed, and then drawn.
     statistics: Float[np.ndarray, "2 tables"] | None = None
     noise: VoterNoise | None = None
+    rounded_to: int | None = None  # The `N` of probabilities that are multiples of `1 / N`.
     copies: float | None = None
     guessing: Guessing | None = None
     probabilities: Float[np.ndarray, " pairs"] | None = None  # A judge's, with the orders merged.

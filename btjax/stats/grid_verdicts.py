@@ -13,7 +13,7 @@ from btjax.numerics import divide, root
 from btjax.stats.findings import Findings, Rules
 from btjax.stats.recurring_pairs import Recurring
 from btjax.stats.vote_verdicts import verdicts_of_votes
-from btjax.table.probabilities import as_samples
+from btjax.table.probabilities import as_samples, distinct_values
 from btjax.table.table import Table
 
 _ROUND_GRIDS = 4, 5, 10, 20, 50, 100  # Those to which a judge, or a print, would round.
@@ -29,8 +29,8 @@ def allow_for_grid(
     votes = verdicts_of_votes(
         as_samples(table, grid), rules._replace(independent=True), runner, recurring
     )
-    if grid in _ROUND_GRIDS and _too_regular(votes):
-        return _allow_for_rounding(table, exact, grid, rules.tolerance)
+    if grid in _ROUND_GRIDS and len(distinct_values(table)[0]) <= grid + 1 and _too_regular(votes):
+        return allow_for_rounding(table, exact, grid, rules.tolerance)
 
     def both(exact: Decision, sampled: Decision) -> Decision:
         shown = (exact.verdict == Verdict.scalar) & (sampled.effect_upper <= rules.tolerance)
@@ -54,22 +54,28 @@ def _too_regular(votes: Findings) -> bool:
     return bool(observed < drawn.mean() / 2 and monte_carlo_p(-observed, -drawn) <= 0.01)
 
 
-def _allow_for_rounding(table: Table, exact: Findings, grid: int, tolerance: float) -> Findings:
-    """Rounding adds `1 / 12N²` to a probability's variance. That much comes off θ²."""
+def allow_for_rounding(table: Table, exact: Findings, grid: int, tolerance: float) -> Findings:
+    """Rounding adds `1 / 12N²` to a probability's variance. That much comes off θ².
+
+    One prompt's few values may all err by the whole half step, which is three times as much.
+    """
     weights, prompt = exact.field.weights, table.pairs.prompts()
     noise = np.bincount(prompt, (weights > 0) / np.maximum(weights, 0.25 / grid)) / (12 * grid**2)
 
-    def less(found: Decision, noise: np.ndarray) -> Decision:
+    def less(found: Decision, noise: np.ndarray, worst: bool) -> Decision:
         effect = root(found.effect**2 - noise)
-        doubtful = (found.verdict == Verdict.obstructed) & (effect <= tolerance)
+        least = found.effect - np.sqrt(3 * noise) if worst else effect
+        doubtful = (found.verdict == Verdict.obstructed) & (least <= tolerance)
         verdict = np.where(doubtful, Verdict.inconclusive, found.verdict)[()]
         return found._replace(verdict=verdict, effect=effect)
 
-    whole = less(exact.overall, divide(noise[exact.testable].sum(), exact.weight.sum()))
+    mean = divide(noise[exact.testable].sum(), exact.weight.sum())
+    whole = less(exact.overall, mean, worst=exact.testable.sum() == 1)
     return replace(
         exact,
-        each=less(exact.each, divide(noise, exact.weight)),
+        each=less(exact.each, divide(noise, exact.weight), worst=True),
         overall=whole,
         notices=[*exact.notices, Notice("rounded_grid", grid=grid)],
+        rounded_to=grid,
         guessing=exact.guessing if whole.verdict == Verdict.obstructed else None,
     )

@@ -16,7 +16,7 @@ from btjax.codes import Verdict
 from btjax.evidence.effect import theta
 from btjax.evidence.monte_carlo import monte_carlo_p
 from btjax.kernels.links import CLEAR_GAPS, LinkSums, link_sums
-from btjax.table.ragged import PerPair, PromptGraphs
+from btjax.table.ragged import PromptGraphs
 
 # The ramps follow a true link only roughly, and only as far as the fitted gaps are the true ones.
 # So what they explain is scaled up by `_SLACK / reliability ** _DEGREE`. Both are from simulation.
@@ -34,9 +34,10 @@ class Guessing:
     upper: float | None
     p_value: float | None
     verdict: Verdict
+    explains: bool  # Whether a link accounts for most of an obstruction.
 
 
-def sum_links(graphs: PromptGraphs, prompts: Any, runner: Runner, **pairs: PerPair) -> LinkSums:
+def sum_links(graphs: PromptGraphs, prompts: Any, runner: Runner, **pairs: Any) -> LinkSums:
     """Over the listed prompts. The keywords are the arguments of `link_sums`."""
     chunks = runner.stream(link_sums, graphs, prompts, **pairs)
     sums = [[x.sum(axis=0) for x in found] for _, found in chunks]
@@ -55,21 +56,23 @@ def guessing_in_votes(
     if not (se := scores[0, 1:].std()) > 1e-6 or not sums.gram[0, 0] > 1e-9:
         return None
     p_value, remain = float(monte_carlo_p(scores[0, 0], scores[0, 1:])), obstructed
+    explains = False
     if obstructed:
         explained = _explained(sums, scores[1:])
         if 2 * min(p_value, monte_carlo_p(explained[0], explained[1:])) <= alpha:
             reliability = max(1 - sums.absorbed / sums.along_gaps[1:-1].sum(), _LEAST_RELIABILITY)
-            missed = max(explained[0] - explained[1:].mean(), 0) * (
-                _SLACK / reliability**_DEGREE - 1
-            )
+            gain = max(explained[0] - explained[1:].mean(), 0)
+            missed = gain * (_SLACK / reliability**_DEGREE - 1)
             # Without each vote's own square, X² does not react to a link's other variances.
             left = square - linear[0] - explained
             remain = monte_carlo_p(left[0] - missed, left[1:]) <= alpha
+            explains = not remain and _SLACK * gain >= left[0] - left[1:].mean()
 
     upper = _most_guessing(sums.upsets)
     share, lower = (min(_share(x / sums.gram[0, 0]), upper) for x in scores[0, 0] - [0, 2.5 * se])
     verdict = Verdict.obstructed if remain else Verdict.inconclusive
-    return Guessing(share, _LEAST_SHARE * lower * (p_value <= 0.025), upper, p_value, verdict)
+    shown = p_value <= 0.025 and (explains or not obstructed)  # Cycles, too, make upsets.
+    return Guessing(share, _LEAST_SHARE * lower * shown, upper, p_value, verdict, bool(explains))
 
 
 def guessing_in_probabilities(
@@ -83,7 +86,8 @@ def guessing_in_probabilities(
     explained = _explained(sums, np.array(scores)[1:, None])[0] - by_chance * energy
     left = theta(energy - _SLACK * max(explained, 0) / (1 - by_chance), information)
     verdict = Verdict.obstructed if left > tolerance else Verdict.inconclusive
-    return Guessing(_share(scores[0] / sums.gram[0, 0]), None, None, None, verdict)
+    share = _share(scores[0] / sums.gram[0, 0])
+    return Guessing(share, None, None, None, verdict, explains=verdict != Verdict.obstructed)
 
 
 def _explained(sums: LinkSums, scores: Float[np.ndarray, "5 tables"]) -> np.ndarray:

@@ -11,24 +11,26 @@ from btjax.kernels.prompts import field_gram
 from btjax.numerics import divide
 from btjax.stats.adjustment import Adjusted, cell_graphs, pseudo_inverse
 from btjax.stats.estimate import Estimate
+from btjax.stats.findings import Findings
+from btjax.stats.grid_verdicts import allow_for_rounding
 from btjax.stats.judge_verdicts import verdicts_of_probabilities
 from btjax.stats.recurring_pairs import Recurring
 from btjax.table.pooling import merge_rows
 from btjax.table.probabilities import mean_logits, row_logits
 from btjax.table.ragged import sum_by
-from btjax.table.table import Table
 
 _FEWEST_PROMPTS = 10  # For an interval.
 
 
 def adjust_judge(
-    table: Table, position: bool, tolerance: float, runner: Runner, recurring: Recurring
+    findings: Findings, position: bool, tolerance: float, runner: Runner, recurring: Recurring
 ) -> Adjusted:
     """Fits the effects to the cyclic part of the logits, by weighted least squares.
 
     One order a pair will do, unless being shown first is itself a gradient. Certain probabilities
     have no logit, and are left out of that fit.
     """
+    table = findings.counted
     rows = table.rows()
     cells, logits, copies = (
         merge_rows(rows, rows.pair, position),
@@ -41,7 +43,8 @@ def adjust_judge(
     mean, scale = divide(total, judged), np.abs(cells.design).max(axis=0) + 1e-300
     weights = (judged > 0) * scipy.special.expit(mean) * scipy.special.expit(-mean)
     fields = np.column_stack([cells.design / scale, mean])
-    grams = runner.run(field_gram, cell_graphs(table, cells), weights=weights, fields=fields)
+    graphs = cell_graphs(table, cells)
+    grams = np.asarray(runner.run(field_gram, graphs, weights=weights, fields=fields))
 
     gram = grams.sum(axis=0)
     inverse = pseudo_inverse(gram[:-1, :-1], weights.sum())
@@ -55,6 +58,8 @@ def adjust_judge(
     logits = logits - side * (cells.design / scale @ effects)[cells.of_row]
     merged = mean_logits(logits, copies, 2 * rows.pair + rows.swapped, len(table.edges))
     after = verdicts_of_probabilities(replace(table, logits=merged), tolerance, runner, recurring)
+    if findings.rounded_to:
+        after = allow_for_rounding(table, after, findings.rounded_to, tolerance)
     spare = len(cells.pair) - len(table.edges) + after.fits.cycles.sum() - fixed.sum()
     effect = None if spare <= 0 or np.isnan(after.overall.effect) else float(after.overall.effect)
     remain = after.overall.verdict == Verdict.obstructed

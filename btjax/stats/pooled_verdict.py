@@ -1,5 +1,6 @@
 """The verdict on all prompts as one graph, with the prompt as the unit."""
 
+from dataclasses import astuple
 from typing import NamedTuple
 
 import numpy as np
@@ -49,9 +50,9 @@ def pooled_verdict(
         table.without_covariates(), pooled, position, 0.0, tie_model="drop", firth=False
     )
     found: PooledCycles = pooled_cycles(table, votes, fit_pooled(votes.edges), clusters)
-    if found.effect is None or found.effect.upper is None or found.p_value is None:
+    if found.effect is None or found.p_value is None:
         return PooledVerdict(Verdict.inconclusive)
-    rejects, effect, upper = found.p_value <= rules.alpha, found.effect.estimate, found.effect.upper
+    rejects, (effect, _, upper) = found.p_value <= rules.alpha, astuple(found.effect)
 
     if table.kind is Kind.probabilities:
         mean = verdicts_of_probabilities(graph, rules.tolerance, runner, None).overall

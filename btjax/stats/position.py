@@ -9,7 +9,7 @@ from btjax.stats.estimate import Estimate, normal_tail
 from btjax.table.ragged import sum_by
 from btjax.table.table import Rows, Table
 
-_FEWEST_VOTERS = 10  # Counted once for each prompt.
+_FEWEST_CLUSTERS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +31,11 @@ def position_within_pairs(table: Table, independent: bool) -> Estimate | None:
 
 
 def _design_effect(table: Table, both: Bool[np.ndarray, " pairs"]) -> float:
-    """How much more the test's score varies for one voter's votes on a prompt going together."""
-    if (rows := table.distinct_rows) is None or len(rows.voters) < 2:
+    """How much more the test's score varies for one voter's votes going together.
+
+    Those on one prompt may, and those on all. With few voters, the effect is that of just these.
+    """
+    if (rows := table.distinct_rows) is None or not rows.several_voters():
         return 1.0
     rows, size = rows.only(both[rows.pair]), len(rows.voters) + 1
     assert rows.voter is not None
@@ -45,13 +48,16 @@ def _design_effect(table: Table, both: Bool[np.ndarray, " pairs"]) -> float:
         side**2 * (wins * (1 - p) ** 2 + losses * p**2),
     )
 
-    codes = table.pairs.prompts()[rows.pair] * size + rows.voter % size
-    own, alone = (
-        np.bincount(np.unique(codes, return_inverse=True)[1], x) for x in (scores, squares)
-    )
-    if np.count_nonzero(alone) < _FEWEST_VOTERS:
-        return 1.0
-    return max(np.sum((own - alone * own.sum() / alone.sum()) ** 2) / alone.sum(), 1.0)
+    def clustered(codes: np.ndarray) -> float:
+        cluster = np.unique(codes, return_inverse=True)[1]
+        own, alone = (np.bincount(cluster, x) for x in (scores, squares))
+        if (clusters := np.count_nonzero(alone)) < _FEWEST_CLUSTERS:
+            return 1.0
+        scatter = np.sum((own - alone * own.sum() / alone.sum()) ** 2) / alone.sum()
+        return scatter * clusters / (clusters - 3.5)  # That stands in for Student's t.
+
+    voter = rows.voter % size
+    return max(clustered(table.pairs.prompts()[rows.pair] * size + voter), clustered(voter), 1.0)
 
 
 def mantel_haenszel(

@@ -8,12 +8,17 @@ import scipy
 from btjax.batching.runner import Runner
 from btjax.evidence.monte_carlo import monte_carlo_p
 from btjax.evidence.pearson import pearson
+from btjax.kernels.prompts import field_gram
 from btjax.numerics import divide
-from btjax.stats.findings import TestedField
+from btjax.stats.estimate import variance_ratio_p
+from btjax.stats.findings import Findings, TestedField
 from btjax.stats.recurring_pairs import PairSurplus, RecurringPairs
 from btjax.stats.witnesses import Witness, find_witnesses
+from btjax.table.ragged import sum_by
+from btjax.table.table import Rows
 
 _FLIPS, _FEWER_FLIPS, _MANY_PAIRS = 999, 127, 200_000
+_BLOCS = 32  # Voters are merged into this many.
 
 
 class SharedTest(NamedTuple):
@@ -24,13 +29,18 @@ class SharedTest(NamedTuple):
 
 
 def shared_cycles_test(
-    recurring: RecurringPairs, surplus: PairSurplus, alpha: float, runner: Runner
+    recurring: RecurringPairs,
+    surplus: PairSurplus,
+    findings: Findings,
+    alpha: float,
+    runner: Runner,
 ) -> SharedTest | None:
     """Tests each recurring pair's surplus, summed over the prompts. None if none could vary.
 
     The sums are ranked among those of the drawn tables, which has power at one vote a pair. But
     prompts with cycles of their own inflate them too, in no common direction. So they must also
     stand out when each prompt's sign is flipped at random. Probabilities get only that test.
+    Where the voter is the unit, the sums must stand out from the voters' scatter as well.
     """
     if not surplus.variance.any():
         return None
@@ -40,6 +50,8 @@ def shared_cycles_test(
         p_value = float(monte_carlo_p(statistic[0], statistic[1:]))
     if p_value <= alpha:
         p_value = max(p_value, _sign_flip_p(recurring, surplus, runner.rng()))
+    if p_value <= alpha and findings.unit == "voter":
+        p_value = max(p_value, _voters_p(recurring, surplus, findings.counted.rows(), runner))
     if p_value > alpha:
         return SharedTest(p_value)
 
@@ -67,3 +79,30 @@ def _sign_flip_p(
     flips = _FLIPS if len(each) <= _MANY_PAIRS else _FEWER_FLIPS
     flipped = np.array([statistic(rng.integers(0, 2, prompts) * 2 - 1) for _ in range(flips)])
     return float(monte_carlo_p(statistic(np.ones(prompts)), flipped))
+
+
+def _voters_p(recurring: RecurringPairs, surplus: PairSurplus, rows: Rows, runner: Runner) -> float:
+    """An F test of the summed surplus, against the cyclic parts of each voter's distance from it.
+
+    A voter's lasting tastes recur on every prompt, so more prompts do not average them out.
+    """
+    assert rows.voter is not None
+    wins, losses = rows.oriented()[:, :2].T
+    votes, pooled = wins + losses, recurring.pooled.table
+    won, cast = sum_by(rows.pair, np.column_stack([wins, votes]), len(surplus.each)).T
+    errors = wins - votes * divide(won - surplus.each, cast)[rows.pair]
+    place = recurring.pooled.pair[rows.pair] * _BLOCS + rows.voter % _BLOCS
+    sums = sum_by(place, np.column_stack([errors, votes]), len(pooled.edges) * _BLOCS)
+    errors, votes = sums.T.reshape(2, -1, _BLOCS)
+
+    total, share = errors.sum(axis=1, keepdims=True), divide(votes, votes.sum(1, keepdims=True))
+    apart = np.where(share < 1, divide(errors - share * total, np.sqrt(1 - share)), errors)
+    weights = np.zeros(len(pooled.edges))
+    weights[recurring.places] = surplus.variance
+    fields = divide(np.hstack([total, apart]), weights[:, None])
+    (gram,) = np.asarray(runner.run(field_gram, pooled, weights=weights, fields=fields))
+    voters = max(1 / np.average(np.sum(share**2, axis=1), weights=weights), 2)
+    noise, variance = gram[1:, 1:].trace(), 2 * np.sum(gram[1:, 1:] ** 2) * voters / (voters - 1)
+    if noise < 1e-9 * gram[0, 0]:  # The voters agree to the last vote.
+        return 0.0
+    return float(variance_ratio_p(gram[0, 0] - noise, noise, variance, voters))

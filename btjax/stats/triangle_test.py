@@ -40,7 +40,9 @@ def triangle_p(votes: VoterVotes, design_effect: float, rng: np.random.Generator
             counts = votes.counts[sides[chunk].T, :, :blocs].astype(np.float64)
             products[chunk] = _products(counts, splits, size[chunk].prod(axis=1))
     sums = np.bincount(prompt, products)
-    return normal_tail(sums.sum() / np.sqrt(design_effect * sums @ sums)) if sums.any() else 1.0
+    if not sums.any():
+        return 1.0
+    return normal_tail(float(sums.sum() / np.sqrt(design_effect * sums @ sums)))
 
 
 def _products(

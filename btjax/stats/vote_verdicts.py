@@ -14,7 +14,7 @@ from btjax.notices import Notice
 from btjax.numerics import divide
 from btjax.stats.added_votes import extra_votes, follow_outcomes
 from btjax.stats.estimate import Estimate, significant
-from btjax.stats.exact_tests import LINKS, UNANIMOUS, Tests, compile_ahead, exact_tests
+from btjax.stats.exact_tests import CLEAR, LINKS, Tests, compile_ahead, exact_tests
 from btjax.stats.findings import Findings, Rules, TestedField
 from btjax.stats.guessing import Guessing, guessing_in_votes, sum_links
 from btjax.stats.position import position_within_pairs
@@ -41,7 +41,7 @@ def verdicts_of_votes(table: Table, rules: Rules, runner: Runner, recurring: Rec
     tests = exact_tests(graphs, counts, extra, fits, tested, alpha, runner, recurring)
     if voters:
         tests = allow_for_voters(tests, voters, graphs, pairs, runner)
-    if added := follow_outcomes(tests.draws.sums[UNANIMOUS]):
+    if added := follow_outcomes(tests.draws.sums[CLEAR]):
         tests = _withheld(tests)
     laws, sums, undecided = tests.laws, tests.draws.sums[:2], tests.undecided
     testable, position = np.asarray(laws.df) > 0, position_within_pairs(table, independent)
@@ -52,10 +52,10 @@ def verdicts_of_votes(table: Table, rules: Rules, runner: Runner, recurring: Rec
     each, whole = decide(tests.each, tests.p_value, variance, alpha, tolerance, blocked, undecided)
     if added:
         notices.append(Notice("added_votes"))
+    elif testable.any() and np.isnan(whole.effect):
+        notices.append(Notice("unreplicated"))
     elif whole.too_regular:
         notices.append(Notice("too_regular", z=whole.z))
-    if testable.any() and np.isnan(whole.effect) and not added:
-        notices.append(Notice("unreplicated"))
     notices += [Notice("fractional", prompts=fractional.sum())] if fractional.any() else []
     notices += [Notice("large", prompts=large.sum())] if large.any() else []
     notices += [Notice("undecided", prompts=undecided.sum())] if undecided.any() else []

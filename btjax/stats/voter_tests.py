@@ -1,6 +1,7 @@
-"""The exact tests, corrected for voters who judge several pairs of a prompt."""
+"""The exact tests, corrected for voters who cast several votes."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def allow_for_voters(
 
 
 def _compare_voters(
-    votes: VoterVotes, graphs: PromptGraphs, prompts: Indices, runner: Runner, **arrays: PerPair
+    votes: VoterVotes, graphs: PromptGraphs, prompts: Indices, runner: Runner, **arrays: Any
 ) -> tuple[BetweenVoters, float]:
     """Each prompt's sums, and how much a sum over prompts varies for tastes that last.
 
@@ -79,7 +80,7 @@ def _compare_voters(
 
 
 def _least_excess(
-    found: BetweenVoters, excess: np.ndarray, linked: np.ndarray, information: np.ndarray
+    found: BetweenVoters, excess: np.ndarray, linked: np.ndarray, information: Any
 ) -> float | None:
     """The summed excess, less all that the fit or one upset could add. None with few voters."""
     if np.average(found.votes, weights=information) < _MANY_VOTES:

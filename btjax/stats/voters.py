@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from jaxtyping import Float
 
-from btjax.models.bradley_terry import half_wins
+from btjax.numerics import divide
 from btjax.stats.estimate import Estimate, normal_tail, padded_q_values
 from btjax.stats.findings import Findings
 from btjax.stats.position import flips_by_voter
@@ -49,10 +50,13 @@ def voter_habits(panel: Panel, findings: Findings | None) -> Habits:
     fit = np.full((4, size), np.nan)
     if findings is not None:
         gaps = np.nan_to_num(panel.graphs.gaps(findings.fits.rewards)[pair])
-        repeats = np.maximum(counts.sum(axis=1), 1) if findings.unit == "voter" else 1
+        decisive = counts[:, :2]
+        repeats = np.maximum(decisive.sum(axis=1), 1) if findings.unit == "voter" else 1
         weights = _checked(panel, findings, pair, voter) / repeats
-        fit = _signed_root_deviance(gaps, weights[:, None] * counts, voter, size)
+        prompt = panel.graphs.pairs.prompts()[pair] if findings.unit == "voter" else None
+        fit = _signed_root_deviance(gaps, weights[:, None] * decisive, voter, size, prompt)
     own_items = panel.own_items()
+    order = np.bincount(of_row, np.where(rows.swapped, -1, 1) * rows.counts.sum(axis=1))
     partial = on_own_responses(panel, own_items, pair, voter)
     return Habits(
         totals.sum(axis=1),
@@ -62,7 +66,7 @@ def voter_habits(panel: Panel, findings: Findings | None) -> Habits:
         flips=flips_by_voter(rows) * panel.ordered,
         agreement_with=_pairwise(pair, voter, sides, size) if 1 < size - 1 <= _FEW_JUDGES else None,
         self_preference={
-            v: self_preference(panel, own, pair, counts, voter == v, partial)
+            v: self_preference(panel, own, pair, counts, order, voter == v, partial)
             for v, own in own_items.items()
         },
     )
@@ -78,24 +82,46 @@ def _checked(panel: Panel, findings: Findings, pair: ByVoter, voter: ByVoter) ->
 
 
 def _signed_root_deviance(
-    gap: ByVoter, counts: ByVoter, voter: ByVoter, size: int
+    gap: ByVoter, counts: ByVoter, voter: ByVoter, size: int, prompt: ByVoter | None
 ) -> Float[np.ndarray, "4 _"]:
-    """Votes against the fit, weighted by how clear the pair is; those expected; a score; its q.
+    """Wins against the fit, weighted by how clear the pair is; those expected; a score; its q.
 
     The score is the signed root of the Poisson deviance between the two, which is near N(0, 1)
-    however many the votes. One upset cannot make it large, as it would a plain z-score.
+    however many the votes. One upset cannot make it large, as it would a plain z-score. Given
+    the `prompt`, one voter's votes on it may go together.
     """
     clarity, votes = np.tanh(np.abs(gap) / 2), counts.sum(axis=1)
     upset = (1 - clarity) / 2
-    against = np.where(gap <= 0, *half_wins(counts).T)
+    against = np.where(gap <= 0, *counts.T)
     terms = np.stack([votes, against, votes * upset, votes * clarity * upset * (1 - upset)])
-    weight, seen, expected, variance = sum_by(voter, (clarity * terms).T, size).T
+    terms *= clarity
+    weight, seen, expected, variance = sum_by(voter, terms.T, size).T
     with np.errstate(divide="ignore", invalid="ignore"):
         deviance = 2 * (np.where(seen > 0, seen * np.log(seen / expected), 0) - seen + expected)
         score = np.sign(seen - expected) * np.sqrt(np.maximum(deviance, 0) * expected / variance)
     score[-1] = np.nan
-    q_value = padded_q_values(np.array(list(map(normal_tail, score))))
-    return np.stack([_share(seen, weight), _share(expected, weight), score, q_value])
+    p_value = np.array(list(map(normal_tail, score)))
+    if prompt is not None:
+        dispersion, df = _dispersion(terms[1] - terms[2], terms[3], voter, size, prompt)
+        # Upsets that come in bunches have a longer tail, which the gamma deviance has too.
+        ratio = np.maximum(divide(seen, expected), 1)
+        gamma = expected * np.sqrt(divide(2 * (ratio - 1 - np.log(ratio)), variance))
+        score = np.where(dispersion > 1, np.minimum(score, gamma), score)
+        score /= np.sqrt(np.maximum(dispersion, 1))
+        p_value = np.where(dispersion > 1, scipy.special.stdtr(df, -score), p_value)
+    shares = _share(seen, weight), _share(expected, weight)
+    return np.stack([*shares, score, padded_q_values(p_value)])
+
+
+def _dispersion(
+    errors: ByVoter, variances: ByVoter, voter: ByVoter, size: int, prompt: ByVoter
+) -> tuple[Each, Each]:
+    """How much the other voters' upsets bunch by prompt, as a ranking's do; and its df."""
+    codes, ballot = np.unique(prompt * size + voter, return_inverse=True)
+    error, variance = sum_by(ballot, np.column_stack([errors, variances]), len(codes)).T
+    own = sum_by(codes % size, np.column_stack([error**2, variance, variance**2]), size)[:-1]
+    squares, total, spread = np.pad(own.sum(axis=0) - own, ((0, 1), (0, 0))).T
+    return divide(squares, total), np.maximum(divide(total**2, spread), 1)
 
 
 def _pairwise(pair: np.ndarray, voter: np.ndarray, sides: np.ndarray, size: int) -> np.ndarray:

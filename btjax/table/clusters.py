@@ -24,7 +24,7 @@ class Clusters(NamedTuple):
             return cls({",".join(table.origin.columns()["cluster"]): rows.cluster})
         if len(set(table.names)) < len(table.names):
             ways["prompt"] = table.pairs.prompts()[rows.pair]
-        if rows.voter is not None and len(rows.voters) > 1 and not independent:
+        if rows.voter is not None and rows.several_voters() and not independent:
             voter = rows.voter % (len(rows.voters) + 1)  # Rows with no voter make one more.
             if np.bincount(voter, rows.counts.sum(axis=1))[: len(rows.voters)].max() > 1.5:
                 ways["voter"] = voter

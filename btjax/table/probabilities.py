@@ -9,7 +9,7 @@ from btjax.limits import CLIPPED_LOGIT
 from btjax.table.ragged import sum_by
 from btjax.table.table import Kind, Rows, Table
 
-_FEWEST_VALUES, _FINEST, _FINEST_MIXED = 10, 128, 32
+_FEWEST_VALUES, _FEWEST_STEPS, _FINEST, _COINCIDENCE = 10, 5, 128, 1e-4
 
 
 def mean_logits(
@@ -39,26 +39,51 @@ def row_logits(rows: Rows) -> Float[np.ndarray, " rows"]:
         return np.log(rows.counts[:, 0]) - np.log(rows.counts[:, 1])
 
 
+def distinct_values(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """The probabilities that occur, in order, and on how many distinct rows."""
+    counts = table.rows().counts
+    return np.unique((counts[:, 0] / counts.sum(axis=1)).round(9), return_counts=True)
+
+
 def grid_of(table: Table) -> int | None:
     """The least `N` of which every probability could be a share, perhaps rounded for print.
 
-    If the values are all simple fractions, but of different `N`, it is their median.
+    The shares may have been kept off 0 and 1, by clipping or by adding up to half a win each way.
     """
     if table.kind is not Kind.probabilities or table.counts.sum() < _FEWEST_VALUES:
         return None
-    counts = table.rows().counts
-    values, times = np.unique((counts[:, 0] / counts.sum(axis=1)).round(9), return_counts=True)
-    if len(values) > _FINEST_MIXED**2:
+    values, times = distinct_values(table)
+    if len(values) > _FINEST**2 / 3:  # There are not so many fractions.
         return None
-    sizes = np.arange(1, _FINEST + 1)[:, None]
+    grids, margin = [_grid(values, times)], min(values[0], 1 - values[-1])
+    if margin > 0 and len(values) >= _FEWEST_STEPS:
+        extreme = np.minimum(values, 1 - values) < margin + 1e-9
+        for shares in (
+            np.where(extreme, values.round(), values),
+            (values - margin) / (1 - 2 * margin),
+        ):
+            if (grid := _grid(shares, times)) and margin * grid < 0.5:
+                grids.append(grid)
+    return min(filter(None, grids), default=None)
+
+
+def _grid(values: Float[np.ndarray, " values"], times: Int[np.ndarray, " values"]) -> int | None:
+    """Their common denominator; or the median one, if all are simpler fractions than by chance."""
+    sizes, found = np.arange(1, _FINEST + 1)[:, None], []
     nearest = np.round(values * sizes) / sizes
-    exact = np.abs(nearest - values) < 1e-6
-    printed = [np.abs(nearest.round(digits) - values) < 1e-6 for digits in (2, 3, 4, 5)]
-    if (common := np.any([x.all(axis=1) for x in (exact, *printed)], axis=0)).any():
-        return int(common.argmax()) + 1
-    if exact[:_FINEST_MIXED].any(axis=0).all():
-        return int(np.median(np.repeat(exact.argmax(axis=0) + 1, times * (values % 1 > 0))))
-    return None
+    for digits in (2, 3, 4, 5, 9):
+        fits = np.abs(nearest.round(digits) - values) < 1e-6
+        found += sizes[fits.all(axis=1), 0].tolist()
+        if fits.any(axis=0).all():
+            least = fits.argmax(axis=0) + 1
+            # About 0.3 N² fractions have a denominator up to N.
+            chance = min(0.3 * least.max() ** 2 * max(10.0**-digits, 2e-6), 1)
+            if (
+                chance ** len(values) < _COINCIDENCE
+                and not fits.all(axis=1)[: 2 * least.max()].any()
+            ):
+                found.append(int(np.median(np.repeat(least, times * (least > 1)))))
+    return min(found, default=None)
 
 
 def as_samples(table: Table, samples: int) -> Table:

@@ -33,6 +33,10 @@ class Rows:
     voters: Sequence[str] = ()  # Their names.
     cluster: Int[np.ndarray, " rows"] | None = None  # As the user named them, by number.
 
+    def several_voters(self) -> bool:
+        """Rows with no voter count as those of one more."""
+        return self.voter is not None and len(self.voters) + bool((self.voter < 0).any()) > 1
+
     def oriented(self) -> Float[np.ndarray, "rows 3"]:
         """Wins of the pair's `i`, wins of its `j`, and ties."""
         return np.where(self.swapped[:, None], self.counts[:, [1, 0, 2]], self.counts)

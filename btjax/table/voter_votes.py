@@ -1,5 +1,6 @@
 """The voter as the unit: one vote for each voter on each pair, and who cast it."""
 
+import zlib
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,13 +24,13 @@ class VoterVotes(NamedTuple):
     counts: Int[np.ndarray, "pairs 2 blocs"]  # Wins of the pair's `i`, and wins of its `j`.
     blocs: Int[np.ndarray, " prompts"]  # How many each prompt has. They come first in `counts`.
     voter: Int[np.ndarray, "prompts blocs"]  # One in each, by number.
-    linked: Bool[np.ndarray, " prompts"]  # Whether some voter judges several of its pairs.
+    linked: Bool[np.ndarray, " prompts"]  # Whether one of its voters casts other votes too.
 
     @classmethod
     def of(cls, table: Table, rng: np.random.Generator) -> "VoterVotes | None":
         """None unless there are votes by several voters. One voter's repeats are fresh draws."""
         rows = table.distinct_rows
-        if rows is None or len(rows.voters) < 2 or table.kind is Kind.probabilities:
+        if rows is None or not rows.several_voters() or table.kind is Kind.probabilities:
             return None
         rows, size = _one_vote_each(rows, rng), len(rows.voters) + 1
         assert rows.voter is not None
@@ -39,7 +40,7 @@ class VoterVotes(NamedTuple):
         width = next((x for x in _BLOCS if x >= voters.sizes.max()), _BLOCS[-1])
         place = rows.pair * width + voters.places()[of_row] % width
         counts = sum_by(place, rows.oriented()[:, :2], len(table.edges) * width).astype(np.int32)
-        busy = (np.bincount(of_row) > 1) & (codes % size < size - 1)
+        busy = (np.bincount(rows.voter % size)[codes % size] > 1) & (codes % size < size - 1)
         by_bloc = counts.reshape(-1, width, 2).swapaxes(1, 2)
         blocs, linked = np.minimum(voters.sizes, width), voters.count(busy) > 0
         first, voter = voters.places() < width, np.zeros((len(table), width), np.int32)
@@ -49,6 +50,8 @@ class VoterVotes(NamedTuple):
 
 def _one_vote_each(rows: Rows, rng: np.random.Generator) -> Rows:
     """Of a voter's votes on a pair, in either order, one at random: never by who won."""
+    # With the seed alone, all tables of one shape would share one run of luck in favour of a side.
+    rng = np.random.default_rng([rng.integers(2**32), zlib.crc32(rows.counts.tobytes())])
     _, voter, cell = rows.by_pair_and_voter
     votes = np.bincount(cell, rows.counts.sum(axis=1))
     repeats = ((votes > 1) & (voter < len(rows.voters)))[cell]

@@ -132,7 +132,7 @@ def _audit(
     # Where the same names meet on many prompts: do those share a cycle, and do they pool to one?
     shared_cycles = pooled = None
     if recurring is not None:
-        if surplus and (shared := shared_cycles_test(recurring, surplus, alpha, runner)):
+        if shared := surplus and shared_cycles_test(recurring, surplus, findings, alpha, runner):
             shared_cycles = results.name_shared(recurring.pooled.table.names, shared)
         merged = pooled_verdict(table, recurring.pooled, findings, rules, runner)
         pooled = results.name_pooled(merged, merged.withheld and sentences([merged.withheld])[0])
@@ -171,7 +171,7 @@ def _adjusted(
     findings: Findings, position: bool, rules: Rules, runner: Runner, recurring: Recurring
 ) -> Adjusted | None:
     if findings.counted.kind is Kind.probabilities:
-        return adjust_judge(findings.counted, position, rules.tolerance, runner, recurring)
+        return adjust_judge(findings, position, rules.tolerance, runner, recurring)
     return adjust(findings, position, rules.alpha, runner, recurring)
 
 

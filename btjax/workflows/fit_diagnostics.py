@@ -77,9 +77,10 @@ def thin_notices(
     if covariance is None:
         return []
     labels = dict(enumerate(names)) | dict(enumerate(effects, votes.edges.graph.n))
-    thin = [labels[i] for i in np.flatnonzero(np.isnan(covariance.df) & pooled.known)]
-    values = dict(estimates=len(thin), names=thin, ways=list(clusters.ways))
-    return [Notice("thin_clusters", **values)] if thin else []
+    thin = [labels[i] for i in np.flatnonzero(np.isnan(covariance.df) & pooled.known).tolist()]
+    if not thin:
+        return []
+    return [Notice("thin_clusters", estimates=len(thin), names=thin, ways=list(clusters.ways))]
 
 
 def find_reference(pooled: PooledFit, names: list[str], reference: str | None) -> int | None:

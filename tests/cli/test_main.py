@@ -49,6 +49,7 @@ def test_json_is_strict_and_has_the_promised_fields(write):
         seed=1,
         alpha=0.01,
         tolerance=0.5,
+        independent=False,
         layout="custom",
         columns=dict(a=["left"], b=["right"], counts=["l", "r"]),
     )

@@ -32,7 +32,7 @@ def test_own_rows_come_back_whole_and_in_order(write, tmp_path):
     assert [row["btjax_fitted"] for row in found] == pytest.approx([0.75] * 3)
     assert [row["btjax_residual"] for row in found] == pytest.approx([0.25, None, -0.25])
     assert found[0]["btjax_verdict"] == "unidentifiable"
-    assert found[0]["btjax_voter_score"] == pytest.approx(0, abs=1e-6)
+    assert found[0]["btjax_voter_score"] is None  # No other voter checks this one.
 
 
 def test_own_rows_of_groups_from_standard_input(tmp_path):

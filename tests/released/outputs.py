@@ -107,13 +107,18 @@ def outputs(run, folder):
         files = {x: str(folder / settings[x]) for x in ("source", "scores") if x in settings}
         targets = {table: Path(folder, f"{name} {table}.parquet") for table in TABLES[command]}
         printed = run(command, settings | files, targets)
-        found |= {f"{name}: {path}": facts for path, facts in _fields(printed).items()}
+        fields = _fields(printed)
+        if command in ("audit", "leaderboard"):
+            # Three voters are too few for some claims, whose fields are then empty. They are
+            # filled if the votes are declared independent, as the first release took them to be.
+            fields = _fields(printed, run(command, settings | files | dict(independent=True), {}))
+        found |= {f"{name}: {path}": facts for path, facts in fields.items()}
         for table, path in targets.items():
             found[f"{name}: table {table}"] = {"columns": _columns(path)}
     return found
 
 
-def _fields(printed):
+def _fields(printed, *others):
     """Each path, with its types other than null. Names from the data are `*`."""
     kinds = {}
 
@@ -126,7 +131,8 @@ def _fields(printed):
             for each in value:
                 visit(f"{path}[]", each)
 
-    visit("$", printed)
+    for each in printed, *others:
+        visit("$", each)
     found = {path: {"type": " or ".join(sorted(x))} if x else {} for path, x in kinds.items()}
     found["$.schema"]["value"] = printed["schema"]
     return found

@@ -26,13 +26,14 @@ def test_guessing_is_told_from_cycles(cyclic, verdict, words):
     result = audit(0.05 + 0.9 * expit(gaps(cyclic)), 200)
     guessing = result.summary.guessing
     assert (result.summary.verdict, guessing.verdict) == (Verdict.obstructed, verdict)
-    assert 0.05 < guessing.lower < 0.1 < guessing.upper < 0.2
+    assert guessing.lower < 0.1 < guessing.upper < 0.2
+    assert guessing.explains == (guessing.lower > 0.05) == (cyclic == 0)
     assert guessing.estimate == pytest.approx(0.1, abs=0.025)
     assert words in said(result)
 
 
 def test_a_link_sharper_than_the_logistic_is_not_guessing():
-    result = audit(ndtr(gaps() / 1.7), 3000)
+    result = audit(ndtr(gaps() / 1.7), 30000)
     assert (result.summary.guessing.estimate, result.summary.verdict) == (0, Verdict.obstructed)
     assert "a curve other than the logistic" in said(result)
 
@@ -46,4 +47,15 @@ def test_a_judge_that_saturates(cyclic, remain):
 
 
 def test_no_link_explains_rock_paper_scissors():
-    assert btjax.audit(counts(q=CYCLE)).summary.guessing.verdict == Verdict.obstructed
+    assert btjax.audit(counts(q=CYCLE)).summary.guessing is None  # All its gaps are 0.
+    uneven = [("x", "y", 40, 2, 0), ("y", "z", 30, 10, 0), ("z", "x", 30, 15, 0)]
+    assert not btjax.audit(counts(q=uneven)).summary.guessing.explains
+
+
+def test_strong_cycles_at_few_votes_are_not_put_down_to_guessing():
+    rng, edges = np.random.default_rng(0), complete(4)
+    for _ in range(5):
+        result = btjax.audit(cast(rng, edges, draw(rng, edges, 1, 100, 1.0).logits, 4))
+        assert result.summary.verdict == Verdict.obstructed
+        assert (result.summary.guessing.explains, result.summary.guessing.lower) == (False, 0)
+        assert "may be sound" not in said(result)

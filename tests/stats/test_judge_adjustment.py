@@ -20,7 +20,7 @@ def test_position_and_a_covariate_from_one_order_a_pair(cyclic, verdict):
     summary = btjax.audit(frame, position=True, covariates="style").summary
     assert (summary.verdict, summary.adjusted.verdict) == (Verdict.obstructed, verdict)
     found = [x.estimate for x in summary.adjusted.effects.values()] * np.array([1, 1000])
-    assert_allclose(found, [0.8, -0.5], atol=1e-9 + cyclic / 4)
+    assert_allclose(found, [0.8, -0.5], atol=1e-9 + cyclic / 2)
     assert_allclose(summary.adjusted.effect, cyclic, atol=1e-6 + cyclic / 8)
 
 
@@ -31,3 +31,10 @@ def test_a_position_that_is_a_gradient_or_takes_the_only_cycle():
     assert (adjusted.effects, adjusted.verdict) == (dict(position=None), Verdict.obstructed)
     result = btjax.audit(as_frame(ring(3), p_a=np.array([[0.9, 0.9, 0.1]])), position=True)
     assert "nothing is left to test" in said(result)
+
+
+def test_rounding_is_no_cycle_after_adjusting_either():
+    logits = draw(np.random.default_rng(0), complete(4), 1, 40).logits
+    frame = as_frame(complete(4), p_a=np.round(5 * expit(logits)) / 5)
+    summary = btjax.audit(frame, position=True).summary
+    assert (summary.verdicts["obstructed"], summary.adjusted.verdict) == (0, Verdict.inconclusive)

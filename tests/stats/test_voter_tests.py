@@ -1,14 +1,18 @@
 import numpy as np
 import pandas as pd
+import pytest
 from numpy.testing import assert_allclose
 
 import btjax
 from benchmarks.electorates import (
     contrarians,
+    partisans,
     rankers,
     reversed_sides,
     strangers,
     tasteful,
+    with_recounts,
+    with_second_rounds,
     with_tiebreakers,
 )
 from benchmarks.synthetic import complete, draw
@@ -57,7 +61,7 @@ def test_one_voters_repeats_are_fresh_draws():
 
 def test_the_share_of_copies_is_given_where_no_voter_can_be_checked():
     rng = np.random.default_rng(0)
-    frame = independent(rng, 300, 6, 10).frame(rng).drop(columns="voter")
+    frame = independent(rng, 1500, 6, 10).frame(rng).drop(columns="voter")
     result = btjax.audit(pd.concat([frame, frame.sample(frac=0.2, random_state=0)]))
     assert_allclose(result.summary.copies, 0.2, atol=0.05)
     assert "of them would explain this" in said(result)
@@ -105,3 +109,26 @@ def test_votes_added_after_a_disagreement_get_no_verdict():
     assert "more votes where the first ones disagreed" in said(result)
     at_random = (rng.random((100, 10, 1)) < 0.4) | (np.arange(5) < 2)
     assert btjax.audit(voters.frame(rng, at_random)).summary.p_value is not None
+
+
+def test_recounts_and_second_rounds_get_no_verdict():
+    rng = np.random.default_rng(0)
+    voters = independent(rng, 300, 4, 11)
+    for frame in with_recounts(rng, voters, 5), with_second_rounds(rng, voters):
+        assert evidence(btjax.audit(frame)) == (Verdict.inconclusive, None, None)
+
+
+@pytest.mark.parametrize("teams", [False, True])
+def test_a_few_voters_lasting_leanings_are_no_shared_cycle(teams):
+    frame = partisans(np.random.default_rng(0), 200, 5, teams)
+    assert btjax.audit(frame, independent=True).summary.shared_cycles.witness
+    summary = btjax.audit(frame).summary
+    assert (summary.verdict, summary.shared_cycles.witness) == (Verdict.inconclusive, None)
+
+
+def test_rows_with_no_voter_are_a_second_voter():
+    rng = np.random.default_rng(0)
+    frame = independent(rng, 10, 4, 3).frame(rng)
+    assert (
+        btjax.audit(frame.assign(voter=frame.voter.where(frame.voter == 0))).summary.unit == "voter"
+    )

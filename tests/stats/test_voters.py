@@ -1,8 +1,10 @@
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import btjax
+from benchmarks.electorates import rankers, with_own_judge
 
 
 def test_flips_ties_and_agreement():
@@ -54,3 +56,30 @@ def test_one_upset_ranks_below_a_habit():
         ("once", False),
         ("good", False),
     ]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [dict(sharp=3, ahead=1), dict(sharp=0.3, ahead=-1, star=True), dict(first=0.7)],
+    ids=["sharp", "noisy", "swayed by position"],
+)
+def test_a_judge_is_accused_only_of_favour(model):
+    for favour in 0, 2:
+        frame = with_own_judge(np.random.default_rng(0), 300, favour=favour, **model)
+        (judge,) = (x for x in btjax.audit(frame).voters if x.name == "r0")
+        assert (judge.self_preference.lower > 0) == (favour > 0)
+
+
+def test_favour_is_not_told_from_position_if_its_own_always_comes_first():
+    frame = with_own_judge(np.random.default_rng(0), 300, first=0.7, star=True)
+    (judge,) = (x for x in btjax.audit(frame).voters if x.name == "r0")
+    assert judge.self_preference.lower is judge.self_preference.p_value is None
+
+
+def test_rankers_and_those_who_tie_do_not_fit_badly():
+    rng = np.random.default_rng(0)
+    frame = rankers(rng, 12, 8, 12).frame(rng)
+    frame.loc[(frame.voter == 0) & (rng.random(len(frame)) < 0.6), "winner"] = "tie"
+    assert min(x.q_value for x in btjax.audit(frame).voters) > 0.05
+    frame.loc[frame.voter == 1, "winner"] = rng.choice(["a", "b"], 12 * 28)
+    assert [x.name for x in btjax.audit(frame).voters if x.q_value <= 0.05] == ["1"]

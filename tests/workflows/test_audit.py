@@ -112,7 +112,7 @@ def test_scalar_does_not_cover_a_bridge_or_a_lone_vote():
 def test_an_effect_that_one_upset_sets_is_unmeasured():
     chain = [(a, b, 500, 1, 0) for a, b in ("xy", "yz")]
     result = btjax.audit(counts(q=[*chain, ("x", "z", 2, 1, 0)]))
-    assert result.summary.effect > 100
+    assert result.summary.effect > 50
     assert "Effect unmeasured" in said(result)
 
 

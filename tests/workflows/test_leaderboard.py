@@ -11,6 +11,7 @@ from scipy.special import expit
 from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
 import btjax
+from benchmarks.electorates import linked_groups
 from benchmarks.synthetic import complete
 from tests.examples import CITATIONS, PUDDING, PUDDING_PAIRS, baseball, pairs, run
 
@@ -138,7 +139,7 @@ def test_ties_shrink_only_their_own_pairs_variance():
 def test_too_few_clusters_withhold_the_cyclic_effect(column, flag):
     frame = battles(prompts=5).rename(columns=dict(prompt=column))
     board = btjax.leaderboard(frame)
-    assert board.cyclic_effect is board.worst_pairs[0].z is None
+    assert {*astuple(board.cyclic_effect), board.worst_pairs[0].z} == {None}
     assert f"by {column} takes 10 clusters, and there are 5. {flag}" in board.warnings[-1]
     best = board.items[0]
     assert (best.upper - best.reward) / best.se >= stats.t(4).isf(0.025)
@@ -278,3 +279,10 @@ def test_the_command(write, tmp_path):
     assert shown.count("clustered by prompt") == 2
     assert "\x1b" not in shown
     assert len(pd.read_csv(tmp_path / "items.csv")) == 12
+
+
+@pytest.mark.parametrize(("links", "withheld"), [(1, True), (2, True), (20, False)])
+def test_groups_that_few_voters_link_get_no_intervals(links, withheld):
+    board = btjax.leaderboard(linked_groups(np.random.default_rng(0), links))
+    assert {(x.lower is None, x.rank_best is None) for x in board.items} == {(withheld, withheld)}
+    assert bool(board.warnings) == withheld

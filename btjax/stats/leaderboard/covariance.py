@@ -15,6 +15,9 @@ from btjax.table.clusters import Clusters, Labels, cluster_sums
 _THIN = 2.5  # An estimate's votes must be spread over about three clusters to have a scatter.
 _LEAST = 0.25  # Clusters that agree by luck leave at least this share of the plain variance.
 _LARGE = 0.2  # A cluster with more than this share of an estimate's votes pulls the fit its way.
+_LINKED = 0.2  # The share of an item's variance beyond which a few clusters' other votes matter.
+# Among many items, only those are checked whose variance is this much more than their own votes'.
+_FEW_ITEMS, _INDIRECT = 128, 1.1
 
 Matrix = Float[np.ndarray, "parameters parameters"]
 
@@ -54,7 +57,8 @@ def covariance_of(votes: PooledVotes, pooled: PooledFit, clusters: Clusters) -> 
     matrices = [bread @ meat @ bread for meat in meats]
     if len(matrices) > 1:
         matrices[-1] = np.tensordot(signs, matrices, 1)
-    fewest = np.min(effective, axis=0)
+    linking = (_linking_clusters(votes, pooled, bread, x) for x in clusters.ways.values())
+    fewest = np.min([*effective, *linking], axis=0)
     df = np.where(fewest < _THIN, np.nan, fewest - 1)
     return Covariance([*matrices, *(_LEAST * x for x in independent)], df)
 
@@ -93,6 +97,34 @@ def _meat(votes: PooledVotes, pooled: PooledFit, cluster: Labels) -> tuple[Matri
     shares.data = (1 - _LARGE) / (1 - shares.data.clip(_LARGE, 1 / np.sqrt(_THIN)))
     scores, clusters = scores.multiply(shares), cluster.max() + 1
     return (scores.T @ scores).toarray() * clusters / (clusters - 1), effective
+
+
+def _linking_clusters(
+    votes: PooledVotes, pooled: PooledFit, bread: Matrix, cluster: Labels
+) -> Float[np.ndarray, " parameters"]:
+    """The effective number of clusters that set an item's place by their votes on other items.
+
+    If one voter alone compares two groups of items, the fit follows that voter, whose score is then
+    0 however odd their tastes. It is infinite where no clusters matter so.
+    """
+    cell, (i, j), n = votes.cells.of_row, votes.ends.T, votes.edges.graph.n
+    _, variance = moments(pooled.logits[cell], *half_wins(votes.counted(votes.rows.oriented())).T)
+    weights = cluster_sums(cluster, [cell], [variance], len(i))
+    information = np.bincount(votes.ends.ravel(), np.repeat(weights.sum(axis=0), 2), n)
+    # No cluster's share in any variance exceeds its leverage.
+    weights = weights[weights @ gap_variances(bread)[i, j] > _LINKED / _THIN]
+    cells = np.unique(weights.indices)
+    weights, i, j, found = weights[:, cells], i[cells], j[cells], np.full(len(bread), np.inf)
+
+    variances = np.diag(bread)[:n]
+    items = np.flatnonzero((variances * information > _INDIRECT) | (n <= _FEW_ITEMS))
+    for block in np.array_split(items, 1 + len(items) * len(cells) // 10**7):
+        pulls = (bread[:, block][i] - bread[:, block][j]) ** 2
+        own = (i[:, None] == block) | (j[:, None] == block)
+        beyond = weights @ (divide(pulls, variances[block]) - divide(1.0 * own, information[block]))
+        total, squares = (np.sum(np.maximum(beyond, 0) ** k, axis=0) for k in (1, 2))
+        found[block] = np.where(total > _LINKED, divide(total**2, squares), np.inf)
+    return found
 
 
 def _by_parameter(

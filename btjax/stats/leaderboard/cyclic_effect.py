@@ -26,9 +26,9 @@ _Z = 2.576  # Nominally 99%, since upsets on lopsided pairs give the products a 
 
 @dataclass(frozen=True, slots=True)
 class CyclicEffect:
-    """θ of the pooled votes, with an approximate interval of 95% or more."""
+    """θ of the pooled votes, with an approximate interval of 95% or more. Empty if withheld."""
 
-    estimate: float
+    estimate: float | None
     lower: float | None
     upper: float | None
 
@@ -53,7 +53,7 @@ def pooled_cycles(
     if not len(pairs.ends):
         return PooledCycles()
     if few := too_few_clusters(clusters):
-        return PooledCycles(pairs=pairs, notices=(few,))
+        return PooledCycles(CyclicEffect(None, None, None), pairs=pairs, notices=(few,))
     of_votes = table.kind is not Kind.probabilities or samples is not None
     if of_votes or clusters.ways:
         return _score_interval(pairs, clusters.fewest() or len(rows.pair) + 1, of_votes)
