@@ -78,6 +78,6 @@ def _centred(
 ) -> Float[AnyArray, "units units"]:
     """Székely and Rizzo's U-centring: every row sums to 0 without its diagonal."""
     xp, n = array_module(products), present.sum(dtype=products.dtype)
-    couples = present[:, None] & present & ~np.eye(len(present), dtype=bool) & (n >= 4)
+    couples = present[:, None] & present[None] & ~np.eye(len(present), dtype=bool) & (n >= 4)
     rows = divide(xp.where(couples, products, 0).sum(axis=1), n - 2)
-    return xp.where(couples, products - rows[:, None] - rows + divide(rows.sum(), n - 1), 0)
+    return xp.where(couples, products - rows[:, None] - rows[None] + divide(rows.sum(), n - 1), 0)

@@ -72,7 +72,9 @@ def guessing_in_votes(
     share, lower = (min(_share(x / sums.gram[0, 0]), upper) for x in scores[0, 0] - [0, 2.5 * se])
     verdict = Verdict.obstructed if remain else Verdict.inconclusive
     shown = p_value <= 0.025 and (explains or not obstructed)  # Cycles, too, make upsets.
-    return Guessing(share, _LEAST_SHARE * lower * shown, upper, p_value, verdict, bool(explains))
+    return Guessing(
+        share, _LEAST_SHARE * lower if shown else 0.0, upper, p_value, verdict, bool(explains)
+    )
 
 
 def guessing_in_probabilities(

@@ -113,13 +113,18 @@ def _linking_clusters(
     information = np.bincount(votes.ends.ravel(), np.repeat(weights.sum(axis=0), 2), n)
     # No cluster's share in any variance exceeds its leverage.
     weights = weights[weights @ gap_variances(bread)[i, j] > _LINKED / _THIN]
-    cells = np.unique(weights.indices)
-    weights, i, j, found = weights[:, cells], i[cells], j[cells], np.full(len(bread), np.inf)
+    cells, found = np.unique(weights.indices), np.full(len(bread), np.inf)
+    weights, i, j = weights[:, cells], i[cells], j[cells]
 
-    variances = np.diag(bread)[:n]
+    # Rewards are centred by information here, so that one rare item does not unsettle the rest.
+    component, every = pooled.fit.component, np.arange(n)
+    shares = divide(information, np.bincount(component, information)[component])
+    mean = cluster_sums(component, [every], [shares], n)
+    centred = bread[:n, :n] - (mean @ bread[:n, :n])[component].T
+    variances = np.diag(centred) - (mean @ centred)[component, every]
     items = np.flatnonzero((variances * information > _INDIRECT) | (n <= _FEW_ITEMS))
     for block in np.array_split(items, 1 + len(items) * len(cells) // 10**7):
-        pulls = (bread[:, block][i] - bread[:, block][j]) ** 2
+        pulls = (centred[:, block][i] - centred[:, block][j]) ** 2
         own = (i[:, None] == block) | (j[:, None] == block)
         beyond = weights @ (divide(pulls, variances[block]) - divide(1.0 * own, information[block]))
         total, squares = (np.sum(np.maximum(beyond, 0) ** k, axis=0) for k in (1, 2))
