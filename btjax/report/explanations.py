@@ -70,11 +70,11 @@ def _link(summary: Summary, alpha: float) -> str:
     if guessing is None or summary.verdict != Verdict.obstructed:
         return ""
     if guessing.verdict == Verdict.obstructed:
-        upsets = guessing.p_value is not None and guessing.p_value <= alpha
+        upsets = guessing.p_value is not None and guessing.p_value <= alpha / 2
         return "cycles remain beyond what guessed votes would explain." * upsets
     if not guessing.explains:
         shared = summary.shared_cycles and summary.shared_cycles.witness
-        return "" if shared else "these votes are too few to tell cycles from guessing."
+        return "" if shared else "these votes cannot tell cycles from guessing."
     cause = "a curve other than the logistic one"
     if guessing.p_value is not None and guessing.p_value <= alpha:
         share = f"{guessing.lower or 0:.0%} to {guessing.upper or 0:.0%}"
