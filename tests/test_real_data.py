@@ -22,7 +22,9 @@ def test_llmfao(data):
     summary = btjax.audit(path).summary
     assert (summary.prompts, summary.votes, summary.ties) == (13, 8931, 3471)
     assert summary.verdicts["obstructed"] == 0
-    assert_allclose(summary.p_value, 0.9, atol=0.05)
+    assert (summary.unit, summary.verdict) == ("voter", Verdict.inconclusive)
+    assert summary.pooled.verdict == Verdict.inconclusive
+    assert btjax.leaderboard(path).cyclic_effect.lower == 0
     rewards = btjax.audit(path, pool=True).prompts[0].rewards
     assert_allclose([rewards["GPT 4"], rewards["command"]], [0.990875, 0.634184], atol=1e-6)
 
@@ -32,7 +34,11 @@ def test_arguments(data):
     result = btjax.audit(data / "arguments" / "pair_counts.csv", **columns)
     assert (result.summary.verdict, result.summary.votes) == (Verdict.obstructed, 84445)
     assert result.summary.p_value <= 0.005
-    assert 11 <= sum(prompt.p_value <= 0.05 for prompt in result.prompts) <= 15
+    guessing = result.summary.guessing
+    assert guessing.explains
+    assert guessing.lower < 0.03 < guessing.upper
+    # X² alone gives about 13, but it shares the level with a second statistic.
+    assert 9 <= sum(prompt.p_value <= 0.05 for prompt in result.prompts) <= 15
 
 
 def test_light_field(data):
@@ -88,7 +94,7 @@ def test_chatbot_arena_with_models_of_ties(data):
 
 def test_vicuna_people(data):
     summary = btjax.audit(data / "vicuna80" / "human.csv", **VICUNA).summary
-    assert_allclose(summary.p_value, 0.015, atol=0.012)
+    assert 0.01 < summary.p_value <= 0.05  # X² alone gives 0.015.
     assert summary.shared_cycles.p_value <= 0.005
     assert len(summary.shared_cycles.witness) >= 3
 

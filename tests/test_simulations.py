@@ -35,6 +35,8 @@ QUICK = {
     "clustered_intervals": dict(designs=["one voter casts half"]),
     "false_cycles": dict(designs=["voters' own cycles", "tie-breakers"]),
     "shared_effect": {},
+    "false_effects": dict(sets=FEWEST_TRIALS),
+    "false_floors": dict(sets=FEWEST_TRIALS, designs=["own cycles"]),
 }
 
 

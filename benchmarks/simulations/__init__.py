@@ -50,5 +50,7 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         clusters.clustered_intervals,
         clusters.false_cycles,
         clusters.shared_effect,
+        clusters.false_effects,
+        dependence.false_floors,
     )
 }

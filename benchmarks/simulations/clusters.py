@@ -127,3 +127,12 @@ def shared_effect(rng: Rng, sets: int = 200) -> Iterator[Row]:
     lower, upper = np.transpose([(x.lower, x.upper) for x in effects])
     yield false_alarms(f"θ = {truth:.2f}: not covered", 1 - covers(lower, truth, upper))
     yield share(f"θ = {truth:.2f}: cycles claimed", lower > 0, 0.8)
+
+
+def false_effects(rng: Rng, sets: int = 200) -> Iterator[Row]:
+    """Neither position nor length matters, though length goes with the item, and so with tastes."""
+    frames = (EQUAL["20 prompts and 20 voters"](rng) for _ in range(sets))
+    effects = [btjax.leaderboard(x, position=True, covariates="longer").effects for x in frames]
+    for name in "position", "longer":
+        missed = [1 - covers(x[name].lower, 0, x[name].upper) for x in effects]
+        yield false_alarms(f"{name}: intervals that miss", missed)

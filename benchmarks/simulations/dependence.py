@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 import btjax
 from benchmarks.electorates import (
@@ -190,3 +191,30 @@ def fair_judges(rng: Rng, sets: int = 200, designs: Collection[str] = FAIR) -> I
         audits = (btjax.audit(with_own_judge(rng, 100, **FAIR[name])) for _ in range(sets))
         lower = [x.self_preference.lower for a in audits for x in a.voters if x.name == "r0"]
         yield false_alarms(f"{name}: accused", 1 - at_most(lower, 0))
+
+
+# The voters, and how often each vote is entered.
+SCORED = {
+    "independent votes, each entered twice": (_independent, 2),
+    "own cycles": (contrarians, 1),
+    "rankers": (rankers, 1),
+}
+
+
+def false_floors(rng: Rng, sets: int = 200, designs: Collection[str] = SCORED) -> Iterator[Row]:
+    """The scores are the true rewards, so the loss has neither a floor nor an excess."""
+    for name in designs:
+        (make, copies), found = SCORED[name], []
+        for _ in range(sets):
+            voters = make(rng, 30, 5, 8)
+            rewards = np.pad(-logit(voters.chance[:, :4]), ((0, 0), (1, 0)))
+            prompt, response = np.indices(rewards.shape).reshape(2, -1)
+            names = np.char.add("r", response.astype(str))
+            scores = pd.DataFrame(dict(prompt=prompt, response=names, score=rewards.ravel()))
+            frame = pd.concat([voters.frame(rng)] * copies)
+            found.append(btjax.audit(frame, scores=scores).summary.scores)
+        yield share(f"{name}: split withheld", [x.floor is None for x in found])
+        floors = [x.floor is not None and x.floor > 2 * x.floor_se for x in found]
+        yield false_alarms(f"{name}: a floor claimed", floors)
+        excesses = [x.excess is not None and x.excess > 2 * x.excess_se for x in found]
+        yield false_alarms(f"{name}: an excess claimed", excesses)

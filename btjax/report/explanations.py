@@ -46,7 +46,7 @@ def model_score(score: ModelScore | None) -> str:
         floor = f"{part(score.floor, score.floor_se)} no scalar reward can remove"
     best = score.best_scale
     scale = "" if best is None else f", least at {best:.3g} times the scores"
-    parts = "there are too few votes a prompt to say how much of it training could remove"
+    parts = "it is not known how much of it training could remove"
     if score.excess is not None:
         excess = part(score.excess, score.excess_se)
         parts = f"{score.entropy:.3f} is entropy, {excess} a better reward model could remove"

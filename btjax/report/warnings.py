@@ -66,6 +66,8 @@ SENTENCES = dict(
     unscored="The model is scored without {responses:counted response} that it gave no score: "
     "{names:listed 3}.",
     fractional_floor="Fractional counts cannot be corrected for noise, so the floor is too high.",
+    unsplit_loss="The model's loss is not split into its parts, since these data are not "
+    "independent votes, and their noise would pass for a floor.",
     low_resolution="With so few votes a prompt, only about {resolution:.0%} of what a better "
     "reward model could remove would be seen. The rest counts as entropy.",
     # A leaderboard.

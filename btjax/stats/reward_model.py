@@ -10,6 +10,8 @@ from btjax.batching.runner import Runner
 from btjax.kernels.prompts import split_loss
 from btjax.models.bradley_terry import moments, probabilities
 from btjax.notices import Notice
+from btjax.numerics import divide
+from btjax.stats.findings import Findings
 from btjax.table.ragged import PerPrompt, sum_by
 from btjax.table.table import Kind, Table
 
@@ -46,31 +48,38 @@ class ModelScore:
 
 
 def score_model(
-    table: Table, scores: Float[np.ndarray, " responses"], runner: Runner
+    table: Table, findings: Findings, scores: Float[np.ndarray, " responses"], runner: Runner
 ) -> tuple[ModelScore, dict[str, PerPrompt], list[Notice]]:
     """On the decisive votes of the pairs with two scores. The dict has the parts of each loss."""
+    table = findings.counted if findings.unit == "voter" else table
     gaps = table.gaps(scores)
     scored = np.isfinite(gaps)
     gaps, counts = np.nan_to_num(gaps), table.decisive() * scored[:, None]
     notices = [Notice("fractional_floor")] if table.fractional[scored].any() else []
     seed = None if notices or table.kind is Kind.probabilities else runner.seeds(len(table), 1)
     each = runner.run(split_loss, table, counts=counts, scores=np.nan_to_num(scores), seed=seed)
+    bias = _bias_from_dependence(findings)
     votes, measured = np.asarray(each.votes), np.asarray(each.measured)
 
     def mean(values: np.typing.ArrayLike) -> float:
         return float(np.average(np.nan_to_num(values), weights=votes))
 
     def standard_error(values: np.typing.ArrayLike) -> float | None:
-        """That of the mean, with the prompts as the sample."""
+        """That of the mean, with the prompts as the sample. Twice it also covers the bias."""
         if (prompts := np.count_nonzero(votes)) < 2:
             return None
         deviations = votes * (np.nan_to_num(values) - mean(values))
-        return float(np.sqrt(deviations @ deviations * prompts / (prompts - 1)) / votes.sum())
+        error = np.sqrt(deviations @ deviations * prompts / (prompts - 1)) / votes.sum()
+        return float(error * (1 + bias / 2))
 
     loss, floor, excess = mean(each.loss), mean(each.floor), mean(each.excess)
-    if (resolution := mean(each.resolution)) < _DIM:
+    resolution, split = mean(each.resolution), bias <= 1
+    if not split:
+        notices.append(Notice("unsplit_loss"))
+    elif resolution < _DIM:
         notices.append(Notice("low_resolution", resolution=resolution))
-    resolved, (accuracy, bins) = resolution >= _BLIND, _calibration(gaps, counts)
+    measured, resolved = measured & split, split and resolution >= _BLIND
+    accuracy, bins = _calibration(gaps, counts)
     miscalibrated = sum(x.votes * abs(x.observed - x.predicted) for x in bins)
     score = ModelScore(
         votes=float(votes.sum()),
@@ -87,9 +96,18 @@ def score_model(
         calibration_error=miscalibrated / float(votes.sum()),
         calibration=bins,
     )
-    shown = dict(loss=votes > 0, entropy=votes > 0, floor=measured, excess=votes > 0)
+    parts = split & (votes > 0)
+    shown = dict(loss=votes > 0, entropy=parts, floor=measured, excess=parts)
     by_prompt = {name: np.where(shown[name], getattr(each, name), np.nan) for name in shown}
     return score, by_prompt | dict(scored_votes=votes), notices
+
+
+def _bias_from_dependence(findings: Findings) -> float:
+    """In standard errors. The split takes off the noise of independent votes, and no other."""
+    if {notice.code for notice in findings.notices} & {"added_votes", "sampled_grid"}:
+        return np.inf
+    noise = findings.noise
+    return float(divide(abs(noise.shift), np.sqrt(noise.variance))) if noise else 0.0
 
 
 def _calibration(gaps: np.ndarray, votes: np.ndarray) -> tuple[float, list[CalibrationBin]]:

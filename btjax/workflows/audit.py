@@ -143,7 +143,7 @@ def _audit(
     model_score, losses = None, {}
     if model is not None:
         notices += check_scores(table, scores := model.of(table))
-        model_score, losses, score_notices = score_model(table, scores, runner)
+        model_score, losses, score_notices = score_model(table, findings, scores, runner)
         notices += score_notices
 
     notices += [*table.notices, *caveats(table, findings)]

@@ -132,3 +132,15 @@ def test_rows_with_no_voter_are_a_second_voter():
     assert (
         btjax.audit(frame.assign(voter=frame.voter.where(frame.voter == 0))).summary.unit == "voter"
     )
+
+
+def test_the_loss_is_not_split_where_voters_would_fake_a_floor():
+    rng = np.random.default_rng(0)
+    scores = pd.DataFrame(dict(response=[f"r{i}" for i in range(5)], score=range(5)))
+    frame = contrarians(rng, 500, 5, 8).frame(rng)
+    naive = btjax.audit(frame, scores=scores, independent=True).summary.scores
+    assert naive.floor > 3 * naive.floor_se
+    result = btjax.audit(frame, scores=scores)
+    found = result.summary.scores
+    assert (found.loss, found.floor, found.excess) == (naive.loss, None, None)
+    assert "loss is not split" in said(result)
