@@ -51,7 +51,7 @@ class VoterVotes(NamedTuple):
 def _one_vote_each(rows: Rows, rng: np.random.Generator) -> Rows:
     """Of a voter's votes on a pair, in either order, one at random: never by who won."""
     # With the seed alone, all tables of one shape would share one run of luck in favour of a side.
-    rng = np.random.default_rng([rng.integers(2**32), zlib.crc32(rows.counts.tobytes())])
+    rng = np.random.default_rng([int(rng.integers(2**32)), zlib.crc32(rows.counts.tobytes())])
     _, voter, cell = rows.by_pair_and_voter
     votes = np.bincount(cell, rows.counts.sum(axis=1))
     repeats = ((votes > 1) & (voter < len(rows.voters)))[cell]
