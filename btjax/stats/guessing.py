@@ -4,6 +4,7 @@ Either breaks the logit model and leaves the ranking sound. Both make the residu
 fitted gaps, which real cycles do not.
 """
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -102,9 +103,25 @@ def _explained(sums: LinkSums, scores: Float[np.ndarray, "5 tables"]) -> np.ndar
     free = values > 1e-9 * (1 + values.max())
     roots, vectors, size = np.sqrt(values[free])[:, None], vectors[:, free].T, sums.along_gaps[1:-1]
     size = size / size.sum() * 1e3 * np.sqrt(1 + values.max())
-    design, targets = np.vstack([roots * vectors, size]), (vectors @ scores / roots).T
-    misfits = [scipy.optimize.nnls(design, np.append(x, size.sum()))[1] for x in targets]
-    return np.sum(targets**2, axis=1) - np.square(misfits)
+    design, targets = np.vstack([roots * vectors, size]), vectors @ scores / roots
+    sized = np.pad(targets, ((0, 1), (0, 0)), constant_values=size.sum())
+    return np.sum(targets**2, axis=0) - _nonnegative_misfit(design, sized)
+
+
+def _nonnegative_misfit(
+    design: Float[np.ndarray, "rows ramps"], targets: Float[np.ndarray, "rows tables"]
+) -> Float[np.ndarray, " tables"]:
+    """The least sum of squares with no negative slope, from trying every set of the few ramps.
+
+    That does all tables at once, and unlike older SciPy's `nnls` it ends on a singular design.
+    """
+    least = np.sum(targets**2, axis=0)
+    for used in itertools.product([False, True], repeat=design.shape[1]):
+        columns = design[:, list(used)]
+        slopes = np.linalg.pinv(columns) @ targets
+        misfit = np.sum((targets - columns @ slopes) ** 2, axis=0)
+        least = np.where((slopes >= 0).all(axis=0), np.minimum(least, misfit), least)
+    return least
 
 
 def _share(step: float) -> float:

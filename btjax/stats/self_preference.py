@@ -81,7 +81,7 @@ def self_preference(
     misfit = np.abs(divide(total, spread))
     best = misfit.argmin()
     allowed = np.union1d([0, best], np.flatnonzero(misfit <= 2))
-    found = [Estimate.normal(favour[k], se[k]) for k in allowed.tolist()]
+    found = [Estimate.normal(favour[k], float(se[k])) for k in allowed]
     agree = np.ptp(np.sign(favour[allowed])) == 0
     return Estimate(
         estimate=float(min(favour[[0, best]], key=abs)),
