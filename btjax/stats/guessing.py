@@ -126,7 +126,8 @@ def _nonnegative_misfit(
 
 def _share(step: float) -> float:
     """From one linear step, which overshoots since guessing also shrinks the fitted gaps."""
-    return float(max(step, 0) / (1 + 2 * max(step, 0)))
+    # Rounded, since the order of the sums behind it depends on the number of devices.
+    return round(float(max(step, 0) / (1 + 2 * max(step, 0))), 8)
 
 
 def _most_guessing(upsets: Float[np.ndarray, "4 2"]) -> float:

@@ -110,7 +110,7 @@ def _copies(tests: Tests) -> float | None:
     """A share `c` of votes entered twice raises either statistic by `2c / (1 + c)`, up to 1."""
     statistics = tests.draws.sums[:2]
     rise = np.max(divide(statistics[:, 0], statistics[:, 1:].mean(axis=1))) - 1
-    return float(rise / (2 - rise)) if 0 < rise <= 1 else None
+    return round(float(rise / (2 - rise)), 8) if 0 < rise <= 1 else None
 
 
 def _guessing(
