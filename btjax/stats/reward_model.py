@@ -51,7 +51,9 @@ def score_model(
     table: Table, findings: Findings, scores: Float[np.ndarray, " responses"], runner: Runner
 ) -> tuple[ModelScore, dict[str, PerPrompt], list[Notice]]:
     """On the decisive votes of the pairs with two scores. The dict has the parts of each loss."""
-    table = findings.counted if findings.unit == "voter" else table
+    # Probabilities that could be shares of samples are split as those, but each still counts once.
+    judged, table = table, findings.counted
+    weight = judged.counts.sum() / table.counts.sum() if judged.kind is not table.kind else 1.0
     gaps = table.gaps(scores)
     scored = np.isfinite(gaps)
     gaps, counts = np.nan_to_num(gaps), table.decisive() * scored[:, None]
@@ -59,7 +61,7 @@ def score_model(
     seed = None if notices or table.kind is Kind.probabilities else runner.seeds(len(table), 1)
     each = runner.run(split_loss, table, counts=counts, scores=np.nan_to_num(scores), seed=seed)
     bias = _bias_from_dependence(findings)
-    votes, measured = np.asarray(each.votes), np.asarray(each.measured)
+    votes, measured = weight * np.asarray(each.votes), np.asarray(each.measured)
 
     def mean(values: np.typing.ArrayLike) -> float:
         return float(np.average(np.nan_to_num(values), weights=votes))
@@ -79,7 +81,7 @@ def score_model(
     elif resolution < _DIM:
         notices.append(Notice("low_resolution", resolution=resolution))
     measured, resolved = measured & split, split and resolution >= _BLIND
-    accuracy, bins = _calibration(gaps, counts)
+    accuracy, bins = _calibration(gaps, weight * counts)
     miscalibrated = sum(x.votes * abs(x.observed - x.predicted) for x in bins)
     score = ModelScore(
         votes=float(votes.sum()),
@@ -104,7 +106,7 @@ def score_model(
 
 def _bias_from_dependence(findings: Findings) -> float:
     """In standard errors. The split takes off the noise of independent votes, and no other."""
-    if {notice.code for notice in findings.notices} & {"added_votes", "sampled_grid"}:
+    if any(notice.code == "added_votes" for notice in findings.notices):
         return np.inf
     noise = findings.noise
     return float(divide(abs(noise.shift), np.sqrt(noise.variance))) if noise else 0.0

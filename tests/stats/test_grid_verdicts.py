@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 
@@ -60,3 +61,10 @@ def test_rounding_is_less_noise_than_sampling(cyclic, verdict):
 def test_a_leaderboard_allows_for_the_grid():
     frame = as_frame(EDGES, p_a=shares(10)[:1]).drop(columns="prompt")
     assert btjax.leaderboard(frame).cyclic_effect.lower == 0
+
+
+def test_the_noise_of_shares_is_no_floor():
+    scores = pd.DataFrame(dict(response=range(6), score=range(6)))
+    found = btjax.audit(as_frame(EDGES, p_a=shares(10)), scores=scores).summary.scores
+    assert found.votes == pytest.approx(30 * 15)
+    assert abs(found.floor) < 3 * found.floor_se < 0.02
