@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy
+from jaxtyping import Float, Real
 
 from btjax.batching.runner import Runner
 from btjax.evidence.monte_carlo import monte_carlo_p
@@ -18,6 +19,7 @@ from btjax.table.ragged import sum_by
 from btjax.table.table import Rows
 
 _FLIPS, _FEWER_FLIPS, _MANY_PAIRS = 999, 127, 200_000
+_SIGNS_AT_ONCE = 2**20
 _BLOCS = 32  # Voters are merged into this many.
 
 
@@ -68,17 +70,18 @@ def shared_cycles_test(
 def _sign_flip_p(
     recurring: RecurringPairs, surplus: PairSurplus, rng: np.random.Generator
 ) -> float:
-    recurs = recurring.number >= 0
-    prompt, each = recurring.pairs.prompts()[recurs], surplus.each[recurs]
-    recurring = recurring._replace(number=recurring.number[recurs])
-    prompts = len(recurring.pairs.sizes)
+    recurs, prompts = recurring.number >= 0, len(recurring.pairs.sizes)
+    places = recurring.number[recurs], recurring.pairs.prompts()[recurs]
+    shape = len(recurring.places), prompts
+    by_prompt = scipy.sparse.csr_array((surplus.each[recurs], places), shape)
 
-    def statistic(signs: np.ndarray) -> float:
-        return pearson(recurring.sum(each * signs[prompt]), surplus.variance)
+    def statistic(signs: Real[np.ndarray, "flips prompts"]) -> Float[np.ndarray, " flips"]:
+        return pearson(by_prompt @ signs.T, surplus.variance)
 
-    flips = _FLIPS if len(each) <= _MANY_PAIRS else _FEWER_FLIPS
-    flipped = np.array([statistic(rng.integers(0, 2, prompts) * 2 - 1) for _ in range(flips)])
-    return float(monte_carlo_p(statistic(np.ones(prompts)), flipped))
+    flips = _FLIPS if recurs.sum() <= _MANY_PAIRS else _FEWER_FLIPS
+    sizes = np.diff([*range(0, flips, max(_SIGNS_AT_ONCE // max(shape), 1)), flips])
+    flipped = [statistic(rng.integers(0, 2, (size, prompts)) * 2 - 1) for size in sizes]
+    return float(monte_carlo_p(statistic(np.ones((1, prompts)))[0], np.concatenate(flipped)))
 
 
 def _voters_p(recurring: RecurringPairs, surplus: PairSurplus, rows: Rows, runner: Runner) -> float:
