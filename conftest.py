@@ -2,11 +2,9 @@
 
 import os
 
-import jaxtyping
-
-import tests.shapes  # noqa: F401  The hook finds it by name.
+from tests import shapes
 
 # The workers inherit this. They fill the cores, so idle BLAS threads would only spin in their way.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-jaxtyping.install_import_hook("btjax", "tests.shapes.check")
+shapes.install("btjax")

@@ -1,10 +1,14 @@
-"""The checker with which jaxtyping's import hook wraps every function of btjax under test.
+"""The decorator that jaxtyping's import hook puts on every function of btjax under test.
 
 It checks the axes of each array that has a jaxtyping annotation, also inside a tuple, and that
 axes of one name agree within a call. It checks the dtype too, unless the annotation is
 `ArrayLike`, which is converted on entry. Lists and other values are left to pyright.
+
+It stands in for `jaxtyped`, which wraps functions that have no shapes too, and checks each
+argument twice. That would take a sixth of the simulations' time.
 """
 
+import dataclasses
 import functools
 import inspect
 import typing
@@ -12,25 +16,40 @@ from types import UnionType
 
 import jaxtyping
 
+_jaxtyped = jaxtyping.jaxtyped
+
+
+def install(package):
+    def jaxtyped(*args, **kwargs):
+        return _jaxtyped(*args, **kwargs) if args else check
+
+    jaxtyping.jaxtyped = jaxtyped
+    jaxtyping.install_import_hook(package, None)
+
 
 def check(fn):
-    signature = inspect.signature(fn)
-    tests = {name: _test_for(hint) for name, hint in fn.__annotations__.items()}
-    tests = {name: test for name, test in tests.items() if test}
+    if inspect.isclass(fn):
+        if dataclasses.is_dataclass(fn):
+            fn.__init__ = check(fn.__init__)
+        return fn
+    tests = {name: test for name, hint in fn.__annotations__.items() if (test := _test_for(hint))}
     if not tests:
         return fn
+    signature = inspect.signature(fn)
 
     def require(name, value):
         if name in tests and not tests[name](value):
-            raise TypeError(f"{name} does not have the shape {fn.__annotations__[name]}")
+            shape = fn.__annotations__[name]
+            raise jaxtyping.TypeCheckError(f"{fn.__qualname__}: {name} is not {shape}: {value!r}")
 
     @functools.wraps(fn)
     def checked(*args, **kwargs):
-        for name, value in signature.bind(*args, **kwargs).arguments.items():
-            starred = signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL
-            for each in value if starred else [value]:
-                require(name, each)
-        require("return", result := fn(*args, **kwargs))
+        with _jaxtyped("context"):
+            for name, value in signature.bind(*args, **kwargs).arguments.items():
+                starred = signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL
+                for each in value if starred else [value]:
+                    require(name, each)
+            require("return", result := fn(*args, **kwargs))
         return result
 
     return checked
