@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 
 import btjax
@@ -86,16 +85,15 @@ def voters(rng: np.random.Generator, sets: int = 200) -> Iterator[Row]:
 
     def audit(sharpness: np.ndarray, vanity: float) -> dict[str, Voter]:
         logits = draw(rng, _PAIRS, 1, 60).logits + _PAIRS @ [1, -1] * 0.5
-        frames = []
+        blank, votes = as_frame(_PAIRS, logit=logits).drop(columns="logit"), []
         for v, sharp in enumerate(sharpness):
             lean = sharp * logits + vanity * ((_PAIRS == 1) @ [1, -1]) * (v == 1)
-            frame = as_frame(
-                _PAIRS, winner=np.where(rng.random(lean.shape) < expit(lean), "a", "b")
-            )
-            frames.append(
-                frame.sample(frac=1 if v < 5 else 0.005 * (v - 4), random_state=rng).assign(voter=v)
-            )
-        return {voter.name: voter for voter in btjax.audit(pd.concat(frames)).voters}
+            won = (rng.random(lean.shape) < expit(lean)).ravel()
+            rows = rng.choice(won.size, won.size if v < 5 else 3 * (v - 4), replace=False)
+            votes.append([rows, won[rows], np.full(len(rows), v)])
+        rows, won, voter = np.hstack(votes)
+        frame = blank.iloc[rows].assign(winner=np.where(won, "a", "b"), voter=voter)
+        return {voter.name: voter for voter in btjax.audit(frame).voters}
 
     alike = [audit(np.ones(45), 0) for _ in range(sets)]
     flagged = rejects([[x.q_value for x in each.values()] for each in alike])
