@@ -1,10 +1,11 @@
 """A function of one prompt, declared so that a `Runner` can pad for it and compile it."""
 
+import functools
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Int
 
 from btjax.batching.mapping import map_prompts
@@ -12,7 +13,6 @@ from btjax.batching.padding import Axis
 from btjax.graphs.incidence import Graph
 
 Result = TypeVar("Result")
-_CPU_OPTIONS: Any = {"xla_cpu_prefer_vector_width": 512}  # The draws fill the widest vectors.
 
 
 class Kernel(NamedTuple, Generic[Result]):
@@ -34,19 +34,18 @@ def kernel(task: str, **names: str) -> Callable[[Callable[..., Result]], Kernel[
     return lambda fn: Kernel(fn, task, axes)
 
 
-class Program:
-    """A kernel, traced for one shape of chunk. `types` are those of its flattened arguments."""
+@functools.cache
+def over_chunks(fn: Callable[..., Result], n: int) -> Callable[..., Result]:
+    """A kernel's function, for a chunk's edges and arrays. The devices get equal shares."""
 
-    def __init__(self, fn: Callable[..., Any], n: int, structure: Any, types: Any) -> None:
-        def on_edges(edges: Int[Array, "m 2"], arrays: dict[str, Any]) -> Any:
-            return fn(Graph(edges[:, 0], edges[:, 1], n), **arrays)
+    def on_edges(edges: Int[Array, "m 2"], arrays: dict[str, Any]) -> Result:
+        return fn(Graph(edges[:, 0], edges[:, 1], n), **arrays)
 
-        mapped = map_prompts(on_edges, chunk_size=max(types[0].shape[0] // jax.device_count(), 1))
-        self.traced, self._compiled = jax.jit(mapped).trace(*structure.unflatten(types)), None
+    def on_chunk(edges: Int[Array, "chunk m 2"], arrays: dict[str, Any]) -> Result:
+        if len(edges) > 1:
+            return map_prompts(on_edges, chunk_size=len(edges) // jax.device_count())(edges, arrays)
+        # Without `vmap` there is half as much to trace, and a third less to compile.
+        alone = on_edges(*jax.tree.map(lambda x: x[0], (edges, arrays)))
+        return jax.tree.map(lambda x: jnp.asarray(x)[None], alone)
 
-    def compile(self) -> Future[Callable[..., Any]]:
-        """Starts XLA in a thread of its own, unless that has been done."""
-        if self._compiled is None:
-            options = _CPU_OPTIONS if jax.default_backend() == "cpu" else None
-            self._compiled = ThreadPoolExecutor(1).submit(self.traced.lower().compile, options)
-        return self._compiled
+    return on_chunk

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Bool, Int
 
@@ -22,6 +23,7 @@ class Shape(NamedTuple):
 _COMMON_SHAPES = (Shape(8, 28), Shape(64, 2016))
 _MIDDLE_SHAPE = Shape(16, 120)  # In place of the second, where it holds every prompt.
 _WORK_OF_COMPILING = 3 * 10**8
+_MANY = 1024  # Prompts of one shape.
 
 
 def assign_shapes(
@@ -32,13 +34,26 @@ def assign_shapes(
     own, common = buckets(graphs.responses.sizes, graphs.pairs.sizes), _COMMON_SHAPES
     if all(x.n <= _MIDDLE_SHAPE.n and x.m <= _MIDDLE_SHAPE.m for x in own):
         common = common[0], _MIDDLE_SHAPE
-    for shape, prompts in own.items():
-        roomy = (x for x in (*preferred, *common) if shape.n <= x.n and shape.m <= x.m)
-        n, m = next(roomy, shape)
-        if len(prompts) * (n**3 + 4 * n * m + 200 * m) <= _WORK_OF_COMPILING:
-            shape = Shape(n, m)
+    for shape, prompts in reversed(own.items()):
+        taken = sorted(x for x in members if x.n <= limits.MAX_TESTED)
+        for n, m in (*preferred, *taken, *common):
+            work = len(prompts) * (n**3 + 4 * n * m + 200 * m)
+            if shape.n <= n and shape.m <= m and work <= _WORK_OF_COMPILING:
+                shape = Shape(n, m)
+                break
         members.setdefault(shape, np.zeros(len(graphs), bool))[prompts] = True
     return members
+
+
+def chunk_size(shape: Shape, prompts: int) -> int:
+    """How many of a table's prompts of this shape run side by side, in the SIMD lanes of a core.
+
+    Empty prompts cost as much as real ones, so only a large table gets large chunks. An accelerator
+    has lanes to spare.
+    """
+    if prompts > _MANY or jax.default_backend() != "cpu":
+        return max(1, min(4096 // shape.n, 2**20 // (shape.n * shape.m)))
+    return 2048 // shape.n**2 if shape.n <= _MIDDLE_SHAPE.n else 1
 
 
 def buckets(

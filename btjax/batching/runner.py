@@ -1,4 +1,4 @@
-"""Running kernels over a table's prompts, a padded chunk at a time, on all devices."""
+"""Running kernels over a table's prompts, a padded chunk at a time, on all cores or devices."""
 
 import functools
 import itertools
@@ -10,13 +10,14 @@ import jax
 import numpy as np
 from jaxtyping import UInt32
 
-from btjax.batching.kernel import Kernel, Program, Result
+from btjax.batching.kernel import Kernel, Result, over_chunks
 from btjax.batching.mapping import map_prompts
-from btjax.batching.padding import Chunk, Indices, Shape, assign_shapes
+from btjax.batching.padding import Chunk, Indices, Shape, assign_shapes, chunk_size
+from btjax.batching.program import Program, program_for
+from btjax.batching.threads import side_by_side
 from btjax.table.ragged import PromptGraphs
 
 Progress = Callable[[str, int, int], None]
-_program = functools.lru_cache(64)(Program)
 
 
 @dataclass(frozen=True)
@@ -60,19 +61,22 @@ class Runner:
     ) -> Iterator[tuple[Chunk, Result]]:
         """Padded results as they come, for a caller who keeps only sums. Prompts may repeat."""
 
-        def started() -> Iterator[tuple[Any, Any]]:
-            for chunk in itertools.chain(*self._chunks(kernel, graphs, prompts)):
-                program, arguments = _load(kernel, graphs, chunk, arrays)
-                yield chunk, program.compile().result()(*arguments)
-            yield None, None
+        def start(chunk: Chunk) -> Callable[[], tuple[Chunk, Result]]:
+            program, arguments = _load(kernel, graphs, chunk, arrays)
+            compiled, size = program.compile(), len(chunk.jobs)
+
+            def finish() -> tuple[Chunk, Result]:
+                found = compiled.result()(*arguments)
+                return chunk, jax.tree.map(lambda x: np.asarray(x)[:size], found)
+
+            return finish
 
         if len(prompts):
             self.report(kernel.task, done := 0, len(prompts))
-            # The devices work on the next chunk while the host deals with this one.
-            for (chunk, result), _ in itertools.pairwise(started()):
-                size = len(chunk.jobs)
-                yield chunk, jax.tree.map(lambda x, size=size: x[:size], jax.device_get(result))
-                self.report(kernel.task, done := done + size, len(prompts))
+            chunks = itertools.chain(*self._chunks(kernel, graphs, prompts))
+            for chunk, result in side_by_side(map(start, chunks)):
+                yield chunk, result
+                self.report(kernel.task, done := done + len(chunk.jobs), len(prompts))
 
     def prepare(
         self, kernel: Kernel[Result], graphs: PromptGraphs, prompts: Indices, **arrays: Any
@@ -96,11 +100,18 @@ class Runner:
         self, task: str, fn: Callable, draw: Callable, times: int, elements: int, **shared: Any
     ) -> Any:
         """`fn(draw(), **shared)` so many times, stacked. One call works on about `elements`."""
-        size, found = int(np.clip(2**21 // elements, 2, 128)), []
+        size = int(np.clip(2**21 // elements, 2, 128))
         mapped = map_prompts(fn, chunk_size=-(-size // jax.device_count()))
-        for done in range(0, times, size):
-            self.report(task, done, times)
-            found.append(jax.device_get(mapped(np.stack([draw() for _ in range(size)]), **shared)))
+
+        def finish(drawn: np.ndarray) -> Any:
+            return jax.device_get(mapped(drawn, **shared))
+
+        self.report(task, 0, times)
+        stacks = (np.stack([draw() for _ in range(size)]) for _ in range(0, times, size))
+        found = [finish(next(stacks))]  # Alone, or every thread would compile.
+        for each in side_by_side(functools.partial(finish, x) for x in stacks):
+            self.report(task, len(found) * size, times)
+            found.append(each)
         self.report(task, times, times)
         return jax.tree.map(lambda *chunks: np.concatenate(chunks)[:times], *found)
 
@@ -109,15 +120,15 @@ class Runner:
     ) -> list[Iterator[Chunk]]:
         """Those of each shape in use. They have one size, so a kernel compiles once for a shape."""
 
-        def of_shape(shape: Shape, jobs: np.ndarray) -> Iterator[Chunk]:
-            size = max(1, min(max(1024 // shape.n, 3), 2**24 // (shape.n * shape.m), kernel.most))
+        def of_shape(shape: Shape, member: np.ndarray, jobs: np.ndarray) -> Iterator[Chunk]:
+            size = min(chunk_size(shape, np.count_nonzero(member)), kernel.most)
             size *= jax.device_count() if len(jobs) > 1 or size > 1 else 1
             for start in range(0, len(jobs), size):
                 yield Chunk(graphs, prompts, jobs[start : start + size], shape, size)
 
-        members = assign_shapes(graphs, self.shapes).items()
-        listed = {shape: np.flatnonzero(member[prompts]) for shape, member in members}
-        return [of_shape(shape, jobs) for shape, jobs in listed.items() if len(jobs)]
+        members = assign_shapes(graphs, self.shapes)
+        listed = {shape: np.flatnonzero(member[prompts]) for shape, member in members.items()}
+        return [of_shape(x, members[x], jobs) for x, jobs in listed.items() if len(jobs)]
 
 
 def _load(
@@ -126,6 +137,4 @@ def _load(
     """A chunk's program, and its padded arguments."""
     padded = jax.tree.map_with_path(lambda path, x: chunk.pad(kernel.axis(path), x), arrays)
     arguments = chunk.pad("pairs", graphs.edges), padded
-    leaves, structure = jax.tree.flatten(arguments)
-    types = tuple(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in leaves)
-    return _program(kernel.fn, chunk.shape.n, structure, types), arguments
+    return program_for(over_chunks(kernel.fn, chunk.shape.n), *arguments), arguments

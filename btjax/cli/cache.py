@@ -10,11 +10,12 @@ from typing import Any
 import jax
 import platformdirs
 
+from btjax.batching.traces import Shelf, keeping_traces
 from btjax.io.writing import drafting
 
 
-def keep_compilations() -> None:
-    """Most of a small audit is compilation, so keep that in the user's cache folder."""
+def keep_compilations() -> contextlib.AbstractContextManager[None]:
+    """Most of a small audit is tracing and compiling, so keep both in the user's cache folder."""
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         with contextlib.suppress(OSError):
             folder = platformdirs.user_cache_dir("btjax", ensure_exists=True)
@@ -23,6 +24,15 @@ def keep_compilations() -> None:
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     with contextlib.suppress(ImportError, AttributeError):  # JAX has no public way to do this.
         _replace_entries()
+    folder = jax.config.values["jax_compilation_cache_dir"]
+    local = folder and "://" not in folder and jax.config.values["jax_enable_compilation_cache"]
+    return keeping_traces(Shelf(Path(folder), _write) if local else None)
+
+
+def _write(path: Path, entry: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with drafting(path) as draft:
+        draft.write_bytes(entry)
 
 
 @functools.cache
@@ -41,7 +51,6 @@ def _replace_entries() -> None:
         entry.unlink(missing_ok=True)
         if self.eviction_enabled or "://" in str(entry):  # JAX keeps the books of such a cache.
             return put_in_place(self, key, value)
-        with drafting(Path(entry)) as draft:
-            draft.write_bytes(value)
+        _write(Path(entry), value)
 
     LRUCache.put = put

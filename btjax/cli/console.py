@@ -1,4 +1,4 @@
-"""What every command shares: progress, errors, input, output and JAX's settings."""
+"""What every command shares: progress, errors, input, and output."""
 
 import contextlib
 import functools
@@ -6,13 +6,11 @@ import gc
 import json
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import jax
 import typer
 from rich.console import Console
 
@@ -29,13 +27,12 @@ from btjax.report.text import printable
 @contextlib.contextmanager
 def working() -> Iterator[runner.Progress]:
     """Shows progress if standard error is a terminal, and turns bad input into status 2."""
-    keep_compilations()
-    _use_all_cores()
     gc.set_threshold(200_000)  # Tracing and naming make many objects, and few cycles.
     gc.freeze()
     console = Console(stderr=True)
     try:
         with (
+            keep_compilations(),
             on_stop(lambda: _erase_bar(console)),
             on_stop(discard_drafts),
             progress_bar(console) as advance,
@@ -99,12 +96,3 @@ def _erase_bar(console: Console) -> None:
     """Clears the line and shows the cursor. rich would wait for a lock of the main thread's."""
     if console.is_interactive and not console.legacy_windows:
         os.write(console.file.fileno(), b"\r\x1b[2K\x1b[?25h")
-
-
-def _use_all_cores() -> None:
-    """JAX sees one CPU device unless told otherwise, and prompts are shared among devices."""
-    unset = jax.config.values["jax_num_cpu_devices"] < 0
-    if unset and "device_count" not in os.getenv("XLA_FLAGS", ""):
-        with contextlib.suppress(RuntimeError):  # Called from a program that has started JAX.
-            cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-            jax.config.update("jax_num_cpu_devices", min(cores or 1, 8))

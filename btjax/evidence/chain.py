@@ -75,6 +75,7 @@ def _random_cycles(seed: Seed, law: NullLaw) -> Cycles:
     graph, precision = law.graph, law.precision.astype(jnp.float32)
     luck = uniform(fold(seed, 0), jnp.arange(graph.n, dtype=jnp.int32))
     roots = best_in_component(luck, law.component)
-    stretch = uniform(fold(seed, 1), jnp.arange(len(precision), dtype=jnp.int32)) ** -0.25
+    stretch = uniform(fold(seed, 1), jnp.arange(len(precision), dtype=jnp.int32))
+    stretch = jax.lax.rsqrt(jnp.sqrt(stretch))
     lengths = jnp.where(law.free, precision * stretch, jnp.inf)
     return fundamental_cycles(graph, law.free, shortest_paths(graph, lengths, roots))

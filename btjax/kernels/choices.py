@@ -15,7 +15,7 @@ from btjax.evidence.pearson import pearson
 from btjax.evidence.seeds import Seed
 from btjax.graphs.incidence import Graph
 from btjax.graphs.topology import Topology
-from btjax.kernels.exact_test import Block, _draw, null_law
+from btjax.kernels.exact_test import Block, Walks, _draw, null_law
 from btjax.numerics import count
 
 _WIDTHS = 8, 32, 128, 256, 512  # Of responses. Each costs a compilation.
@@ -56,9 +56,9 @@ def _kernels(width: int) -> tuple[Kernel[Block], Kernel[BetweenChoosers]]:
         pooled = Context.of(law, width).fourth_power(surplus)
         return jnp.stack([pearson(surplus, law.variance), pooled])
 
-    @kernel("Testing", jobs="block")
-    def draw_choices(graph: Graph, law: NullLaw, seed: Seed, block: Array) -> Block:
-        found = _draw(graph, law, seed, block, statistics)
+    @kernel("Testing", jobs="walks")
+    def draw_choices(graph: Graph, law: NullLaw, seed: Seed, walks: Walks) -> Block:
+        found = _draw(graph, law, seed, walks, statistics)
         return found._replace(changes=found.changes[:0])
 
     @kernel("Comparing voters", pairs="chosen")

@@ -11,6 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from btjax.batching.kernel import kernel
 from btjax.batching.padding import rounded_up
+from btjax.batching.program import on_host
 from btjax.evidence.between_voters import between_voters
 from btjax.evidence.chain import draw_tables
 from btjax.evidence.effect import replication
@@ -25,6 +26,7 @@ from btjax.graphs.incidence import Graph
 from btjax.models.bradley_terry import as_votes
 
 BLOCK = 128  # Draws come in blocks, so that any number of them needs one compiled function.
+Walks = Int[Array, " draws"]  # The numbers of a block's draws.
 Mask = Bool[np.ndarray, " prompts"]
 LAW = "votes wins tilt logits surplus variance nearest remainder dispersion lean"
 
@@ -54,8 +56,8 @@ class Block(NamedTuple):
     changes: Int[Array, "m draws"]  # Each pair's drawn wins less its observed ones.
 
 
-@kernel("Testing", pairs=f"extra {LAW}", responses="component", jobs="block")
-def draw_statistics(graph: Graph, law: NullLaw, seed: Seed, block: Array, extra: Array) -> Block:
+@kernel("Testing", pairs=f"extra {LAW}", responses="component", jobs="walks")
+def draw_statistics(graph: Graph, law: NullLaw, seed: Seed, walks: Walks, extra: Array) -> Block:
     """The law's `statistics`; its `clarity` where `extra` is ±1; its `link_statistics`."""
 
     def every(law: NullLaw, tables: Array) -> Array:
@@ -63,26 +65,26 @@ def draw_statistics(graph: Graph, law: NullLaw, seed: Seed, block: Array, extra:
         clear = [jnp.sum(law.clarity(tables), axis=0, where=x[:, None]) for x in sides]
         return jnp.vstack([law.statistics(tables), *clear, law.link_statistics(tables)])
 
-    return _draw(graph, law, seed, block, every)
+    return _draw(graph, law, seed, walks, every)
 
 
-@kernel("Adjusting", pairs=f"pair design {LAW}", responses="component", jobs="block")
+@kernel("Adjusting", pairs=f"pair design {LAW}", responses="component", jobs="walks")
 def draw_adjusted(
-    graph: Graph, law: NullLaw, seed: Seed, block: Int[Array, ""], pair: Array, design: Array
+    graph: Graph, law: NullLaw, seed: Seed, walks: Walks, pair: Array, design: Array
 ) -> Block:
     """The graph's edges are cells, and the statistics are the law's `adjusted_statistics`."""
-    found = _draw(graph, law, seed, block, lambda law, y: law.adjusted_statistics(pair, design, y))
+    found = _draw(graph, law, seed, walks, lambda law, y: law.adjusted_statistics(pair, design, y))
     return found._replace(changes=jax.ops.segment_sum(found.changes, pair, len(pair)))
 
 
 def _draw(
-    graph: Graph, law: NullLaw, seed: Seed, block: Array, of: Callable[[NullLaw, Array], Array]
+    graph: Graph, law: NullLaw, seed: Seed, walks: Walks, of: Callable[[NullLaw, Array], Array]
 ) -> Block:
     # Padding is zeros, which would put the padded responses into the first component.
     alone = jnp.arange(graph.n, dtype=jnp.int32)
     component = jnp.where(touched(graph, law.free), law.component, alone)
     law, observed = law._replace(graph=graph, component=component), law.wins[:, None]
-    tables = draw_tables(seed, law, block * BLOCK + jnp.arange(BLOCK, dtype=jnp.int32))
+    tables = draw_tables(seed, law, walks)
     found = of(law, jnp.hstack([observed, tables]))
     reached, drawn = jax.vmap(exceedances)(found[:2, 0], found[:2, 1:]), found[0, 1:]
     return Block(found, reached, drawn.mean(), drawn.var(ddof=1), tables - observed)
@@ -120,11 +122,11 @@ def decide(
     """
     padded = replace(jax.tree.map(rounded_up, tests), p_value=rounded_up(tests.p_value, np.nan))
     numbers, masks = np.array([p_value, variance, alpha, tolerance, z]), (blocked, undecided)
-    each, whole = jax.device_get(_decide(padded, numbers, *map(rounded_up, masks)))
+    each, whole = _decide(padded, numbers, *map(rounded_up, masks))
     return jax.tree.map(lambda x: x[: len(blocked)], each), jax.tree.map(np.ndarray.item, whole)
 
 
-@jax.jit
+@on_host
 def _decide(
     tests: ExactTest, numbers: Array, blocked: Array, undecided: Array
 ) -> tuple[Decision, Decision]:

@@ -12,7 +12,7 @@ from btjax.codes import Verdict
 from btjax.evidence.effect import theta
 from btjax.evidence.monte_carlo import either_p
 from btjax.kernels.exact_test import draw_adjusted, null_law
-from btjax.stats.draws import Draws, blocks_for, draw
+from btjax.stats.draws import Draws, Statistics, blocks_for, draw
 from btjax.stats.estimate import Estimate, VoterNoise
 from btjax.stats.findings import Findings
 from btjax.stats.recurring_pairs import PairSurplus, Recurring
@@ -62,9 +62,9 @@ def adjust(
 
     def draw_under(effects: np.ndarray, blocks: int) -> tuple[Draws, float]:
         laws, fields = runner.run(null_law, graphs, counts=counts, tilt=design @ effects)
-        each, size = np.full(len(table), blocks), (2 + len(effects), blocks)
         arrays = dict(law=laws, pair=pair, design=design)
-        draws = draw(draw_adjusted, graphs, each, runner, recurring, size=size, **arrays)
+        statistics = Statistics(draw_adjusted, 2 + len(effects), arrays)
+        draws = draw(statistics, graphs, np.full(len(table), blocks), runner, recurring)
         return draws, float(fields["information"].sum())
 
     start = np.zeros(len(scale))

@@ -10,7 +10,8 @@ from btjax.notices import Notice
 from btjax.numerics import divide
 from btjax.stats.chooser_tests import allow_for_choosers
 from btjax.stats.conclusions import Scope, decisions
-from btjax.stats.exact_tests import Statistics, rank_among_draws
+from btjax.stats.draws import Statistics
+from btjax.stats.exact_tests import rank_among_draws
 from btjax.stats.findings import Findings, Rules, TestedField
 from btjax.stats.prompt_fits import fit_prompts
 from btjax.stats.recurring_pairs import Recurring

@@ -1,29 +1,41 @@
 """Blocks of draws from the prompts' null laws, summed as they come."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from btjax.batching.kernel import Kernel
+from btjax.batching.padding import Indices
 from btjax.batching.runner import Runner
 from btjax.kernels.exact_test import BLOCK, Block
 from btjax.stats.recurring_pairs import PairSurplus, Recurring
 from btjax.table.ragged import PerPrompt, PromptGraphs, Runs
 
+FEW = 16  # The draws that each prompt of a large table starts with.
 _BLOCKS_IN_ALL = 256
+_BLOCS = 32  # Of prompts, whose few draws are summed before they are mixed.
 
 
 class Draws(NamedTuple):
     """What is kept of the draws."""
 
     sums: Float[np.ndarray, "k tables"]  # Each statistic over all prompts: observed, then drawn.
-    blocks: PerPrompt
+    count: PerPrompt  # How many draws each prompt had.
     exceedances: Float[np.ndarray, "prompts 2"]  # The draws that reach the first two statistics.
     mean: PerPrompt  # For each prompt, that of its drawn X².
     variance: PerPrompt  # Likewise.
     surplus: PairSurplus | None  # Observed less drawn wins, if there are recurring pairs.
+
+
+class Statistics(NamedTuple):
+    """The kernel that draws them, their number, and its arguments. The first two are tested."""
+
+    kernel: Kernel[Block]
+    rows: int
+    arrays: dict[str, Any]
 
 
 def blocks_for(alpha: float, prompts: int, *, cheap: bool, most: int) -> int:
@@ -36,47 +48,102 @@ def blocks_for(alpha: float, prompts: int, *, cheap: bool, most: int) -> int:
 
 
 def draw(
-    kernel: Kernel[Block],
+    statistics: Statistics,
     graphs: PromptGraphs,
     blocks: PerPrompt,
     runner: Runner,
     recurring: Recurring = None,
     *,
     after: Any = 0,
-    size: tuple[int, int],
-    **arrays: Any,
 ) -> Draws:
-    """So many `blocks` for each prompt, `after` those that it has had.
-
-    `size` is the number of statistics, and the most blocks of any prompt.
-    """
-    statistics, most = size
+    """So many `blocks` for each prompt, `after` those that it has had."""
     prompts, turn = Runs.of(blocks).prompts(), Runs.of(blocks).places()
-    block = (turn + np.broadcast_to(after, len(graphs))[prompts]).astype(np.int32)
+    first = BLOCK * (turn + np.broadcast_to(after, len(graphs))[prompts]).astype(np.int32)
+    jobs = _Jobs(prompts, first[:, None] + np.arange(BLOCK, dtype=np.int32), turn)
+    found = _summed(statistics, graphs, jobs, runner, recurring)
+    return found.joined(lambda x: np.hstack([x[0, :, :1], *x[:, :, 1:]]))
 
-    sums, own = np.zeros((most, statistics, 1 + BLOCK)), np.zeros((len(graphs), 4))
-    surplus = np.zeros(len(recurring.number) if recurring else 0)
-    changes = np.zeros((len(recurring.places) * most if recurring else 0, BLOCK))
-    seeds = runner.seeds(len(graphs))
-    for chunk, found in runner.stream(kernel, graphs, prompts, seed=seeds, block=block, **arrays):
-        _add_rows(sums, turn[chunk.jobs], found.statistics, np.arange(len(chunk.jobs)))
+
+def draw_few(
+    statistics: Statistics,
+    graphs: PromptGraphs,
+    prompts: Indices,
+    blocks: int,
+    runner: Runner,
+    recurring: Recurring,
+) -> Draws:
+    """`FEW` for each listed prompt, mixed into so many `blocks` of draws of their sum.
+
+    A bloc's observed sum is exchangeable with its drawn ones, and blocs are independent. So to pick
+    one of them at random in each bloc, and add those up, is to draw from an exact null law. The
+    picks include the observed sum, which pulls them towards it. Stretching undoes that, and changes
+    no rank: their mean is then that of the real draws, and their variance allows for its error.
+    """
+    walks = np.broadcast_to(np.arange(FEW, dtype=np.int32), (len(prompts), FEW))
+    jobs = _Jobs(prompts, walks, np.arange(len(prompts)) % _BLOCS)
+    picks = runner.rng(stream=5).integers(1 + FEW, size=(_BLOCS, 1 + blocks * BLOCK))
+    picks[:, 0], stretch = 0, 1 + 1 / FEW
+
+    def mix(by_bloc: Float[np.ndarray, "blocs k few"]) -> Float[np.ndarray, "k tables"]:
+        sums = sum(x[:, own] for x, own in zip(by_bloc, picks, strict=False))
+        return sums[:, :1] + stretch * (sums - sums[:, :1])  # pyright: ignore[reportIndexIssue]
+
+    draws = _summed(statistics, graphs, jobs, runner, recurring).joined(mix)
+    return draws._replace(variance=stretch * draws.variance)
+
+
+class _Jobs(NamedTuple):
+    prompts: Indices
+    walks: Int[np.ndarray, "jobs draws"]
+    slots: Indices  # Jobs in one slot are summed, draw by draw.
+
+
+class _Sums(NamedTuple):
+    statistics: Float[np.ndarray, "slots k tables"]
+    changes: Float[np.ndarray, "slots recurring tables"]
+    surplus: Float[np.ndarray, " pairs"] | None
+    count: PerPrompt
+    exceedances: Float[np.ndarray, "prompts 2"]
+    mean: PerPrompt
+    variance: PerPrompt
+
+    def joined(self, join: Callable[[np.ndarray], np.ndarray]) -> Draws:
+        """`join` makes one row of tables, the observed one first, from those of the slots."""
+        surplus = None
+        if self.surplus is not None:
+            tables = join(self.changes)
+            tables -= tables.mean(axis=1, keepdims=True)
+            surplus = PairSurplus(self.surplus, tables.var(axis=1), tables)
+        return Draws(join(self.statistics), *self[3:], surplus)
+
+
+def _summed(
+    statistics: Statistics, graphs: PromptGraphs, jobs: _Jobs, runner: Runner, recurring: Recurring
+) -> _Sums:
+    (kernel, rows, arrays), (prompts, walks, slots) = statistics, jobs
+    size, width = slots.max(initial=0) + 1, walks.shape[1]
+    blocks = np.bincount(prompts, minlength=len(graphs))
+    sums, own = np.zeros((size, rows, 1 + width)), np.zeros((len(graphs), 4))
+    followed = len(recurring.places) if recurring else 0
+    changes = np.zeros((size * followed, 1 + width))
+    surplus = np.zeros(len(recurring.number)) if recurring else None
+
+    arrays = arrays | dict(seed=runner.seeds(len(graphs)), walks=walks)
+    for chunk, found in runner.stream(kernel, graphs, prompts, **arrays):
+        _add_rows(sums, slots[chunk.jobs], found.statistics, np.arange(len(chunk.jobs)))
         np.add.at(own, chunk.prompts, np.column_stack(found[1:4]))
-        if recurring:
+        if recurring and surplus is not None:
             pairs, real = recurring.pairs.locate(chunk.prompts, chunk.shape.m)
-            np.add.at(surplus, pairs, -found.changes.sum(axis=2)[real] / (most * BLOCK))
+            mean = found.changes.sum(axis=2) / (width * blocks[chunk.prompts, None])
+            np.add.at(surplus, pairs, -mean[real])
             recurs = recurring.number[pairs] >= 0
             job, edge = (index[recurs] for index in np.nonzero(real))
-            rows = recurring.number[pairs[recurs]] * most + turn[chunk.jobs[job]]
-            _add_rows(changes, rows, found.changes, job, edge)
+            places = slots[chunk.jobs[job]] * followed + recurring.number[pairs[recurs]]
+            _add_rows(changes[:, 1:], places, found.changes, job, edge)
 
-    sums = np.hstack([sums[0, :, :1], *sums[:, :, 1:]])
-    mean, variance = own[:, 2:].T / np.maximum(blocks, 1)
-    draws = Draws(sums, blocks, own[:, :2], mean, variance, None)
-    if not recurring:
-        return draws
-    tables = np.pad(changes.reshape(-1, most * BLOCK), ((0, 0), (1, 0)))
-    tables -= tables.mean(axis=1, keepdims=True)
-    return draws._replace(surplus=PairSurplus(surplus, tables.var(axis=1), tables))
+    moments = own[:, 2:].T / np.maximum(blocks, 1)
+    changes = changes.reshape(size, followed, 1 + width)
+    return _Sums(sums, changes, surplus, width * blocks, own[:, :2], *moments)
 
 
 def _add_rows(total: np.ndarray, rows: np.ndarray, values: Any, *index: np.ndarray) -> None:

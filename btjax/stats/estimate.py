@@ -9,6 +9,7 @@ import scipy
 from jaxtyping import ArrayLike, Float, Real
 
 from btjax.batching.padding import rounded_up
+from btjax.batching.program import on_host
 from btjax.evidence.multiple_testing import q_values
 from btjax.numerics import AnyArray, divide
 
@@ -71,4 +72,4 @@ def significant(found: Estimate | None, alpha: float) -> bool:
 
 def padded_q_values(p_values: Float[np.ndarray, " tests"]) -> Float[np.ndarray, " tests"]:
     """`q_values`, compiled for only a few lengths."""
-    return np.asarray(q_values(rounded_up(p_values, np.nan)))[: len(p_values)]
+    return on_host(q_values)(rounded_up(p_values, np.nan))[: len(p_values)]

@@ -4,15 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from btjax.batching.kernel import Kernel
 from btjax.batching.runner import Runner
 from btjax.evidence.monte_carlo import bonferroni_p, either_p, p_from_counts
 from btjax.evidence.null_law import NullLaw
 from btjax.evidence.verdict import ExactTest
-from btjax.kernels.exact_test import BLOCK, Block, draw_statistics, null_law, voter_sums
+from btjax.kernels.exact_test import BLOCK, draw_statistics, null_law, voter_sums
 from btjax.kernels.links import link_sums
 from btjax.kernels.prompts import PromptFit
-from btjax.stats.draws import Draws, blocks_for, draw
+from btjax.stats.draws import FEW, Draws, Statistics, blocks_for, draw, draw_few
 from btjax.stats.estimate import VoterNoise, padded_q_values
 from btjax.stats.recurring_pairs import Recurring
 from btjax.table.ragged import PerPair, PerPrompt, PromptGraphs
@@ -21,9 +20,11 @@ CLEAR, LINKS, ROWS = slice(2, 4), slice(4, 11), 11  # Among those of `draw_stati
 
 # Work is counted in blocks times cycles.
 _SMALL_TABLE = 20_000  # Up to this many cycles, draws are cheap.
+_MANY_PROMPTS = 1000  # With more of both, each prompt starts with only a few draws.
 _EXTRA_WORK = 800_000  # What may always be spent on resolving small p-values.
 _EXTRA_SHARE = 5  # Or this many times the work of one block for every prompt, if that is more.
 _NEAR_FLOOR = 2  # A p-value is refined while at most this many draws reach a statistic.
+_REACH = 16  # In a large table: only while none does, unless its q-value is within this of alpha.
 
 
 class Tests(NamedTuple):
@@ -37,14 +38,6 @@ class Tests(NamedTuple):
     noise: VoterNoise | None = None  # If they have been corrected for that.
 
 
-class Statistics(NamedTuple):
-    """The kernel that draws them, their number, and its arguments. The first two are tested."""
-
-    kernel: Kernel[Block]
-    rows: int
-    arrays: dict[str, Any]
-
-
 def compile_ahead(
     graphs: PromptGraphs, counts: PerPair, extra: PerPair, by_bloc: PerPair | None, runner: Runner
 ) -> None:
@@ -53,8 +46,11 @@ def compile_ahead(
     if len(likely):
         law, _ = runner.prepare(null_law, graphs, likely, counts=counts, tilt=counts[:, 0])
         jobs, seed = np.tile(likely, 2), runner.seeds(len(graphs))
-        block = jobs.astype(np.int32)
-        runner.prepare(draw_statistics, graphs, jobs, law=law, seed=seed, block=block, extra=extra)
+        cycles = np.sum((graphs.pairs.sizes - graphs.responses.sizes + 1)[likely])
+        for width in (FEW, BLOCK)[not _is_large(len(likely), cycles) :]:
+            walks = np.broadcast_to(np.int32(0), (len(jobs), width))
+            arrays = dict(law=law, seed=seed, walks=walks, extra=extra)
+            runner.prepare(draw_statistics, graphs, jobs, **arrays)
         fit = dict(weights=law.variance, counts=counts, surplus=law.surplus)
         runner.prepare(link_sums, graphs, likely, gaps=law.logits, **fit)
         if by_bloc is not None:
@@ -95,10 +91,11 @@ def rank_among_draws(
     budget = max(_EXTRA_WORK, _EXTRA_SHARE * work)
     prompts = int(np.count_nonzero(df))
     most = blocks_for(alpha, prompts, cheap=work <= _SMALL_TABLE, most=min(budget // work, 500))
-    blocks = np.where(df > 0, most, 0)
     statistics = statistics._replace(arrays=statistics.arrays | dict(law=laws))
-    kernel, rows, arrays = statistics
-    draws = draw(kernel, graphs, blocks, runner, recurring, size=(rows, most), **arrays)
+    if _is_large(prompts, work):
+        draws = draw_few(statistics, graphs, np.flatnonzero(df), most, runner, recurring)
+    else:
+        draws = draw(statistics, graphs, np.where(df > 0, most, 0), runner, recurring)
     draws.exceedances[~tested] = np.nan
     p_value, undecided = _refine(graphs, statistics, draws, budget * (prompts > 1), alpha, runner)
     combined = float(either_p(*draws.sums[:2]))
@@ -121,6 +118,10 @@ def rank_among_draws(
     return Tests(ExactTest(**fields), combined, laws, draws, undecided)
 
 
+def _is_large(prompts: int, cycles: int) -> bool:
+    return prompts > _MANY_PROMPTS and cycles > _SMALL_TABLE
+
+
 def _refine(
     graphs: PromptGraphs,
     statistics: Statistics,
@@ -135,22 +136,24 @@ def _refine(
     the first pass lets the false discovery rate exceed `alpha` a little. Returns the p-values, and
     the prompts that the budget left undecided.
     """
-    kernel, rows, arrays = statistics
-    exceedances, blocks, df = first.exceedances, first.blocks, arrays["law"].df
-    kernel = kernel._replace(task="Refining small p-values")
+    kernel, df = statistics.kernel, statistics.arrays["law"].df
+    statistics = statistics._replace(kernel=kernel._replace(task="Refining small p-values"))
+    exceedances, count = first.exceedances, first.count
     enough = 4 * np.isfinite(exceedances[:, 0]).sum() / alpha
+    reach = _REACH * alpha if count.max() == FEW else np.inf
     while True:
-        square, quartic = p_from_counts(exceedances.T, BLOCK * blocks)
+        square, quartic = p_from_counts(exceedances.T, count)
         # On a single cycle, the two statistics rank the tables alike.
         p_value = np.where(df > 1, bonferroni_p(square, quartic), square)
-        near_floor = (blocks > 0) & (exceedances.min(axis=1) <= _NEAR_FLOOR)
-        near_floor &= BLOCK * blocks < enough
-        undecided = near_floor & (padded_q_values(p_value) > alpha)
-        more = np.where(undecided, 3 * blocks, 0)
+        q_value = padded_q_values(p_value)
+        near_floor = exceedances.min(axis=1) <= np.where(q_value <= reach, _NEAR_FLOOR, 0)
+        undecided = near_floor & (count > 0) & (count < enough) & (q_value > alpha)
+        blocks = count // BLOCK
+        more = np.where(undecided, np.maximum(3 * blocks, 1), 0)
         budget -= int(more @ df)
         if not undecided.any() or budget < 0:
             return p_value, undecided
-        further = draw(
-            kernel, graphs, more, runner, after=blocks, size=(rows, more.max()), **arrays
-        )
-        exceedances, blocks = exceedances + further.exceedances, blocks + more
+        further = draw(statistics, graphs, more, runner, after=blocks)
+        kept = ~undecided | (blocks > 0)  # A prompt's few draws are the first of its first block.
+        exceedances = kept[:, None] * exceedances + further.exceedances
+        count = kept * count + further.count

@@ -14,7 +14,7 @@ from btjax.numerics import divide
 from btjax.stats.added_votes import extra_votes, follow_outcomes
 from btjax.stats.bets import Bets, chance_of, largest_size
 from btjax.stats.conclusions import conclude
-from btjax.stats.draws import draw
+from btjax.stats.draws import Statistics, draw
 from btjax.stats.estimate import Estimate, significant
 from btjax.stats.exact_tests import CLEAR, ROWS, Tests
 from btjax.stats.findings import Evidence, Findings, Rules, TestedField
@@ -124,8 +124,8 @@ def _added_within_first(
     prompts = np.flatnonzero(tested & (first.pairs.sizes > 2))
     laws, _ = runner.run(null_law, first, prompts, counts=counts, tilt=np.zeros(len(counts)))
     blocks = 2 * (np.asarray(laws.df) > 0)
-    draws = draw(draw_statistics, first, blocks, runner, size=(ROWS, 2), law=laws, extra=extra)
-    return follow_outcomes(draws.sums[CLEAR])
+    statistics = Statistics(draw_statistics, ROWS, dict(law=laws, extra=extra))
+    return follow_outcomes(draw(statistics, first, blocks, runner).sums[CLEAR])
 
 
 def _with_p_values(tests: Tests, each: PerPrompt, whole: float) -> Tests:

@@ -1,0 +1,104 @@
+"""Traced programs, kept on disk as StableHLO.
+
+JAX's own cache finds a compiled program by its trace, so with that alone every process would
+still spend seconds on tracing.
+"""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+
+
+class Shelf(NamedTuple):
+    """Where traces are kept, and how a file is written there whole or not at all."""
+
+    folder: Path
+    write: Callable[[Path, bytes], None]
+
+
+_shelf: ContextVar[Shelf | None] = ContextVar("shelf", default=None)
+
+
+@contextlib.contextmanager
+def keeping_traces(shelf: Shelf | None) -> Iterator[None]:
+    """Within this, `recalled` uses the shelf."""
+    token = _shelf.set(shelf)
+    try:
+        yield
+    finally:
+        _shelf.reset(token)
+
+
+def recalled(fn: Callable[..., Any], *args: Any) -> Callable[..., Any]:
+    """`fn` for arguments like these: from the shelf if there is one, where a new trace is put."""
+    shelf = _shelf.get()
+    if shelf is None or jax.device_count() > 1:
+        return fn
+    leaves, structure = jax.tree.flatten(args)
+    path = shelf.folder / f"{_key(fn, structure, leaves)}-trace"
+    try:
+        exported, results = _unpack(path.read_bytes())
+    except (OSError, ValueError):
+        exported, results = _unpack(entry := _pack(fn, structure, leaves))
+        with contextlib.suppress(OSError):
+            shelf.write(path, entry)
+
+    def program(*args: Any) -> Any:
+        return results.unflatten(exported.call(*jax.tree.leaves(args)))
+
+    return program
+
+
+def _pack(fn: Callable[..., Any], structure: Any, leaves: list[Any]) -> bytes:
+    """The trace and the structure of its results, after their checksum."""
+    results = []
+
+    def flat(*leaves: Any) -> list[Any]:
+        found, tree = jax.tree.flatten(fn(*structure.unflatten(leaves)))
+        results.append(tree)
+        return found
+
+    body = pickle.dumps((jax.export.export(jax.jit(flat))(*leaves).serialize(), *results))
+    return hashlib.sha256(body).digest() + body
+
+
+def _unpack(entry: bytes) -> tuple[jax.export.Exported, Any]:
+    checksum, body = entry[:32], entry[32:]
+    if hashlib.sha256(body).digest() != checksum:
+        raise ValueError("The entry is damaged.")
+    trace, results = pickle.loads(body)
+    return jax.export.deserialize(trace), results
+
+
+def _key(fn: Callable[..., Any], structure: Any, leaves: list[Any]) -> str:
+    """A digest of all that a trace depends on."""
+    settings = sorted(jax.config.values.items()), jax.default_backend()
+    text = repr((_code(), settings, _identity(fn), leaves))
+    return hashlib.sha256(text.encode() + pickle.dumps(structure)).hexdigest()
+
+
+def _identity(value: Any) -> Any:
+    """What is the same in every process: of a function, its name and what it closes over."""
+    if not inspect.isfunction(value):
+        return value
+    fn = inspect.unwrap(value)
+    return fn.__module__, fn.__qualname__, [_identity(x.cell_contents) for x in fn.__closure__ or ()]
+
+
+@functools.cache
+def _code() -> str:
+    """btjax's source, which changes without its version in a checkout; and what it traces into."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    versions = [sys.modules[name].__version__ for name in ("jax", "jaxlib", "equinox", "optax")]
+    return f"{digest.hexdigest()} {versions} {sys.version}"
