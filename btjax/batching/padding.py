@@ -83,7 +83,7 @@ def _quarter_up(x: np.ndarray) -> np.ndarray:
 
 def rounded_up(x: Any, fill: Any = 0) -> np.ndarray:
     """Pads the first axis to one of a few lengths, so that tables share compiled functions."""
-    extra = max(4096, 1 << max(len(x) - 1, 0).bit_length()) - len(x)
+    extra = (256 if len(x) <= 256 else max(4096, 1 << (len(x) - 1).bit_length())) - len(x)
     return np.concatenate([x, np.full((extra, *x.shape[1:]), fill, x.dtype)])
 
 

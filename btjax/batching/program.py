@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import jax
+import numpy as np
 
 from btjax.batching.traces import recalled
 
@@ -14,11 +15,12 @@ _CPU_OPTIONS: Any = {"xla_cpu_prefer_vector_width": 512}  # The draws fill the w
 
 
 class Program:
-    """A function, traced for one structure of arguments. `types` are those of its leaves."""
+    """A function, traced for one structure of arguments, and a shape and dtype of each leaf."""
 
     def __init__(self, fn: Callable[..., Any], structure: Any, types: Any) -> None:
-        arguments = structure.unflatten(types)
+        arguments = structure.unflatten(jax.ShapeDtypeStruct(*x) for x in types)
         self.traced, self._compiled = jax.jit(recalled(fn, *arguments)).trace(*arguments), None
+        self.results = self.traced.out_info
 
     def compile(self) -> Future[Callable[..., Any]]:
         """Starts XLA in a thread of its own, unless that has been done."""
@@ -28,21 +30,18 @@ class Program:
         return self._compiled
 
 
-_program = functools.lru_cache(64)(Program)
-
-
-def program_for(fn: Callable[..., Any], *args: Any) -> Program:
-    """The one that takes arguments like these."""
-    leaves, structure = jax.tree.flatten(args)
-    types = (jax.ShapeDtypeStruct(x.shape, x.dtype) for x in map(jax.typeof, leaves))
-    return _program(fn, structure, tuple(types))
+program_for = functools.lru_cache(64)(Program)
 
 
 def on_host(fn: Callable[..., Result]) -> Callable[..., Result]:
-    """`jax.jit`, for a caller who has NumPy arrays and wants NumPy arrays."""
+    """`jax.jit` in float64, for a caller who has NumPy arrays and wants NumPy arrays."""
 
     @functools.wraps(fn)
     def call(*args: Any) -> Result:
-        return jax.device_get(program_for(fn, *args).compile().result()(*args))
+        leaves, structure = jax.tree.flatten(args)
+        leaves = [np.asarray(x) for x in leaves]
+        with jax.enable_x64():
+            program = program_for(fn, structure, tuple((x.shape, x.dtype) for x in leaves))
+            return jax.device_get(program.compile().result()(*structure.unflatten(leaves)))
 
     return call

@@ -1,7 +1,6 @@
 """Running kernels over a table's prompts, a padded chunk at a time, on all cores or devices."""
 
 import functools
-import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,11 +9,11 @@ import jax
 import numpy as np
 from jaxtyping import UInt32
 
-from btjax.batching.kernel import Kernel, Result, over_chunks
+from btjax.batching.kernel import Kernel, Result
 from btjax.batching.mapping import map_prompts
-from btjax.batching.padding import Chunk, Indices, Shape, assign_shapes, chunk_size
-from btjax.batching.program import Program, program_for
+from btjax.batching.padding import Chunk, Indices, Shape, assign_shapes
 from btjax.batching.threads import side_by_side
+from btjax.batching.work import Work
 from btjax.table.ragged import PromptGraphs
 
 Progress = Callable[[str, int, int], None]
@@ -49,52 +48,25 @@ class Runner:
     ) -> Result:
         """The kernel's result for the listed prompts, by default all. The others get zeros."""
         prompts = np.arange(len(graphs)) if prompts is None else prompts
-        gathered = self.prepare(kernel, graphs, prompts, **arrays)
-        leaves = jax.tree.leaves_with_path(gathered)
-        for chunk, result in self.stream(kernel, graphs, prompts, **arrays):
-            for (path, flat), padded in zip(leaves, jax.tree.leaves(result), strict=True):
-                chunk.put(kernel.axis(path), flat, padded)
+        work = Work(kernel, graphs, prompts, arrays, self.shapes)
+        gathered = work.zeros()
+        flat = [(kernel.axis(path), x) for path, x in jax.tree.leaves_with_path(gathered)]
+        for chunk, result in self._done(work):
+            for (axis, whole), padded in zip(flat, jax.tree.leaves(result), strict=True):
+                chunk.put(axis, whole, padded)
         return gathered
 
     def stream(
         self, kernel: Kernel[Result], graphs: PromptGraphs, prompts: Indices, **arrays: Any
     ) -> Iterator[tuple[Chunk, Result]]:
         """Padded results as they come, for a caller who keeps only sums. Prompts may repeat."""
-
-        def start(chunk: Chunk) -> Callable[[], tuple[Chunk, Result]]:
-            program, arguments = _load(kernel, graphs, chunk, arrays)
-            compiled, size = program.compile(), len(chunk.jobs)
-
-            def finish() -> tuple[Chunk, Result]:
-                found = compiled.result()(*arguments)
-                return chunk, jax.tree.map(lambda x: np.asarray(x)[:size], found)
-
-            return finish
-
-        if len(prompts):
-            self.report(kernel.task, done := 0, len(prompts))
-            chunks = itertools.chain(*self._chunks(kernel, graphs, prompts))
-            for chunk, result in side_by_side(map(start, chunks)):
-                yield chunk, result
-                self.report(kernel.task, done := done + len(chunk.jobs), len(prompts))
+        return self._done(Work(kernel, graphs, prompts, arrays, self.shapes))
 
     def prepare(
         self, kernel: Kernel[Result], graphs: PromptGraphs, prompts: Indices, **arrays: Any
     ) -> Result:
         """Starts to compile what these prompts need, and at once returns a result of zeros."""
-        firsts = [next(chunks) for chunks in self._chunks(kernel, graphs, prompts)]
-        for chunk in firsts:
-            _load(kernel, graphs, chunk, arrays)[0].compile()
-        example = firsts[0] if firsts else Chunk(graphs, prompts, prompts, Shape(4, 6), 1)
-        types = _load(kernel, graphs, example, arrays)[0].traced.out_info
-        lengths = dict(pairs=len(graphs.edges), responses=graphs.responses.starts[-1])
-
-        def zeros(path: Any, padded: Any) -> np.ndarray:
-            if (axis := kernel.axis(path)) in lengths:
-                return np.zeros((lengths[axis], *padded.shape[2:]), padded.dtype)
-            return np.zeros((len(graphs), *padded.shape[1:]), padded.dtype)
-
-        return jax.tree.map_with_path(zeros, types)
+        return Work(kernel, graphs, prompts, arrays, self.shapes).zeros()
 
     def replicate(
         self, task: str, fn: Callable, draw: Callable, times: int, elements: int, **shared: Any
@@ -115,26 +87,9 @@ class Runner:
         self.report(task, times, times)
         return jax.tree.map(lambda *chunks: np.concatenate(chunks)[:times], *found)
 
-    def _chunks(
-        self, kernel: Kernel, graphs: PromptGraphs, prompts: Indices
-    ) -> list[Iterator[Chunk]]:
-        """Those of each shape in use. They have one size, so a kernel compiles once for a shape."""
-
-        def of_shape(shape: Shape, member: np.ndarray, jobs: np.ndarray) -> Iterator[Chunk]:
-            size = min(chunk_size(shape, np.count_nonzero(member)), kernel.most)
-            size *= jax.device_count() if len(jobs) > 1 or size > 1 else 1
-            for start in range(0, len(jobs), size):
-                yield Chunk(graphs, prompts, jobs[start : start + size], shape, size)
-
-        members = assign_shapes(graphs, self.shapes)
-        listed = {shape: np.flatnonzero(member[prompts]) for shape, member in members.items()}
-        return [of_shape(x, members[x], jobs) for x, jobs in listed.items() if len(jobs)]
-
-
-def _load(
-    kernel: Kernel, graphs: PromptGraphs, chunk: Chunk, arrays: dict[str, Any]
-) -> tuple[Program, Any]:
-    """A chunk's program, and its padded arguments."""
-    padded = jax.tree.map_with_path(lambda path, x: chunk.pad(kernel.axis(path), x), arrays)
-    arguments = chunk.pad("pairs", graphs.edges), padded
-    return program_for(over_chunks(kernel.fn, chunk.shape.n), *arguments), arguments
+    def _done(self, work: Work[Result]) -> Iterator[tuple[Chunk, Result]]:
+        if total := len(work.prompts):
+            self.report(work.kernel.task, done := 0, total)
+            for chunk, result in side_by_side(work.tasks()):
+                yield chunk, result
+                self.report(work.kernel.task, done := done + len(chunk.jobs), total)

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import itertools
 import json
 import os
 import shutil
@@ -22,6 +23,7 @@ from btjax.io.files import locate
 from btjax.io.writing import check_format, check_page, check_target, discard_drafts
 from btjax.report.progress import progress_bar
 from btjax.report.text import printable
+from btjax.results.audit import Audit
 
 
 @contextlib.contextmanager
@@ -65,7 +67,8 @@ def inputs(
 def show(result: Any, render: Callable[[Any, str, int], str], title: str, as_json: bool) -> None:
     """Prints a result, as JSON or as text that fits the terminal."""
     if as_json:
-        for piece in [*_json_pieces(result.to_dict()), "\n"]:
+        whole = result._lazy_dict() if isinstance(result, Audit) else result.to_dict()
+        for piece in itertools.chain(_json_pieces(whole), "\n"):
             typer.echo(piece, nl=False)
     else:
         typer.echo(render(result, title, min(max(shutil.get_terminal_size().columns, 60), 100)))
@@ -78,15 +81,18 @@ def title_of(files: list[Path]) -> str:
 
 def _json_pieces(value: Any) -> Iterator[str]:
     """What `json.dumps` gives. One long call of that would keep the watch for signals waiting."""
-    dumps = functools.partial(json.dumps, allow_nan=False)
+    dumps = functools.partial(json.dumps, allow_nan=False, check_circular=False)
     if isinstance(value, dict) and value:
         for i, (name, each) in enumerate(value.items()):
             yield f"{', ' if i else '{'}{dumps(str(name))}: "
             yield from _json_pieces(each)
         yield "}"
-    elif isinstance(value, list) and value:
-        for i in range(0, len(value), 1000):
-            yield (", " if i else "[") + dumps(value[i : i + 1000])[1:-1]
+    elif isinstance(value, list | Iterator):
+        entries, separator = iter(value), ""
+        yield "["
+        while batch := list(itertools.islice(entries, 1000)):
+            yield separator + dumps(batch)[1:-1]
+            separator = ", "
         yield "]"
     else:
         yield dumps(value)

@@ -1,12 +1,13 @@
 """The result of an audit."""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from btjax.notices import Notice
 from btjax.results.audit_tables import AuditTables
-from btjax.results.forms import Columns, plain, verdict_names
+from btjax.results.forms import Columns, plain
 from btjax.results.prompts import PromptResult, prompt_fields
 from btjax.results.summary import Settings, Summary, Voter
 from btjax.results.tabular import Tabular
@@ -33,24 +34,32 @@ class Audit(Tabular):
     @functools.cached_property
     def prompts(self) -> list[PromptResult]:
         """One result for each prompt, in order of name."""
-        return list(map(PromptResult, *self._prompt_fields().values()))
+        return [x for batch in self._prompt_fields() for x in map(PromptResult, *batch.values())]
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `btjax audit --json` prints."""
-        columns = self._prompt_fields()
-        columns["verdict"] = verdict_names(self._found.findings.each.verdict).tolist()
-        for name in ("witness_steps", "blame", "top"):
-            columns[name] = [each and plain(each) for each in columns[name]]
-        rows = zip(*columns.values(), strict=True)
-        prompts = [dict(zip(columns, row, strict=True)) for row in rows]
-        summary, voters, settings = plain([self.summary, self.voters, self.settings])
-        return dict(schema=1, summary=summary, prompts=prompts, voters=voters, settings=settings)
+        whole = self._lazy_dict()
+        return whole | dict(prompts=list(whole["prompts"]))
 
     def __repr__(self) -> str:
         return f"Audit(summary={self.summary}, prompts=[{self.summary.prompts} results])"
 
-    def _prompt_fields(self) -> dict[str, list[Any]]:
-        return prompt_fields(self._found.table, self._found.findings, self._found.explanations())
+    def _lazy_dict(self) -> dict[str, Any]:
+        """`to_dict`, with an iterator over the prompts."""
+
+        def prompts() -> Iterator[dict[str, Any]]:
+            for columns in self._prompt_fields():
+                columns["verdict"] = [each.name for each in columns["verdict"]]
+                for name in ("witness_steps", "blame", "top"):
+                    columns[name] = [each and plain(each) for each in columns[name]]
+                rows = zip(*columns.values(), strict=True)
+                yield from map(dict, map(functools.partial(zip, columns), rows))
+
+        summary, voters, settings = plain([self.summary, self.voters, self.settings])
+        return dict(schema=1, summary=summary, prompts=prompts(), voters=voters, settings=settings)
+
+    def _prompt_fields(self) -> Iterator[dict[str, list[Any]]]:
+        return prompt_fields(self._found.table, self._found.findings, self._found.witnesses)
 
     def _columns(self, table: str) -> Columns:
         return getattr(self._found, table)()

@@ -11,7 +11,7 @@ from btjax.errors import InputError
 from btjax.io.sql import split_key
 from btjax.models.bradley_terry import half_wins
 from btjax.results.forms import Columns, text, verdict_names
-from btjax.results.prompts import Explanation, prompt_numbers
+from btjax.results.prompts import Explanation, explanations, prompt_numbers
 from btjax.results.summary import Voter
 from btjax.stats.findings import Findings
 from btjax.stats.witnesses import Witness
@@ -35,10 +35,7 @@ class AuditTables:
 
     def explanations(self) -> list[Explanation]:
         """One for each prompt, which is empty unless that is obstructed."""
-        found = [Explanation()] * len(self.table)
-        for prompt, witness in self.witnesses.items():
-            found[prompt] = Explanation.of(self.table.names, witness)
-        return found
+        return explanations(self.table.names, self.witnesses, range(len(self.table)))
 
     def prompts(self) -> Columns:
         """One row for each prompt."""

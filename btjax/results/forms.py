@@ -29,7 +29,10 @@ def plain(value: Any) -> Any:
 
 def optional(values: Any) -> list[Any]:
     """Numbers, with None for those that are not finite."""
-    return np.where(np.isfinite(values), values, np.array(None)).tolist()
+    values = np.asarray(values)
+    if values.dtype.kind != "f" or (finite := np.isfinite(values)).all():
+        return values.tolist()
+    return np.where(finite, values, np.array(None)).tolist()
 
 
 def whole(value: float) -> float:

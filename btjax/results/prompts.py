@@ -1,17 +1,20 @@
 """What an audit finds in each prompt."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from btjax.codes import Verdict
-from btjax.results.forms import Columns, optional, whole
+from btjax.results.forms import Columns, optional, text, whole
 from btjax.stats.findings import Findings
 from btjax.stats.witnesses import Step, Witness
+from btjax.table.ragged import Runs
 from btjax.table.table import Table
+
+_BATCH = 4096  # As Python objects, a million prompts' findings would take gigabytes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,27 +129,42 @@ def prompt_numbers(table: Table, findings: Findings) -> Columns:
 
 
 def prompt_fields(
-    table: Table, findings: Findings, explanations: Sequence[Explanation]
-) -> dict[str, list[Any]]:
-    """All the fields of `PromptResult`, in order, each with a value for every prompt."""
-    rewards, component = findings.fits.rewards, findings.fits.component
-    order = np.lexsort((-rewards.round(12), component, table.responses.prompts()))
-    names = [table.names[i] for i in order.tolist()]
-    ranked = zip(names, optional(rewards[order]), strict=True)
+    table: Table, findings: Findings, witnesses: Mapping[int, Witness]
+) -> Iterator[dict[str, list[Any]]]:
+    """All the fields of `PromptResult`, in order, with their values for a batch of prompts."""
+    numbers, disconnected = prompt_numbers(table, findings), findings.disconnected(table)
+    numbers["verdict"] = np.array(list(Verdict), object)[findings.each.verdict]
+    e_values = findings.evidence.by_prompt if findings.evidence else np.full(len(table), np.nan)
+    for start in range(0, len(table), _BATCH):
+        batch = slice(start, start + _BATCH)
+        bounds = table.responses.starts[start : start + _BATCH + 1]
+        own, runs = slice(bounds[0], bounds[-1]), Runs(bounds - bounds[0])
+        rewards, component = findings.fits.rewards[own], findings.fits.component[own]
+        order = np.lexsort((-rewards.round(12), component, runs.prompts()))
+        names = text(table.names[own])[order].tolist()
+        ranked = zip(names, optional(rewards[order]), strict=True)
 
-    groups: list[Any] = [None] * len(table)
-    for p in np.flatnonzero(findings.disconnected(table)).tolist():
-        members, own = {}, table.responses[p]
-        for name, group in zip(names[own], component[order[own]].tolist(), strict=True):
-            members.setdefault(group, []).append(name)
-        groups[p] = list(members.values())
+        groups: list[Any] = [None] * len(bounds[1:])
+        for p in np.flatnonzero(disconnected[batch]).tolist():
+            members = {}
+            for name, group in zip(names[runs[p]], component[order[runs[p]]].tolist(), strict=True):
+                members.setdefault(group, []).append(name)
+            groups[p] = list(members.values())
 
-    numbers = {name: optional(x) for name, x in prompt_numbers(table, findings).items()}
-    return dict(
-        prompt=table.prompts,
-        **numbers | dict(verdict=np.array(list(Verdict), object)[findings.each.verdict].tolist()),
-        rewards=[dict(itertools.islice(ranked, size)) for size in table.responses.sizes.tolist()],
-        reward_groups=groups,
-        **{name: [x[i] for x in explanations] for i, name in enumerate(Explanation._fields)},
-        e_value=optional(findings.evidence.by_prompt) if findings.evidence else [None] * len(table),
-    )
+        found = explanations(table.names, witnesses, range(len(table))[batch])
+        yield dict(
+            prompt=table.prompts[batch],
+            **{name: optional(x[batch]) for name, x in numbers.items()},
+            rewards=[dict(itertools.islice(ranked, size)) for size in runs.sizes.tolist()],
+            reward_groups=groups,
+            **dict(zip(Explanation._fields, map(list, zip(*found, strict=True)), strict=True)),
+            e_value=optional(e_values[batch]),
+        )
+
+
+def explanations(
+    names: Sequence[str], witnesses: Mapping[int, Witness], prompts: range
+) -> list[Explanation]:
+    """One for each prompt, which is empty unless that is obstructed."""
+    none = Explanation()
+    return [Explanation.of(names, witnesses[p]) if p in witnesses else none for p in prompts]
