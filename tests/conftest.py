@@ -5,7 +5,7 @@ import jax
 import pytest
 from hypothesis import HealthCheck, settings
 
-from btjax.batching import kernel
+from btjax.batching import program
 
 settings.register_profile(
     "seeded",
@@ -69,7 +69,7 @@ def _quick_compilations(request):
     if not any(item.get_closest_marker("slow") for item in request.session.items):
         jax.config.update("jax_disable_most_optimizations", True)
         optimised = dict(xla_backend_optimization_level=3, xla_llvm_disable_expensive_passes=False)
-        kernel._CPU_OPTIONS |= optimised
+        program._CPU_OPTIONS |= optimised
 
 
 def _make_room_to_compile():

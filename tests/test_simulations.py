@@ -64,6 +64,8 @@ QUICK = {
     "price_of_looking": dict(sets=400, designs=["20×5 at 0.4"]),
     "following_evidence": dict(sets=3),
     "probed_judges": dict(designs=["sampled, nearly certain"]),
+    "few_draws": dict(sets=FEWEST_TRIALS, designs=["θ just beyond the tolerance"]),
+    "few_draws_power": dict(sets=5),
 }
 
 

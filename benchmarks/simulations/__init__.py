@@ -13,6 +13,7 @@ from benchmarks.simulations import (
     exact,
     explanations,
     grades,
+    large,
     learning,
     links,
     one_pair,
@@ -81,5 +82,7 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         rounds.price_of_looking,
         probing.following_evidence,
         probing.probed_judges,
+        large.few_draws,
+        large.few_draws_power,
     )
 }

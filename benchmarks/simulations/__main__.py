@@ -1,7 +1,6 @@
 """Runs simulations in full: `python -m benchmarks.simulations [STUDY...]`."""
 
 import argparse
-import os
 import sys
 
 import jax
@@ -11,7 +10,6 @@ from benchmarks.simulations import STUDIES
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("studies", nargs="*", default=list(STUDIES), help=", ".join(STUDIES))
-jax.config.update("jax_num_cpu_devices", os.cpu_count())
 met = True
 print("| Study | Measure | Value | Required | |\n|---|---|---|---|---|")
 for name in parser.parse_args().studies:

@@ -45,15 +45,18 @@ def assign_shapes(
     return members
 
 
-def chunk_size(shape: Shape, prompts: int) -> int:
-    """How many of a table's prompts of this shape run side by side, in the SIMD lanes of a core.
+def chunk_size(shape: Shape, prompts: int, tables: int) -> int:
+    """How many of a table's prompts of this shape run side by side, each with so many tables.
 
-    Empty prompts cost as much as real ones, so only a large table gets large chunks. An accelerator
-    has lanes to spare.
+    On a CPU a chunk stays in a core's cache. Empty prompts cost as much as real ones, so only a
+    table of many prompts gets large chunks.
     """
-    if prompts > _MANY or jax.default_backend() != "cpu":
-        return max(1, min(4096 // shape.n, 2**20 // (shape.n * shape.m)))
-    return 2048 // shape.n**2 if shape.n <= _MIDDLE_SHAPE.n else 1
+    if jax.default_backend() != "cpu":
+        return max(1, min(4096 // shape.n, 2**24 // (shape.n * shape.m)))
+    if prompts <= _MANY:
+        return 2048 // shape.n**2 if shape.n <= _MIDDLE_SHAPE.n else 1
+    fitting = min(4096 // shape.n, 2**17 // (shape.m * tables), 2**20 // (shape.n * shape.m))
+    return 1 << max(fitting.bit_length() - 1, 0)
 
 
 def buckets(

@@ -21,7 +21,6 @@ from btjax.table.ragged import PromptGraphs, Runs
 from btjax.table.table import Kind, Table
 
 _NEWTON_STEPS = 12
-_SMALL_TABLE = 40_000  # Up to this many cells, draws are cheap.
 
 
 class Adjusted(NamedTuple):
@@ -64,12 +63,12 @@ def adjust(
         laws, fields = runner.run(null_law, graphs, counts=counts, tilt=design @ effects)
         arrays = dict(law=laws, pair=pair, design=design)
         statistics = Statistics(draw_adjusted, 2 + len(effects), arrays)
-        draws = draw(statistics, graphs, np.full(len(table), blocks), runner, recurring)
+        draws = draw(statistics, graphs, np.ones(len(table), bool), blocks, runner, recurring)
         return draws, float(fields["information"].sum())
 
     start = np.zeros(len(scale))
     start[: int(position)] = findings.position.estimate if findings.position else 0
-    blocks = blocks_for(alpha, len(table), cheap=len(counts) <= _SMALL_TABLE, most=100)
+    blocks = blocks_for(alpha, len(table), len(counts) // 2, most=100)  # A pair has two cells.
     if (solved := _maximise(draw_under, start, blocks)) is None:
         return None
     effects, draws, information = solved

@@ -12,9 +12,10 @@ from btjax.batching.padding import Indices
 from btjax.batching.runner import Runner
 from btjax.kernels.exact_test import BLOCK, Block
 from btjax.stats.recurring_pairs import PairSurplus, Recurring
-from btjax.table.ragged import PerPrompt, PromptGraphs, Runs
+from btjax.table.ragged import PerPrompt, PromptGraphs
 
 FEW = 16  # The draws that each prompt of a large table starts with.
+SMALL_TABLE = 20_000  # Up to this many cycles, draws are cheap.
 _BLOCKS_IN_ALL = 256
 _BLOCS = 32  # Of prompts, whose few draws are summed before they are mixed.
 
@@ -29,6 +30,14 @@ class Draws(NamedTuple):
     variance: PerPrompt  # Likewise.
     surplus: PairSurplus | None  # Observed less drawn wins, if there are recurring pairs.
 
+    def plus(self, other: "Draws") -> "Draws":
+        """With those of other prompts."""
+        surplus = None
+        if (mine := self.surplus) and (theirs := other.surplus):
+            tables = np.add(mine.tables, theirs.tables)  # pyright: ignore
+            surplus = PairSurplus(mine.each + theirs.each, tables.var(axis=1), tables)
+        return Draws(*(x + y for x, y in zip(self[:-1], other[:-1], strict=True)), surplus)
+
 
 class Statistics(NamedTuple):
     """The kernel that draws them, their number, and its arguments. The first two are tested."""
@@ -38,28 +47,31 @@ class Statistics(NamedTuple):
     arrays: dict[str, Any]
 
 
-def blocks_for(alpha: float, prompts: int, *, cheap: bool, most: int) -> int:
+def blocks_for(alpha: float, prompts: int, cycles: int, *, most: int) -> int:
     """One block, or where they are cheap two to eight; and up to `most` to resolve a small alpha.
 
     More draws give a combined p-value more digits, but the test hardly any more power.
     """
-    plenty = min(max(_BLOCKS_IN_ALL // max(prompts, 1), 2), 8) if cheap else 1
+    afforded = min(_BLOCKS_IN_ALL // max(prompts, 1), 2 * SMALL_TABLE // max(cycles, 1))
+    plenty = min(max(afforded, 2), 8) if cycles <= SMALL_TABLE else 1
     return max(plenty, min(math.ceil(4 / alpha / BLOCK), most))
 
 
 def draw(
     statistics: Statistics,
     graphs: PromptGraphs,
-    blocks: PerPrompt,
+    marked: PerPrompt,
+    blocks: int,
     runner: Runner,
     recurring: Recurring = None,
     *,
-    after: Any = 0,
+    after: int = 0,
 ) -> Draws:
-    """So many `blocks` for each prompt, `after` those that it has had."""
-    prompts, turn = Runs.of(blocks).prompts(), Runs.of(blocks).places()
-    first = BLOCK * (turn + np.broadcast_to(after, len(graphs))[prompts]).astype(np.int32)
-    jobs = _Jobs(prompts, first[:, None] + np.arange(BLOCK, dtype=np.int32), turn)
+    """So many `blocks` for each marked prompt, `after` those that it has had."""
+    prompts = np.repeat(np.flatnonzero(marked), blocks)
+    turn = np.arange(len(prompts)) % blocks
+    first = BLOCK * (after + turn).astype(np.int32)
+    jobs = _Jobs(prompts, first[:, None] + np.arange(BLOCK, dtype=np.int32), turn, blocks)
     found = _summed(statistics, graphs, jobs, runner, recurring)
     return found.joined(lambda x: np.hstack([x[0, :, :1], *x[:, :, 1:]]))
 
@@ -67,25 +79,26 @@ def draw(
 def draw_few(
     statistics: Statistics,
     graphs: PromptGraphs,
-    prompts: Indices,
+    marked: PerPrompt,
     blocks: int,
     runner: Runner,
     recurring: Recurring,
 ) -> Draws:
-    """`FEW` for each listed prompt, mixed into so many `blocks` of draws of their sum.
+    """`FEW` for each marked prompt, mixed into so many `blocks` of draws of their sum.
 
     A bloc's observed sum is exchangeable with its drawn ones, and blocs are independent. So to pick
     one of them at random in each bloc, and add those up, is to draw from an exact null law. The
     picks include the observed sum, which pulls them towards it. Stretching undoes that, and changes
     no rank: their mean is then that of the real draws, and their variance allows for its error.
     """
+    prompts = np.flatnonzero(marked)
     walks = np.broadcast_to(np.arange(FEW, dtype=np.int32), (len(prompts), FEW))
-    jobs = _Jobs(prompts, walks, np.arange(len(prompts)) % _BLOCS)
+    jobs = _Jobs(prompts, walks, np.arange(len(prompts)) % _BLOCS, _BLOCS)
     picks = runner.rng(stream=5).integers(1 + FEW, size=(_BLOCS, 1 + blocks * BLOCK))
     picks[:, 0], stretch = 0, 1 + 1 / FEW
 
     def mix(by_bloc: Float[np.ndarray, "blocs k few"]) -> Float[np.ndarray, "k tables"]:
-        sums = sum(x[:, own] for x, own in zip(by_bloc, picks, strict=False))
+        sums = sum(x[:, own] for x, own in zip(by_bloc, picks, strict=True))
         return sums[:, :1] + stretch * (sums - sums[:, :1])  # pyright: ignore[reportIndexIssue]
 
     draws = _summed(statistics, graphs, jobs, runner, recurring).joined(mix)
@@ -96,6 +109,7 @@ class _Jobs(NamedTuple):
     prompts: Indices
     walks: Int[np.ndarray, "jobs draws"]
     slots: Indices  # Jobs in one slot are summed, draw by draw.
+    size: int  # The number of slots.
 
 
 class _Sums(NamedTuple):
@@ -120,9 +134,8 @@ class _Sums(NamedTuple):
 def _summed(
     statistics: Statistics, graphs: PromptGraphs, jobs: _Jobs, runner: Runner, recurring: Recurring
 ) -> _Sums:
-    (kernel, rows, arrays), (prompts, walks, slots) = statistics, jobs
-    size, width = slots.max(initial=0) + 1, walks.shape[1]
-    blocks = np.bincount(prompts, minlength=len(graphs))
+    (kernel, rows, arrays), (prompts, walks, slots, size) = statistics, jobs
+    width, blocks = walks.shape[1], np.bincount(prompts, minlength=len(graphs))
     sums, own = np.zeros((size, rows, 1 + width)), np.zeros((len(graphs), 4))
     followed = len(recurring.places) if recurring else 0
     changes = np.zeros((size * followed, 1 + width))

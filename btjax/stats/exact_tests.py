@@ -11,7 +11,7 @@ from btjax.evidence.verdict import ExactTest
 from btjax.kernels.exact_test import BLOCK, draw_statistics, null_law, voter_sums
 from btjax.kernels.links import link_sums
 from btjax.kernels.prompts import PromptFit
-from btjax.stats.draws import FEW, Draws, Statistics, blocks_for, draw, draw_few
+from btjax.stats.draws import FEW, SMALL_TABLE, Draws, Statistics, blocks_for, draw, draw_few
 from btjax.stats.estimate import VoterNoise, padded_q_values
 from btjax.stats.recurring_pairs import Recurring
 from btjax.table.ragged import PerPair, PerPrompt, PromptGraphs
@@ -19,8 +19,7 @@ from btjax.table.ragged import PerPair, PerPrompt, PromptGraphs
 CLEAR, LINKS, ROWS = slice(2, 4), slice(4, 11), 11  # Among those of `draw_statistics`.
 
 # Work is counted in blocks times cycles.
-_SMALL_TABLE = 20_000  # Up to this many cycles, draws are cheap.
-_MANY_PROMPTS = 1000  # With more of both, each prompt starts with only a few draws.
+_MANY_PROMPTS, _LIGHT, _FEW_VOTES = 1000, 256, 64  # See `_light`.
 _EXTRA_WORK = 800_000  # What may always be spent on resolving small p-values.
 _EXTRA_SHARE = 5  # Or this many times the work of one block for every prompt, if that is more.
 _NEAR_FLOOR = 2  # A p-value is refined while at most this many draws reach a statistic.
@@ -46,8 +45,9 @@ def compile_ahead(
     if len(likely):
         law, _ = runner.prepare(null_law, graphs, likely, counts=counts, tilt=counts[:, 0])
         jobs, seed = np.tile(likely, 2), runner.seeds(len(graphs))
-        cycles = np.sum((graphs.pairs.sizes - graphs.responses.sizes + 1)[likely])
-        for width in (FEW, BLOCK)[not _is_large(len(likely), cycles) :]:
+        cycles = np.maximum(graphs.pairs.sizes - graphs.responses.sizes + 1, 0)
+        repeats = graphs.pairs.count(counts.sum(axis=1)) - graphs.pairs.sizes
+        for width in (FEW, BLOCK) if _light(cycles, repeats / 6).any() else (BLOCK,):
             walks = np.broadcast_to(np.int32(0), (len(jobs), width))
             arrays = dict(law=law, seed=seed, walks=walks, extra=extra)
             runner.prepare(draw_statistics, graphs, jobs, **arrays)
@@ -90,12 +90,12 @@ def rank_among_draws(
     work = max(int(df.sum()), 1)
     budget = max(_EXTRA_WORK, _EXTRA_SHARE * work)
     prompts = int(np.count_nonzero(df))
-    most = blocks_for(alpha, prompts, cheap=work <= _SMALL_TABLE, most=min(budget // work, 500))
+    most = blocks_for(alpha, prompts, work, most=min(budget // work, 500))
     statistics = statistics._replace(arrays=statistics.arrays | dict(law=laws))
-    if _is_large(prompts, work):
-        draws = draw_few(statistics, graphs, np.flatnonzero(df), most, runner, recurring)
-    else:
-        draws = draw(statistics, graphs, np.where(df > 0, most, 0), runner, recurring)
+    light = _light(df, fields["replication"])
+    draws = draw(statistics, graphs, (df > 0) & ~light, most, runner, recurring)
+    if light.any():
+        draws = draws.plus(draw_few(statistics, graphs, light, most, runner, recurring))
     draws.exceedances[~tested] = np.nan
     p_value, undecided = _refine(graphs, statistics, draws, budget * (prompts > 1), alpha, runner)
     combined = float(either_p(*draws.sums[:2]))
@@ -118,8 +118,13 @@ def rank_among_draws(
     return Tests(ExactTest(**fields), combined, laws, draws, undecided)
 
 
-def _is_large(prompts: int, cycles: int) -> bool:
-    return prompts > _MANY_PROMPTS and cycles > _SMALL_TABLE
+def _light(cycles: PerPrompt, replication: PerPrompt) -> PerPrompt:
+    """The prompts of a large table that start with few draws.
+
+    None can sway the sum alone, which so few could not show; nor be `scalar` at the usual tolerance.
+    """
+    light = (cycles > 0) & (cycles <= cycles.sum() / _LIGHT) & (replication <= _FEW_VOTES)
+    return light & (light.sum() > _MANY_PROMPTS) & (cycles[light].sum() > SMALL_TABLE)
 
 
 def _refine(
@@ -140,7 +145,7 @@ def _refine(
     statistics = statistics._replace(kernel=kernel._replace(task="Refining small p-values"))
     exceedances, count = first.exceedances, first.count
     enough = 4 * np.isfinite(exceedances[:, 0]).sum() / alpha
-    reach = _REACH * alpha if count.max() == FEW else np.inf
+    reach = _REACH * alpha if np.any(count == FEW) else np.inf
     while True:
         square, quartic = p_from_counts(exceedances.T, count)
         # On a single cycle, the two statistics rank the tables alike.
@@ -153,7 +158,9 @@ def _refine(
         budget -= int(more @ df)
         if not undecided.any() or budget < 0:
             return p_value, undecided
-        further = draw(statistics, graphs, more, runner, after=blocks)
         kept = ~undecided | (blocks > 0)  # A prompt's few draws are the first of its first block.
-        exceedances = kept[:, None] * exceedances + further.exceedances
-        count = kept * count + further.count
+        exceedances, count = kept[:, None] * exceedances, kept * count
+        for had in np.unique(blocks[undecided]).tolist():
+            alike = undecided & (blocks == had)
+            further = draw(statistics, graphs, alike, more[alike][0], runner, after=had)
+            exceedances, count = exceedances + further.exceedances, count + further.count

@@ -123,9 +123,8 @@ def _added_within_first(
         return False
     prompts = np.flatnonzero(tested & (first.pairs.sizes > 2))
     laws, _ = runner.run(null_law, first, prompts, counts=counts, tilt=np.zeros(len(counts)))
-    blocks = 2 * (np.asarray(laws.df) > 0)
     statistics = Statistics(draw_statistics, ROWS, dict(law=laws, extra=extra))
-    return follow_outcomes(draw(statistics, first, blocks, runner).sums[CLEAR])
+    return follow_outcomes(draw(statistics, first, np.asarray(laws.df) > 0, 2, runner).sums[CLEAR])
 
 
 def _with_p_values(tests: Tests, each: PerPrompt, whole: float) -> Tests:

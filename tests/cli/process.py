@@ -13,7 +13,7 @@ def start(*args, before="", env=None, **settings):
     program = ["-m", "btjax"]
     if before:
         program = ["-c", f"{before}\nfrom btjax.__main__ import main\nmain()"]
-    env = os.environ | {"PYTHONPATH": ROOT, "JAX_NUM_CPU_DEVICES": "1"} | (env or {})
+    env = os.environ | {"PYTHONPATH": ROOT} | (env or {})
     env = {name: str(value) for name, value in env.items() if value is not None}
     settings = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | settings
     command = [sys.executable, *program, *map(str, args)]

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import btjax
 from btjax import Status
-from btjax.batching import runner
+from btjax.batching import program
 from btjax.graphs import laplacian
 
 GAP = np.log(7 / 3)
@@ -150,7 +150,7 @@ def test_an_audit_of_a_chain():
 
 def forget_programs():
     jax.clear_caches()
-    runner._program.cache_clear()
+    program.program_for.cache_clear()
 
 
 @pytest.mark.slow
