@@ -53,6 +53,8 @@ def cliffs() -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "votes.parquet")
             duckdb.from_df(make(np.random.default_rng(0))).to_parquet(str(path))
-            cold, warm = (command(name, path, *flags, cache=Path(folder, "cache")) for _ in range(2))
+            cold, warm = (
+                command(name, path, *flags, cache=Path(folder, "cache")) for _ in range(2)
+            )
         note = f"{warm.memory:.2f} GB, and {cold.memory:.2f} GB with an empty cache"
         yield Row(f"`btjax {name}`, {work}", warm.seconds, compilation=cold - warm, note=note)

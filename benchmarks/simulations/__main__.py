@@ -3,7 +3,6 @@
 import argparse
 import sys
 
-import jax
 import numpy as np
 
 from benchmarks.simulations import STUDIES

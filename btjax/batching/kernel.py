@@ -22,6 +22,7 @@ class Kernel(NamedTuple, Generic[Result]):
     task: str  # What `progress` is told while it runs.
     axes: dict[str, Axis]  # By argument or field of the result. Others run along the prompts.
     most: int = 1024  # A cap on the prompts of a chunk, for a function that is dear on padding.
+    tables: int = 1  # How many it holds side by side for each prompt.
 
     def axis(self, path: jax.tree_util.KeyPath) -> Axis:
         """That of a leaf of the arguments or of the result."""

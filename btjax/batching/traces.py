@@ -91,7 +91,8 @@ def _identity(value: Any) -> Any:
     if not inspect.isfunction(value):
         return value
     fn = inspect.unwrap(value)
-    return fn.__module__, fn.__qualname__, [_identity(x.cell_contents) for x in fn.__closure__ or ()]
+    captured = [_identity(cell.cell_contents) for cell in fn.__closure__ or ()]
+    return fn.__module__, fn.__qualname__, captured
 
 
 @functools.cache

@@ -29,12 +29,11 @@ class Work(Generic[Result]):
         self._arguments: list[tuple[Axis, np.ndarray]] = [("pairs", graphs.edges)]
         self._arguments += [(kernel.axis(path), x) for path, x in leaves[1:]]
 
-        # An argument with several entries for each job lists the tables that it draws.
-        tables = max((x[:1].size for axis, x in self._arguments if axis == "jobs"), default=1)
         self._parts: list[tuple[Shape, int, Indices, Program]] = []
         for shape, member in assign_shapes(graphs, preferred).items():
             if len(jobs := np.flatnonzero(member[prompts])):
-                size = min(chunk_size(shape, np.count_nonzero(member), tables), kernel.most)
+                size = chunk_size(shape, np.count_nonzero(member), kernel.tables)
+                size = min(size, kernel.most)
                 size *= jax.device_count() if len(jobs) > 1 or size > 1 else 1
                 self._parts.append((shape, size, jobs, program := self._program(shape, size)))
                 program.compile()

@@ -18,6 +18,15 @@ def exceedances(statistic: Float[ArrayLike, ""], draws: Float[AnyArray, " draws"
     return (draws >= _less_rounding(statistic, draws)).sum(dtype=draws.dtype)
 
 
+def tail(
+    statistic: Float[ArrayLike, ""],
+    values: Float[AnyArray, " tables"],
+    probability: Float[AnyArray, " tables"],
+) -> AnyArray:
+    """The chance of reaching the statistic, under a law that is listed in full."""
+    return (probability * (values >= _less_rounding(statistic, values))).sum()
+
+
 def p_from_counts(
     exceedances: Real[ArrayLike, "*#batch"], draws: Real[ArrayLike, "*#batch"]
 ) -> AnyArray:

@@ -56,7 +56,7 @@ def _kernels(width: int) -> tuple[Kernel[Block], Kernel[BetweenChoosers]]:
         pooled = Context.of(law, width).fourth_power(surplus)
         return jnp.stack([pearson(surplus, law.variance), pooled])
 
-    @kernel("Testing", jobs="walks")
+    @kernel("Testing", jobs="seed walks")
     def draw_choices(graph: Graph, law: NullLaw, seed: Seed, walks: Walks) -> Block:
         found = _draw(graph, law, seed, walks, statistics)
         return found._replace(changes=found.changes[:0])

@@ -1,5 +1,6 @@
 """The exact test in an audit: condition a prompt once, draw from its law in blocks, and decide."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -15,7 +16,8 @@ from btjax.batching.program import on_host
 from btjax.evidence.between_voters import between_voters
 from btjax.evidence.chain import draw_tables
 from btjax.evidence.effect import replication
-from btjax.evidence.monte_carlo import exceedances
+from btjax.evidence.enumeration import list_tables
+from btjax.evidence.monte_carlo import exceedances, tail
 from btjax.evidence.multiple_testing import q_values, sum_tests
 from btjax.evidence.null_law import NullLaw, condition
 from btjax.evidence.pearson import pearson
@@ -26,6 +28,7 @@ from btjax.graphs.incidence import Graph
 from btjax.models.bradley_terry import as_votes
 
 BLOCK = 128  # Draws come in blocks, so that any number of them needs one compiled function.
+CLEAR, LINKS, ROWS = slice(2, 4), slice(4, 11), 11  # Among the rows of `draw_statistics`.
 Walks = Int[Array, " draws"]  # The numbers of a block's draws.
 Mask = Bool[np.ndarray, " prompts"]
 LAW = "votes wins tilt logits surplus variance nearest remainder dispersion lean"
@@ -56,19 +59,45 @@ class Block(NamedTuple):
     changes: Int[Array, "m draws"]  # Each pair's drawn wins less its observed ones.
 
 
-@kernel("Testing", pairs=f"extra {LAW}", responses="component", jobs="walks")
+@kernel("Testing", pairs=f"extra {LAW}", responses="component", jobs="seed walks")
 def draw_statistics(graph: Graph, law: NullLaw, seed: Seed, walks: Walks, extra: Array) -> Block:
     """The law's `statistics`; its `clarity` where `extra` is ±1; its `link_statistics`."""
-
-    def every(law: NullLaw, tables: Array) -> Array:
-        sides = (extra == side for side in (1, -1))
-        clear = [jnp.sum(law.clarity(tables), axis=0, where=x[:, None]) for x in sides]
-        return jnp.vstack([law.statistics(tables), *clear, law.link_statistics(tables)])
-
-    return _draw(graph, law, seed, walks, every)
+    return _draw(graph, law, seed, walks, functools.partial(_every_statistic, extra))
 
 
-@kernel("Adjusting", pairs=f"pair design {LAW}", responses="component", jobs="walks")
+class Listing(NamedTuple):
+    """A `Block` that holds all of a law's tables."""
+
+    statistics: Float[Array, "k tables"]
+    probability: Float[Array, " listed"]
+    tails: Float[Array, " 2"]  # The chance of reaching the observed X², and its fourth power.
+    mean: Float[Array, ""]
+    variance: Float[Array, ""]
+    changes: Int[Array, "m listed"]
+
+
+@kernel("Listing tables", pairs=f"extra {LAW}", responses="component")
+def list_statistics(graph: Graph, law: NullLaw, extra: Array) -> Listing:
+    """Those of `draw_statistics`."""
+    law, observed = _restored(graph, law), law.wins[:, None]
+    tables, probability = list_tables(law, BLOCK)
+    found = _every_statistic(extra, law, jnp.hstack([observed, tables]))
+    tails = jax.vmap(tail, (0, 0, None))(found[:2, 0], found[:2, 1:], probability)
+    mean = jnp.sum(probability * found[0, 1:])
+    variance = jnp.sum(probability * (found[0, 1:] - mean) ** 2)
+    return Listing(found, probability, tails, mean, variance, tables - observed)
+
+
+list_statistics = list_statistics._replace(tables=BLOCK)
+
+
+def _every_statistic(extra: Array, law: NullLaw, tables: Array) -> Float[Array, "k tables"]:
+    sides = (extra == side for side in (1, -1))
+    clear = [jnp.sum(law.clarity(tables), axis=0, where=x[:, None]) for x in sides]
+    return jnp.vstack([law.statistics(tables), *clear, law.link_statistics(tables)])
+
+
+@kernel("Adjusting", pairs=f"pair design {LAW}", responses="component", jobs="seed walks")
 def draw_adjusted(
     graph: Graph, law: NullLaw, seed: Seed, walks: Walks, pair: Array, design: Array
 ) -> Block:
@@ -80,14 +109,18 @@ def draw_adjusted(
 def _draw(
     graph: Graph, law: NullLaw, seed: Seed, walks: Walks, of: Callable[[NullLaw, Array], Array]
 ) -> Block:
-    # Padding is zeros, which would put the padded responses into the first component.
-    alone = jnp.arange(graph.n, dtype=jnp.int32)
-    component = jnp.where(touched(graph, law.free), law.component, alone)
-    law, observed = law._replace(graph=graph, component=component), law.wins[:, None]
+    law, observed = _restored(graph, law), law.wins[:, None]
     tables = draw_tables(seed, law, walks)
     found = of(law, jnp.hstack([observed, tables]))
     reached, drawn = jax.vmap(exceedances)(found[:2, 0], found[:2, 1:]), found[0, 1:]
     return Block(found, reached, drawn.mean(), drawn.var(ddof=1), tables - observed)
+
+
+def _restored(graph: Graph, law: NullLaw) -> NullLaw:
+    """As it was before it was `stored`, where zeros put the padding into the first component."""
+    alone = jnp.arange(graph.n, dtype=jnp.int32)
+    component = jnp.where(touched(graph, law.free), law.component, alone)
+    return law._replace(graph=graph, component=component)
 
 
 voter_sums = kernel("Comparing voters", pairs="logits weights counts")(between_voters)

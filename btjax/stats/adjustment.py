@@ -16,6 +16,7 @@ from btjax.stats.draws import Draws, Statistics, blocks_for, draw
 from btjax.stats.estimate import Estimate, VoterNoise
 from btjax.stats.findings import Findings
 from btjax.stats.recurring_pairs import PairSurplus, Recurring
+from btjax.table.alike import Alike
 from btjax.table.pooling import Cells, merge_rows
 from btjax.table.ragged import PromptGraphs, Runs
 from btjax.table.table import Kind, Table
@@ -58,12 +59,13 @@ def adjust(
     scale = np.sqrt(counts.sum(axis=1) @ cells.design**2 / max(counts.sum(), 1))
     scale[scale == 0] = 1
     design = cells.design / scale
+    every = np.ones(len(table), bool)
 
     def draw_under(effects: np.ndarray, blocks: int) -> tuple[Draws, float]:
         laws, fields = runner.run(null_law, graphs, counts=counts, tilt=design @ effects)
         arrays = dict(law=laws, pair=pair, design=design)
         statistics = Statistics(draw_adjusted, 2 + len(effects), arrays)
-        draws = draw(statistics, graphs, np.ones(len(table), bool), blocks, runner, recurring)
+        draws = draw(statistics, Alike.none(graphs), every, blocks, runner, recurring)
         return draws, float(fields["information"].sum())
 
     start = np.zeros(len(scale))

@@ -15,6 +15,7 @@ from btjax.stats.exact_tests import rank_among_draws
 from btjax.stats.findings import Findings, Rules, TestedField
 from btjax.stats.prompt_fits import fit_prompts
 from btjax.stats.recurring_pairs import Recurring
+from btjax.table.alike import Alike
 from btjax.table.choice_sets import (
     ChoiceSets,
     Choosers,
@@ -52,7 +53,8 @@ def verdicts_of_choices(
     tested = has_cycle & ~weighted
     chosen, statistics = core.wins().astype(float), Statistics(kernels_for(core.width())[0], 2, {})
     laws, fields, cells = runner.run(choice_law, core.graphs, np.flatnonzero(tested), chosen=chosen)
-    tests = rank_among_draws(core.graphs, (laws, fields), statistics, fits, tested, alpha, runner)
+    alike = Alike.none(core.graphs)
+    tests = rank_among_draws(alike, (laws, fields), statistics, fits, tested, alpha, runner)
     if voters:
         tests = allow_for_choosers(tests, core, choosers.voter[choosers.first], runner)
 

@@ -52,7 +52,7 @@ def conclude(
 ) -> Findings:
     """The verdicts. There are none if votes were `added` where the first ones disagreed."""
     tests = _withheld(tests) if added else tests
-    testable, reasons = np.asarray(tests.laws.df) > 0, _against_scalar(table, position, rules)
+    testable, reasons = np.asarray(tests.each.df) > 0, _against_scalar(table, position, rules)
     each, whole, notices = decisions(tests, scope, reasons, rules, len(table.rounds))
     if added:
         notices.append(Notice("added_votes"))

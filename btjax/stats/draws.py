@@ -12,7 +12,8 @@ from btjax.batching.padding import Indices
 from btjax.batching.runner import Runner
 from btjax.kernels.exact_test import BLOCK, Block
 from btjax.stats.recurring_pairs import PairSurplus, Recurring
-from btjax.table.ragged import PerPrompt, PromptGraphs
+from btjax.table.alike import Alike
+from btjax.table.ragged import PerPrompt
 
 FEW = 16  # The draws that each prompt of a large table starts with.
 SMALL_TABLE = 20_000  # Up to this many cycles, draws are cheap.
@@ -35,12 +36,12 @@ class Draws(NamedTuple):
         surplus = None
         if (mine := self.surplus) and (theirs := other.surplus):
             tables = np.add(mine.tables, theirs.tables)  # pyright: ignore
-            surplus = PairSurplus(mine.each + theirs.each, tables.var(axis=1), tables)
+            surplus = PairSurplus.of(mine.each + theirs.each, tables)
         return Draws(*(x + y for x, y in zip(self[:-1], other[:-1], strict=True)), surplus)
 
 
 class Statistics(NamedTuple):
-    """The kernel that draws them, their number, and its arguments. The first two are tested."""
+    """The kernel that draws them, their number, and its arguments by kind. Two are tested."""
 
     kernel: Kernel[Block]
     rows: int
@@ -59,7 +60,7 @@ def blocks_for(alpha: float, prompts: int, cycles: int, *, most: int) -> int:
 
 def draw(
     statistics: Statistics,
-    graphs: PromptGraphs,
+    alike: Alike,
     marked: PerPrompt,
     blocks: int,
     runner: Runner,
@@ -72,13 +73,13 @@ def draw(
     turn = np.arange(len(prompts)) % blocks
     first = BLOCK * (after + turn).astype(np.int32)
     jobs = _Jobs(prompts, first[:, None] + np.arange(BLOCK, dtype=np.int32), turn, blocks)
-    found = _summed(statistics, graphs, jobs, runner, recurring)
+    found = _summed(statistics, alike, jobs, runner, recurring)
     return found.joined(lambda x: np.hstack([x[0, :, :1], *x[:, :, 1:]]))
 
 
 def draw_few(
     statistics: Statistics,
-    graphs: PromptGraphs,
+    alike: Alike,
     marked: PerPrompt,
     blocks: int,
     runner: Runner,
@@ -101,7 +102,7 @@ def draw_few(
         sums = sum(x[:, own] for x, own in zip(by_bloc, picks, strict=True))
         return sums[:, :1] + stretch * (sums - sums[:, :1])  # pyright: ignore[reportIndexIssue]
 
-    draws = _summed(statistics, graphs, jobs, runner, recurring).joined(mix)
+    draws = _summed(statistics, alike, jobs, runner, recurring).joined(mix)
     return draws._replace(variance=stretch * draws.variance)
 
 
@@ -125,29 +126,29 @@ class _Sums(NamedTuple):
         """`join` makes one row of tables, the observed one first, from those of the slots."""
         surplus = None
         if self.surplus is not None:
-            tables = join(self.changes)
-            tables -= tables.mean(axis=1, keepdims=True)
-            surplus = PairSurplus(self.surplus, tables.var(axis=1), tables)
+            surplus = PairSurplus.of(self.surplus, join(self.changes))
         return Draws(join(self.statistics), *self[3:], surplus)
 
 
 def _summed(
-    statistics: Statistics, graphs: PromptGraphs, jobs: _Jobs, runner: Runner, recurring: Recurring
+    statistics: Statistics, alike: Alike, jobs: _Jobs, runner: Runner, recurring: Recurring
 ) -> _Sums:
     (kernel, rows, arrays), (prompts, walks, slots, size) = statistics, jobs
-    width, blocks = walks.shape[1], np.bincount(prompts, minlength=len(graphs))
-    sums, own = np.zeros((size, rows, 1 + width)), np.zeros((len(graphs), 4))
+    width, blocks = walks.shape[1], np.bincount(prompts, minlength=len(alike.kind))
+    sums, own = np.zeros((size, rows, 1 + width)), np.zeros((len(alike.kind), 4))
     followed = len(recurring.places) if recurring else 0
     changes = np.zeros((size * followed, 1 + width))
     surplus = np.zeros(len(recurring.number)) if recurring else None
 
-    arrays = arrays | dict(seed=runner.seeds(len(graphs)), walks=walks)
-    for chunk, found in runner.stream(kernel, graphs, prompts, **arrays):
+    kernel, seed = kernel._replace(tables=width), runner.seeds(len(alike.kind))[prompts]
+    arrays = arrays | dict(seed=seed, walks=walks)
+    for chunk, found in runner.stream(kernel, alike.graphs, alike.kind[prompts], **arrays):
+        these = prompts[chunk.jobs]
         _add_rows(sums, slots[chunk.jobs], found.statistics, np.arange(len(chunk.jobs)))
-        np.add.at(own, chunk.prompts, np.column_stack(found[1:4]))
+        np.add.at(own, these, np.column_stack(found[1:4]))
         if recurring and surplus is not None:
-            pairs, real = recurring.pairs.locate(chunk.prompts, chunk.shape.m)
-            mean = found.changes.sum(axis=2) / (width * blocks[chunk.prompts, None])
+            pairs, real = recurring.pairs.locate(these, chunk.shape.m)
+            mean = found.changes.sum(axis=2) / (width * blocks[these, None])
             np.add.at(surplus, pairs, -mean[real])
             recurs = recurring.number[pairs] >= 0
             job, edge = (index[recurs] for index in np.nonzero(real))

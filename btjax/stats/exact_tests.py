@@ -8,15 +8,22 @@ from btjax.batching.runner import Runner
 from btjax.evidence.monte_carlo import bonferroni_p, either_p, p_from_counts
 from btjax.evidence.null_law import NullLaw
 from btjax.evidence.verdict import ExactTest
-from btjax.kernels.exact_test import BLOCK, draw_statistics, null_law, voter_sums
+from btjax.kernels.exact_test import (
+    BLOCK,
+    ROWS,
+    draw_statistics,
+    list_statistics,
+    null_law,
+    voter_sums,
+)
 from btjax.kernels.links import link_sums
 from btjax.kernels.prompts import PromptFit
 from btjax.stats.draws import FEW, SMALL_TABLE, Draws, Statistics, blocks_for, draw, draw_few
 from btjax.stats.estimate import VoterNoise, padded_q_values
+from btjax.stats.listing import draw_from_lists, listable
 from btjax.stats.recurring_pairs import Recurring
-from btjax.table.ragged import PerPair, PerPrompt, PromptGraphs
-
-CLEAR, LINKS, ROWS = slice(2, 4), slice(4, 11), 11  # Among those of `draw_statistics`.
+from btjax.table.alike import Alike
+from btjax.table.ragged import PerPair, PerPrompt
 
 # Work is counted in blocks times cycles.
 _MANY_PROMPTS, _LIGHT, _FEW_VOTES = 1000, 256, 64  # See `_light`.
@@ -31,35 +38,39 @@ class Tests(NamedTuple):
 
     each: ExactTest  # A batch, without its draws. An untested prompt has a p-value of NaN.
     p_value: float  # Of all prompts together.
-    laws: NullLaw  # Their null laws.
+    alike: Alike
+    laws: NullLaw  # The null law of each kind.
     draws: Draws  # Those that all prompts got alike, for the combined test.
     undecided: PerPrompt  # Those that the budget of draws could not resolve.
     noise: VoterNoise | None = None  # If they have been corrected for that.
 
 
 def compile_ahead(
-    graphs: PromptGraphs, counts: PerPair, extra: PerPair, by_bloc: PerPair | None, runner: Runner
+    alike: Alike, counts: PerPair, extra: PerPair, by_bloc: PerPair | None, runner: Runner
 ) -> None:
     """Lets the test compile during other work, for the prompts that are sure to have a cycle."""
-    likely = np.flatnonzero(graphs.pairs.sizes >= graphs.responses.sizes)
-    if len(likely):
-        law, _ = runner.prepare(null_law, graphs, likely, counts=counts, tilt=counts[:, 0])
-        jobs, seed = np.tile(likely, 2), runner.seeds(len(graphs))
-        cycles = np.maximum(graphs.pairs.sizes - graphs.responses.sizes + 1, 0)
-        repeats = graphs.pairs.count(counts.sum(axis=1)) - graphs.pairs.sizes
-        for width in (FEW, BLOCK) if _light(cycles, repeats / 6).any() else (BLOCK,):
-            walks = np.broadcast_to(np.int32(0), (len(jobs), width))
-            arrays = dict(law=law, seed=seed, walks=walks, extra=extra)
-            runner.prepare(draw_statistics, graphs, jobs, **arrays)
-        fit = dict(weights=law.variance, counts=counts, surplus=law.surplus)
-        runner.prepare(link_sums, graphs, likely, gaps=law.logits, **fit)
-        if by_bloc is not None:
-            fit = dict(logits=law.logits, weights=law.variance)
-            runner.prepare(voter_sums, graphs, likely, counts=by_bloc, **fit)
+    graphs, votes = alike.graphs, counts.sum(axis=1)
+    cycles = np.maximum(graphs.pairs.sizes - graphs.responses.sizes + 1, 0)
+    if not len(likely := np.flatnonzero(cycles)):
+        return
+    law, _ = runner.prepare(null_law, graphs, likely, counts=counts, tilt=votes)
+    if (listed := listable(alike, cycles, votes)).any():
+        runner.prepare(list_statistics, graphs, np.flatnonzero(listed), law=law, extra=extra)
+    jobs, repeats = np.tile(np.flatnonzero(cycles * ~listed), 2), graphs.pairs.count(votes - 1)
+    light = _light((cycles * ~listed)[alike.kind], repeats[alike.kind] / 6).any()
+    for width in (FEW, BLOCK)[not light :] if len(jobs) else ():
+        seed, walks = np.zeros((1, 2), np.uint32), np.zeros((1, width), np.int32)
+        arrays = dict(law=law, seed=seed, walks=walks, extra=extra)
+        runner.prepare(draw_statistics._replace(tables=width), graphs, jobs, **arrays)
+    fit = dict(weights=law.variance, counts=counts, surplus=law.surplus)
+    runner.prepare(link_sums, graphs, likely, gaps=law.logits, **fit)
+    if by_bloc is not None:
+        fit = dict(logits=law.logits, weights=law.variance)
+        runner.prepare(voter_sums, graphs, likely, counts=by_bloc, **fit)
 
 
 def exact_tests(
-    graphs: PromptGraphs,
+    alike: Alike,
     conditioned: tuple[NullLaw, dict[str, Any]],
     extra: PerPair,
     fits: PromptFit,
@@ -68,13 +79,13 @@ def exact_tests(
     runner: Runner,
     recurring: Recurring,
 ) -> Tests:
-    """Tests the votes of the marked prompts."""
+    """Tests the votes of the marked prompts. The laws and `extra` are those of their kinds."""
     statistics = Statistics(draw_statistics, ROWS, dict(extra=extra))
-    return rank_among_draws(graphs, conditioned, statistics, fits, tested, alpha, runner, recurring)
+    return rank_among_draws(alike, conditioned, statistics, fits, tested, alpha, runner, recurring)
 
 
 def rank_among_draws(
-    graphs: PromptGraphs,
+    alike: Alike,
     conditioned: tuple[NullLaw, dict[str, Any]],
     statistics: Statistics,
     fits: PromptFit,
@@ -85,19 +96,16 @@ def rank_among_draws(
 ) -> Tests:
     """Under any null law. A prompt whose totals fix all its counts has p = 1, and needs no draw."""
     laws, fields = conditioned
-    df = np.asarray(laws.df)
+    df, fields = np.asarray(laws.df)[alike.kind], {k: x[alike.kind] for k, x in fields.items()}
 
     work = max(int(df.sum()), 1)
     budget = max(_EXTRA_WORK, _EXTRA_SHARE * work)
     prompts = int(np.count_nonzero(df))
     most = blocks_for(alpha, prompts, work, most=min(budget // work, 500))
     statistics = statistics._replace(arrays=statistics.arrays | dict(law=laws))
-    light = _light(df, fields["replication"])
-    draws = draw(statistics, graphs, (df > 0) & ~light, most, runner, recurring)
-    if light.any():
-        draws = draws.plus(draw_few(statistics, graphs, light, most, runner, recurring))
+    draws = _first_draws(alike, statistics, fields["replication"], most, runner, recurring)
     draws.exceedances[~tested] = np.nan
-    p_value, undecided = _refine(graphs, statistics, draws, budget * (prompts > 1), alpha, runner)
+    p_value, undecided = _refine(alike, statistics, draws, budget * (prompts > 1), alpha, runner)
     combined = float(either_p(*draws.sums[:2]))
     if prompts == 1:  # Its draws are the table's, so it needs no bound on its p-value.
         p_value[df > 0], undecided[:] = combined, False
@@ -106,8 +114,8 @@ def rank_among_draws(
         p_value=p_value,
         null_mean=draws.mean,
         null_variance=draws.variance,
-        null_draws=np.zeros((len(graphs), 0)),
-        status=laws.status,
+        null_draws=np.zeros((len(df), 0)),
+        status=np.asarray(laws.status)[alike.kind],
         edges=fits.edges,
         components=np.zeros_like(df),
         coverage=fits.coverage,
@@ -115,20 +123,43 @@ def rank_among_draws(
         df=df,
         excess_variance=draws.variance,
     )
-    return Tests(ExactTest(**fields), combined, laws, draws, undecided)
+    return Tests(ExactTest(**fields), combined, alike, laws, draws, undecided)
+
+
+def _first_draws(
+    alike: Alike,
+    statistics: Statistics,
+    replication: PerPrompt,
+    blocks: int,
+    runner: Runner,
+    recurring: Recurring,
+) -> Draws:
+    """So many `blocks` of draws of the table's sums, each prompt's part by the cheapest means."""
+    law = statistics.arrays["law"]
+    listed = listable(alike, law.df, law.votes)
+    df = (law.df * ~listed)[alike.kind]
+    light = _light(df, replication)
+    draws = draw(statistics, alike, (df > 0) & ~light, blocks, runner, recurring)
+    if light.any():
+        draws = draws.plus(draw_few(statistics, alike, light, blocks, runner, recurring))
+    if listed.any():
+        lists = draw_from_lists(alike, listed, blocks, runner, recurring, **statistics.arrays)
+        draws = draws.plus(lists)
+    return draws
 
 
 def _light(cycles: PerPrompt, replication: PerPrompt) -> PerPrompt:
     """The prompts of a large table that start with few draws.
 
-    None can sway the sum alone, which so few could not show; nor be `scalar` at the usual tolerance.
+    None of them can sway the sum alone, which so few draws could not show. Nor has one the votes
+    to be `scalar` at the usual tolerance.
     """
     light = (cycles > 0) & (cycles <= cycles.sum() / _LIGHT) & (replication <= _FEW_VOTES)
     return light & (light.sum() > _MANY_PROMPTS) & (cycles[light].sum() > SMALL_TABLE)
 
 
 def _refine(
-    graphs: PromptGraphs,
+    alike: Alike,
     statistics: Statistics,
     first: Draws,
     budget: int,
@@ -141,7 +172,7 @@ def _refine(
     the first pass lets the false discovery rate exceed `alpha` a little. Returns the p-values, and
     the prompts that the budget left undecided.
     """
-    kernel, df = statistics.kernel, statistics.arrays["law"].df
+    kernel, df = statistics.kernel, statistics.arrays["law"].df[alike.kind]
     statistics = statistics._replace(kernel=kernel._replace(task="Refining small p-values"))
     exceedances, count = first.exceedances, first.count
     enough = 4 * np.isfinite(exceedances[:, 0]).sum() / alpha
@@ -161,6 +192,6 @@ def _refine(
         kept = ~undecided | (blocks > 0)  # A prompt's few draws are the first of its first block.
         exceedances, count = kept[:, None] * exceedances, kept * count
         for had in np.unique(blocks[undecided]).tolist():
-            alike = undecided & (blocks == had)
-            further = draw(statistics, graphs, alike, more[alike][0], runner, after=had)
+            these = undecided & (blocks == had)
+            further = draw(statistics, alike, these, more[these][0], runner, after=had)
             exceedances, count = exceedances + further.exceedances, count + further.count

@@ -25,6 +25,7 @@ from btjax.stats.pooled_verdict import PooledVerdict, pooled_verdict
 from btjax.stats.recurring_pairs import Recurring
 from btjax.stats.vote_verdicts import verdicts_of_votes
 from btjax.stats.voter_tests import allow_for_voters
+from btjax.table.alike import Alike
 from btjax.table.pooling import Pooled
 from btjax.table.ragged import sum_by
 from btjax.table.subgraphs import subgraphs_to_test
@@ -73,7 +74,7 @@ def verdicts_of_grades(
         fields[name] = fields[name] * (unit / slope) ** 2
 
     tests = exact_tests(
-        graphs, (laws, fields), extra, fits, scope.tested, rules.alpha, runner, None
+        Alike.none(graphs), (laws, fields), extra, fits, scope.tested, rules.alpha, runner, None
     )
     if voters:
         tests = allow_for_voters(tests, voters, graphs, pairs, runner)

@@ -17,7 +17,7 @@ from btjax.codes import Verdict
 from btjax.evidence.effect import theta
 from btjax.evidence.monte_carlo import monte_carlo_p
 from btjax.kernels.links import CLEAR_GAPS, LinkSums, link_sums
-from btjax.table.ragged import PromptGraphs
+from btjax.table.alike import Alike
 
 # The ramps follow a true link only roughly, and only as far as the fitted gaps are the true ones.
 # So what they explain is scaled up by `_SLACK / reliability ** _DEGREE`. Both are from simulation.
@@ -38,10 +38,10 @@ class Guessing:
     explains: bool  # Whether a link accounts for most of an obstruction.
 
 
-def sum_links(graphs: PromptGraphs, prompts: Any, runner: Runner, **pairs: Any) -> LinkSums:
-    """Over the listed prompts. The keywords are the arguments of `link_sums`."""
-    chunks = runner.stream(link_sums, graphs, prompts, **pairs)
-    sums = [[x.sum(axis=0) for x in found] for _, found in chunks]
+def sum_links(alike: Alike, kinds: Any, runner: Runner, **pairs: Any) -> LinkSums:
+    """Over the prompts of the listed kinds. The keywords are the arguments of `link_sums`."""
+    chunks, copies = runner.stream(link_sums, alike.graphs, kinds, **pairs), alike.copies()
+    sums = [[(x.T * copies[chunk.prompts]).T.sum(axis=0) for x in found] for chunk, found in chunks]
     return LinkSums(*map(sum, zip(*sums, strict=True)))
 
 

@@ -15,6 +15,7 @@ from btjax.stats.estimate import Estimate
 from btjax.stats.findings import Findings, TestedField
 from btjax.stats.guessing import guessing_in_probabilities, sum_links
 from btjax.stats.recurring_pairs import PairSurplus, Recurring
+from btjax.table.alike import Alike
 from btjax.table.table import Table
 
 
@@ -53,7 +54,7 @@ def verdicts_of_probabilities(
     guessing = None
     if verdict == Verdict.obstructed and table.responses.sizes.max() <= limits.MAX_TESTED:
         fit = dict(gaps=gaps, weights=weights, surplus=errors, counts=table.decisive())
-        sums = sum_links(table, np.flatnonzero(testable), runner, **fit)
+        sums = sum_links(Alike.none(table), np.flatnonzero(testable), runner, **fit)
         guessing = guessing_in_probabilities(sums, weight.sum(), cycles[testable].sum(), tolerance)
     found = fits, decisions, whole, testable, weight, position, field, surplus, notices, table
     return Findings(*found, guessing=guessing, probabilities=pairs["probabilities"])

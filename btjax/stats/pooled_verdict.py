@@ -1,6 +1,6 @@
 """The verdict on all prompts as one graph, with the prompt as the unit."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,10 @@ from btjax.stats.leaderboard.cyclic_effect import PooledCycles, pooled_cycles, t
 from btjax.stats.leaderboard.pooled_votes import PooledVotes
 from btjax.table.clusters import Clusters
 from btjax.table.pooling import Pooled
-from btjax.table.table import Kind, Table
+from btjax.table.ragged import sum_by
+from btjax.table.table import Kind, Rows, Table
+
+_BUNDLES = 4096
 
 
 class PooledVerdict(NamedTuple):
@@ -37,7 +40,7 @@ def pooled_verdict(
     """
     if table.kind is Kind.choices:
         return PooledVerdict(Verdict.inconclusive, withheld=Notice("pooled_choices"))
-    graph, clusters = pooled.table, Clusters.of(table, rules.independent)
+    graph, (table, pooled, clusters) = pooled.table, _clustered(table, pooled, rules.independent)
     if not graph.has_cycle(graph.decisive().any(axis=1)):
         return PooledVerdict(Verdict.unidentifiable)
     if findings.evidence:
@@ -67,3 +70,20 @@ def pooled_verdict(
     shown = upper <= rules.tolerance and "position_effect" not in codes
     verdict = Verdict.obstructed if rejects else Verdict.scalar if shown else Verdict.inconclusive
     return PooledVerdict(verdict, found.p_value, effect, upper)
+
+
+def _clustered(table: Table, pooled: Pooled, independent: bool) -> tuple[Table, Pooled, Clusters]:
+    """Very many prompts are first summed into bundles, which are as independent as they are.
+
+    That loses only the products within a bundle, one in `_BUNDLES` of all.
+    """
+    graph, size = pooled.table, len(pooled.table.edges)
+    plain = table.kind is Kind.votes and table.distinct_rows is None
+    if not plain or len(table.edges) < 4 * _BUNDLES * size:
+        return table, pooled, Clusters.of(table, independent)
+    cell = table.pairs.prompts() % _BUNDLES * size + pooled.pair
+    counts = sum_by(cell, table.counts, _BUNDLES * size).reshape(_BUNDLES, size, 2, 3)
+    bundle, pair, order = np.nonzero(counts.any(axis=3))
+    rows = Rows(pair, order == 1, counts[bundle, pair, order], np.zeros((len(pair), 0)))
+    graph = replace(graph, distinct_rows=rows)
+    return graph, Pooled(graph, np.arange(size)), Clusters({"prompt": bundle})

@@ -6,6 +6,7 @@ from jaxtyping import Bool
 
 from btjax.batching.runner import Runner
 from btjax.kernels.prompts import PromptFit, fit_votes
+from btjax.table.alike import Alike
 from btjax.table.ballots import Ballots
 from btjax.table.ragged import Runs
 from btjax.table.table import Table
@@ -13,7 +14,9 @@ from btjax.table.table import Table
 
 def fit_prompts(table: Table, runner: Runner) -> PromptFit:
     """A ballot cannot contradict itself, so the cycles within one do not make a prompt testable."""
-    fits = runner.run(fit_votes, table, tallies=table.weighted_tallies())
+    alike = Alike.of(table, tallies := table.weighted_tallies())
+    found = runner.run(fit_votes, alike.graphs, tallies=alike.take(tallies))
+    fits = PromptFit(*map(alike.on_responses, found[:2]), *(x[alike.kind] for x in found[2:]))
     if table.ballots is None:
         return fits
     overlap = _overlap(table.ballots, table.responses)

@@ -20,6 +20,13 @@ class PairSurplus(NamedTuple):
     variance: Float[np.ndarray, " recurring"]  # That of its sum over the prompts.
     tables: Float[np.ndarray, "recurring tables"] | None = None  # That sum: observed, then drawn.
 
+    @classmethod
+    def of(
+        cls, each: Float[np.ndarray, " pairs"], sums: Float[np.ndarray, "recurring tables"]
+    ) -> "PairSurplus":
+        """From the recurring pairs' wins in each table, up to a constant."""
+        return cls(each, sums.var(axis=1), sums - sums.mean(axis=1, keepdims=True))
+
 
 class RecurringPairs(NamedTuple):
     """Ties a table's pairs to those of its pooled graph."""

@@ -8,7 +8,7 @@ import scipy
 from btjax.batching.runner import Runner
 from btjax.codes import Verdict
 from btjax.evidence.e_value import over_sizes
-from btjax.kernels.exact_test import Decision, draw_statistics, null_law
+from btjax.kernels.exact_test import CLEAR, ROWS, Decision, draw_statistics, null_law
 from btjax.notices import Notice
 from btjax.numerics import divide
 from btjax.stats.added_votes import extra_votes, follow_outcomes
@@ -16,12 +16,13 @@ from btjax.stats.bets import Bets, chance_of, largest_size
 from btjax.stats.conclusions import conclude
 from btjax.stats.draws import Statistics, draw
 from btjax.stats.estimate import Estimate, significant
-from btjax.stats.exact_tests import CLEAR, ROWS, Tests
+from btjax.stats.exact_tests import Tests
 from btjax.stats.findings import Evidence, Findings, Rules, TestedField
 from btjax.stats.looks import over_all_looks, share_of_level
 from btjax.stats.position import position_within_pairs
 from btjax.stats.vote_verdicts import pooled_tests
 from btjax.stats.voter_tests import allow_for_voters
+from btjax.table.alike import Alike
 from btjax.table.ragged import PerPrompt, PromptGraphs, Runs
 from btjax.table.rounds import first_votes, matched_orders
 from btjax.table.table import Table
@@ -124,7 +125,8 @@ def _added_within_first(
     prompts = np.flatnonzero(tested & (first.pairs.sizes > 2))
     laws, _ = runner.run(null_law, first, prompts, counts=counts, tilt=np.zeros(len(counts)))
     statistics = Statistics(draw_statistics, ROWS, dict(law=laws, extra=extra))
-    return follow_outcomes(draw(statistics, first, np.asarray(laws.df) > 0, 2, runner).sums[CLEAR])
+    draws = draw(statistics, Alike.none(first), np.asarray(laws.df) > 0, 2, runner)
+    return follow_outcomes(draws.sums[CLEAR])
 
 
 def _with_p_values(tests: Tests, each: PerPrompt, whole: float) -> Tests:

@@ -6,20 +6,21 @@ import numpy as np
 
 from btjax.batching.runner import Runner
 from btjax.codes import Verdict
-from btjax.kernels.exact_test import null_law
+from btjax.kernels.exact_test import CLEAR, LINKS, null_law
 from btjax.kernels.prompts import PromptFit
 from btjax.models.bradley_terry import working_logits
 from btjax.numerics import divide
 from btjax.stats.added_votes import extra_votes, follow_outcomes
 from btjax.stats.conclusions import Scope, conclude
-from btjax.stats.exact_tests import CLEAR, LINKS, Tests, compile_ahead, exact_tests
+from btjax.stats.exact_tests import Tests, compile_ahead, exact_tests
 from btjax.stats.findings import Findings, Rules, TestedField
 from btjax.stats.guessing import Guessing, guessing_in_votes, sum_links
 from btjax.stats.position import position_within_pairs
 from btjax.stats.prompt_fits import fit_prompts
 from btjax.stats.recurring_pairs import Recurring
 from btjax.stats.voter_tests import allow_for_voters
-from btjax.table.ragged import PerPair, PromptGraphs
+from btjax.table.alike import Alike
+from btjax.table.ragged import PerPair
 from btjax.table.subgraphs import subgraphs_to_test
 from btjax.table.table import Table
 from btjax.table.voter_votes import VoterVotes
@@ -38,8 +39,8 @@ def verdicts_of_votes(table: Table, rules: Rules, runner: Runner, recurring: Rec
 
     obstructed, guessing = found.overall.verdict == Verdict.obstructed, None
     if found.testable.any() and not added:
-        counts = found.counted.decisive()[field.pairs]
-        guessing = _guessing(tests, field.graphs, counts, obstructed, alpha, runner)
+        counts = found.counted.decisive()[tests.alike.take(field.pairs)]
+        guessing = _guessing(tests, counts, obstructed, alpha, runner)
     copies = _copies(tests) if obstructed and not voters else None
     return replace(found, copies=copies, guessing=guessing)
 
@@ -50,17 +51,22 @@ def pooled_tests(
     """The fits, and the exact tests of the votes that count, as if those were independent."""
     counted = voters.table if voters else table
     graphs, pairs = subgraphs_to_test(counted)
-    counts, extra = counted.decisive()[pairs], extra_votes(graphs, counted.tallies[pairs].sum(1))
-    compile_ahead(graphs, counts, extra, voters and voters.counts[pairs], runner)
+    counts, extra = counted.decisive()[pairs], extra_votes(graphs, counted.tallies.sum(1)[pairs])
+    alike = Alike.none(graphs)
+    if not (voters or table.ballots or len(table.rounds)):  # Else counts are not all that matters.
+        numbers = [recurring.number] if recurring else []
+        fractional = table.pairs.count(table.fractional) > 0
+        alike = Alike.of(graphs, counts, extra, *numbers, marks=fractional)
+    counts, extra = alike.take(counts), alike.take(extra)
+    compile_ahead(alike, counts, extra, voters and voters.counts[pairs], runner)
     fits = fit_prompts(table, runner)
 
     scope, tilt = Scope.of(table, fits), np.zeros(len(counts))
-    laws, fields = runner.run(
-        null_law, graphs, np.flatnonzero(scope.tested), counts=counts, tilt=tilt
-    )
-    tests = exact_tests(graphs, (laws, fields), extra, fits, scope.tested, alpha, runner, recurring)
-    weights = scope.unless_untestable(np.asarray(laws.variance), graphs)
-    logits = working_logits(laws.logits, laws.surplus, weights)
+    kinds = np.flatnonzero(scope.tested[alike.first])
+    laws, fields = runner.run(null_law, alike.graphs, kinds, counts=counts, tilt=tilt)
+    tests = exact_tests(alike, (laws, fields), extra, fits, scope.tested, alpha, runner, recurring)
+    weights = scope.unless_untestable(alike.on_pairs(np.asarray(laws.variance)), graphs)
+    logits = alike.on_pairs(working_logits(laws.logits, laws.surplus, alike.take(weights)))
     return fits, scope, tests, TestedField(graphs, pairs, logits, weights)
 
 
@@ -72,17 +78,12 @@ def _copies(tests: Tests) -> float | None:
 
 
 def _guessing(
-    tests: Tests,
-    graphs: PromptGraphs,
-    counts: PerPair,
-    obstructed: bool,
-    alpha: float,
-    runner: Runner,
+    tests: Tests, counts: PerPair, obstructed: bool, alpha: float, runner: Runner
 ) -> Guessing | None:
     """The drawn X² get the mean and the spread that allow for the voters."""
     laws, each, square = tests.laws, tests.each, tests.draws.sums[0]
     pairs = dict(gaps=laws.logits, weights=laws.variance, surplus=laws.surplus, counts=counts)
-    sums = sum_links(graphs, np.flatnonzero(laws.df), runner, **pairs)
+    sums = sum_links(tests.alike, np.flatnonzero(laws.df), runner, **pairs)
     spread = np.sqrt(max(divide(np.sum(each.excess_variance), np.sum(each.null_variance)), 1))
     drawn = np.sum(each.null_mean) + spread * (square[1:] - square[1:].mean())
     linear = tests.draws.sums[LINKS]

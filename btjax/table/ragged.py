@@ -32,7 +32,7 @@ class Runs:
 
     def places(self) -> Int[np.ndarray, " entries"]:
         """Each entry's index within its prompt."""
-        return np.arange(self.starts[-1]) - self.starts[self.prompts()]
+        return np.arange(self.starts[-1]) - np.repeat(self.starts[:-1], self.sizes)
 
     def __getitem__(self, prompt: int) -> slice:
         return slice(self.starts[prompt], self.starts[prompt + 1])
@@ -40,6 +40,15 @@ class Runs:
     def count(self, flat: Shaped[np.ndarray, " entries"]) -> Int[np.ndarray, " prompts"]:
         """How many of each prompt's entries are true."""
         return np.diff(np.concatenate([[0], np.cumsum(flat, dtype=np.int64)])[self.starts])
+
+    def take(
+        self, flat: Shaped[np.ndarray, "entries ..."], prompts: Int[np.ndarray, " listed"]
+    ) -> Shaped[np.ndarray, "taken ..."]:
+        """The entries of the listed prompts, end to end."""
+        sizes = self.sizes[prompts]
+        index = np.repeat(self.starts[prompts] - (np.cumsum(sizes) - sizes), sizes)
+        index += np.arange(len(index))
+        return flat.take(index, axis=0)
 
     def locate(
         self, prompts: Int[np.ndarray, " batch"], width: int
@@ -72,7 +81,7 @@ class PromptGraphs:
 
     def ends(self) -> Int[np.ndarray, "pairs 2"]:
         """Each pair's two responses, counted over all prompts."""
-        return self.edges + self.responses.starts[self.pairs.prompts(), None]
+        return self.edges + np.repeat(self.responses.starts[:-1], self.pairs.sizes)[:, None]
 
     def has_cycle(self, pairs: Bool[np.ndarray, " pairs"]) -> bool:
         """Whether those that are marked close one."""
