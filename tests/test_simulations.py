@@ -66,6 +66,7 @@ QUICK = {
     "probed_judges": dict(designs=["sampled, nearly certain"]),
     "few_draws": dict(sets=FEWEST_TRIALS, designs=["θ just beyond the tolerance"]),
     "few_draws_power": dict(sets=5),
+    "like_prompts": dict(sets=FEWEST_TRIALS),
 }
 
 

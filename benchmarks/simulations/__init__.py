@@ -84,5 +84,6 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         probing.probed_judges,
         large.few_draws,
         large.few_draws_power,
+        large.like_prompts,
     )
 }

@@ -1,4 +1,4 @@
-"""Tables just large enough for their prompts to start with few draws, which show most there."""
+"""Tables large enough for their prompts to start with few draws, or to share their laws."""
 
 from collections.abc import Collection, Iterator
 
@@ -11,6 +11,7 @@ from benchmarks.synthetic import Sample, as_table, complete, draw, true_effect
 from btjax import Verdict
 from btjax.evidence.monte_carlo import bonferroni_p
 from btjax.results.audit import Audit
+from btjax.results.summary import Summary
 from btjax.stats.draws import FEW
 
 Rng = np.random.Generator
@@ -58,14 +59,8 @@ def few_draws(rng: Rng, sets: int = 200, designs: Collection[str] = _DESIGNS) ->
             missed = 1 - at_most([x for x, _ in found], [x.effect_upper for _, x in found])
             yield false_alarms(f"{name}: bound too low", missed)
             yield false_alarms(f"{name}: scalar", [x.verdict == Verdict.scalar for _, x in found])
-            continue
-        summaries = [_audit(rng, x).summary for x in samples]
-        yield false_alarms(f"{name}: rejected", rejects([x.p_value for x in summaries]))
-        yield false_alarms(
-            f"{name}: any prompt obstructed", [x.verdicts["obstructed"] > 0 for x in summaries]
-        )
-        shared = [x.shared_cycles and x.shared_cycles.p_value for x in summaries]
-        yield false_alarms(f"{name}: shared cycles", rejects(shared))
+        else:
+            yield from _false_alarms(name, [_audit(rng, x).summary for x in samples])
 
 
 def few_draws_power(rng: Rng, sets: int = 200) -> Iterator[Row]:
@@ -90,3 +85,21 @@ def few_draws_power(rng: Rng, sets: int = 200) -> Iterator[Row]:
     yield share("RMS 1.5 in a tenth: named but scalar", ~planted[np.nonzero(named)[1]], most=0.12)
     yield rate("RMS 0.7: a prompt's θ covered", np.array(covered)[~np.isnan(covered)], 0.93)
     yield share("one cyclic prompt of many votes: rejected", rejects(alone), 1)
+
+
+def like_prompts(rng: Rng, sets: int = 200) -> Iterator[Row]:
+    """Few distinct tables, whose laws are listed. Draws shared among them would show here."""
+    for n, votes, prompts in ((3, 5, 3000), (4, 1, 3000), (4, 2, 20_000)):
+        samples = (draw(rng, complete(n), votes, prompts) for _ in range(sets))
+        found = [btjax.audit(as_table(x), seed=int(rng.integers(2**31))).summary for x in samples]
+        yield from _false_alarms(f"{prompts:,}×{n}×{votes}", found)
+        pooled = [x.pooled and x.pooled.verdict == Verdict.obstructed for x in found]
+        yield false_alarms(f"{prompts:,}×{n}×{votes}: pooled obstructed", pooled)
+
+
+def _false_alarms(name: str, summaries: list[Summary]) -> Iterator[Row]:
+    yield false_alarms(f"{name}: rejected", rejects([x.p_value for x in summaries]))
+    named = [x.verdicts["obstructed"] > 0 for x in summaries]
+    yield false_alarms(f"{name}: any prompt obstructed", named)
+    shared = [x.shared_cycles and x.shared_cycles.p_value for x in summaries]
+    yield false_alarms(f"{name}: shared cycles", rejects(shared))

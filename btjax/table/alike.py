@@ -47,7 +47,7 @@ class Alike(NamedTuple):
         """Whether there are fewer kinds than prompts."""
         return self.graphs is not self.whole
 
-    def take(self, values: PerPair) -> PerPair:
+    def take(self, values: PerPair) -> Shaped[np.ndarray, "some ..."]:
         """Those of the first of each kind."""
         return self.whole.pairs.take(values, self.first) if self.merges else values
 

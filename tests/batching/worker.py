@@ -31,6 +31,7 @@ def main(devices, port=None, rank=None):
         np.asarray(energy).tolist(),
         np.asarray(slope).tolist(),
         btjax.audit(as_table(sample)).to_dict(),
+        btjax.audit(as_table(draw(np.random.default_rng(0), complete(3), 4, 1200))).to_dict(),
     )
     print(json.dumps([len(energy.sharding.device_set), results]))
 

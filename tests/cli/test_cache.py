@@ -7,6 +7,7 @@ import pytest
 from jax.experimental.compilation_cache import compilation_cache
 
 from btjax.cli.cache import keep_compilations
+from tests.cli.process import finish, start
 
 DAMAGE = {
     "cut off": lambda entry: entry[: len(entry) // 2],
@@ -54,3 +55,16 @@ def test_a_damaged_entry_is_replaced_in_silence(compile_in, tmp_path, damage):
 
 def test_a_cache_that_cannot_be_written_is_harmless(compile_in, write):
     assert not compile_in(write("a file") / "cache")
+
+
+@pytest.mark.slow
+def test_a_second_audit_traces_and_compiles_nothing(tmp_path):
+    settings = dict(
+        JAX_COMPILATION_CACHE_DIR=tmp_path, JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0
+    )
+    first = finish(start("demo", "--json", env=settings))
+    entries = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
+    untraceable = "import btjax.graphs.laplacian as x; x.Laplacian.solve = None"
+    assert finish(start("demo", "--json", env=settings, before=untraceable)) == first
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()} == entries
+    assert first[0] == 0

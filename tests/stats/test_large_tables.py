@@ -1,0 +1,103 @@
+"""Few draws and listed laws, against whole blocks of draws and against brute force."""
+
+import itertools
+
+import jax
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import comb, expit
+
+import btjax
+from benchmarks.synthetic import as_table, complete, dense, draw, newton
+from btjax.batching.runner import Runner
+from btjax.stats import exact_tests, pooled_verdict
+from btjax.stats.draws import FEW
+from btjax.stats.recurring_pairs import RecurringPairs
+from btjax.stats.vote_verdicts import pooled_tests
+from btjax.table import alike
+
+
+def results(sample):
+    table = as_table(sample)
+    with jax.enable_x64():
+        return pooled_tests(table, None, 0.05, Runner().suited_to(table), RecurringPairs.of(table))
+
+
+@pytest.fixture(scope="module")
+def triangles():
+    """Half of the 3,000 share a cycle."""
+    rng = np.random.default_rng(0)
+    sample = draw(rng, complete(3), 6, 3000)
+    wins = rng.binomial(6, expit(sample.logits + np.outer(np.arange(3000) % 2, [0.5, -0.5, 0.5])))
+    return sample._replace(wins=1.0 * wins, losses=6.0 - wins)
+
+
+def test_like_prompts_get_exact_p_values_and_moments(triangles):
+    tests = results(triangles)[2]
+    B, every = dense(triangles.edges), np.array(list(itertools.product(range(7), repeat=3)))
+    for prompt in np.flatnonzero(tests.each.df)[:30]:
+        wins = triangles.wins[prompt]
+        tables = every[np.all((every - wins) @ B.T == 0, axis=1)]
+        weights, p = comb(6, tables).prod(axis=1), expit(newton(B, wins[None], 6 - wins[None]) @ B)
+        squares, observed = (
+            np.sum((x - 6 * p) ** 2 / (6 * p * (1 - p)), 1) for x in (tables, wins)
+        )
+        mean = np.average(squares, weights=weights)
+        each = [squares >= observed - 1e-9, squares, (squares - mean) ** 2]
+        found = [x[prompt] for x in (tests.each.p_value, tests.draws.mean, tests.draws.variance)]
+        assert_allclose(found, np.average(each, axis=1, weights=weights), atol=1e-8)
+
+
+def assert_one_law(found, expected):
+    """The observed sums are equal, and the drawn ones agree up to the noise of 128 draws."""
+    assert_allclose(found[:, 0], expected[:, 0], rtol=1e-9, atol=1e-7)
+    spread = expected[:, 1:].std(axis=1)
+    assert np.all(np.abs(found[:, 1:].mean(axis=1) - expected[:, 1:].mean(axis=1)) <= spread + 1e-7)
+    assert_allclose(found[:, 1:].std(axis=1), spread, rtol=0.4, atol=1e-7)
+
+
+def assert_like_draws(found, expected):
+    assert_one_law(found.sums, expected.sums)
+    assert_one_law(*(x.surplus.tables - x.surplus.tables[:, :1] for x in (found, expected)))
+    assert np.corrcoef(found.surplus.each, expected.surplus.each)[0, 1] > 0.9
+
+
+def test_like_prompts_share_a_law_and_a_fit_but_no_draw(triangles, monkeypatch):
+    fits, _, tests, field = results(triangles)
+    monkeypatch.setattr(alike, "_MANY", 10**9)
+    own_fits, _, own, own_field = results(triangles)
+    assert (len(tests.alike.graphs) <= 7**3, len(own.alike.graphs)) == (True, 3000)
+    for found, expected in zip((*fits, *field[1:]), (*own_fits, *own_field[1:]), strict=True):
+        assert_allclose(found, expected, atol=1e-9)
+    assert_like_draws(tests.draws, own.draws)
+
+
+def test_few_draws_give_the_law_of_many(monkeypatch):
+    strong = np.arange(1400) < 5
+    sample = draw(np.random.default_rng(0), complete(8), 5, 1400, np.where(strong, 4.0, 0.2))
+    few = results(sample)[2]
+    monkeypatch.setattr(exact_tests, "_MANY_PROMPTS", 10**9)
+    many = results(sample)[2]
+    assert (few.draws.count.max(), many.draws.count.max() >= 128) == (FEW, True)
+    assert_like_draws(few.draws, many.draws)
+    assert np.all(few.each.p_value[strong] <= 5 * 0.05 / 1400)
+
+
+def test_bundles_of_prompts_give_the_pooled_effect_of_the_prompts(triangles, monkeypatch):
+    whole = btjax.audit(as_table(triangles)).summary.pooled
+    monkeypatch.setattr(pooled_verdict, "_BUNDLES", 256)
+    bundled = btjax.audit(as_table(triangles)).summary.pooled
+    assert bundled.verdict == whole.verdict == btjax.Verdict.obstructed
+    assert 0 < abs(bundled.effect - whole.effect) < 0.002
+    assert bundled.effect_upper == pytest.approx(whole.effect_upper, abs=0.02)
+
+
+def test_every_batch_of_prompts_keeps_its_own_names():
+    sample = draw(np.random.default_rng(0), complete(3), 6, 9000)
+    wins = np.tile(sample.wins[:90], (100, 1))
+    result = btjax.audit(as_table(sample._replace(wins=wins, losses=6 - wins)))
+    rows = result.to_dict()["prompts"]
+    assert [x["prompt"] for x in rows] == [x.prompt for x in result.prompts]
+    assert [x.pop("prompt") for x in rows] == list(map(str, range(9000)))
+    assert rows == rows[:90] * 100
