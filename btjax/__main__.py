@@ -1,5 +1,7 @@
 """The `btjax` process. Imports stand inside `main`, so that Ctrl-C is answered during each."""
 
+import atexit
+import gc
 import os
 import signal
 
@@ -8,6 +10,8 @@ def main() -> None:
     """Runs the command line, and exits."""
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, lambda *_: os._exit(130))  # There is nothing to tidy yet.
+
+    gc.set_threshold(200_000)  # Importing, tracing and naming make many objects, and few cycles.
 
     from btjax.cli import failures, stopping, streams
 
@@ -18,6 +22,8 @@ def main() -> None:
 
         from btjax.cli.main import app
 
+        gc.freeze()
+        atexit.register(gc.freeze)  # Or Python would search them all once more as it ends.
         app(prog_name="btjax")
 
 

@@ -17,11 +17,16 @@ class Shape(NamedTuple):
     n: int
     m: int
 
+    @property
+    def work(self) -> int:
+        """About the operations that one padded prompt takes, for each table that is drawn."""
+        return self.n**3 + 4 * self.n * self.m + 200 * self.m
+
 
 # Compiling for a shape takes seconds, so prompts go to these shapes, which small tables all
-# share, unless the padding would cost more than that: about this many operations.
-_COMMON_SHAPES = (Shape(8, 28), Shape(64, 2016))
-_MIDDLE_SHAPE = Shape(16, 120)  # In place of the second, where it holds every prompt.
+# share, unless the padding would cost more than that: about this much `work`.
+_COMMON_SHAPES = (Shape(8, 28), Shape(64, 504), Shape(64, 2016))
+_MIDDLE_SHAPE = Shape(16, 120)  # In place of the larger two, where it holds every prompt.
 _WORK_OF_COMPILING = 3 * 10**8
 _MANY = 1024  # Prompts of one shape.
 
@@ -31,18 +36,27 @@ def assign_shapes(
 ) -> dict[Shape, Bool[np.ndarray, " prompts"]]:
     """The prompts of each shape: their own bucket's, or a larger one that is compiled anyway."""
     members, preferred = {}, [x for x in preferred if x.n <= limits.MAX_TESTED]
-    own, common = buckets(graphs.responses.sizes, graphs.pairs.sizes), _COMMON_SHAPES
+    responses, pairs = graphs.responses.sizes, graphs.pairs.sizes
+    own, common = buckets(responses, pairs), _COMMON_SHAPES
     if all(x.n <= _MIDDLE_SHAPE.n and x.m <= _MIDDLE_SHAPE.m for x in own):
         common = common[0], _MIDDLE_SHAPE
-    for shape, prompts in reversed(own.items()):
+    for bucket, prompts in reversed(own.items()):
+        shape = _snug(bucket, responses[prompts].max(), pairs[prompts].max())
         taken = sorted(x for x in members if x.n <= limits.MAX_TESTED)
-        for n, m in (*preferred, *taken, *common):
-            work = len(prompts) * (n**3 + 4 * n * m + 200 * m)
-            if shape.n <= n and shape.m <= m and work <= _WORK_OF_COMPILING:
-                shape = Shape(n, m)
+        roomy = (x for x in (*preferred, *taken, *common) if shape.n <= x.n and shape.m <= x.m)
+        for other in roomy:
+            if len(prompts) * (other.work - shape.work) <= _WORK_OF_COMPILING:
+                shape = other
                 break
         members.setdefault(shape, np.zeros(len(graphs), bool))[prompts] = True
     return members
+
+
+def _snug(bucket: Shape, n: int, m: int) -> Shape:
+    """Large prompts are dear to test, and other tables seldom share their shapes."""
+    if not _COMMON_SHAPES[-1].n < bucket.n <= limits.MAX_TESTED:
+        return bucket
+    return Shape(-(-int(n) // 16) * 16, int(_quarter_up(np.maximum(m, 64))) + 1)
 
 
 def chunk_size(shape: Shape, prompts: int, tables: int) -> int:

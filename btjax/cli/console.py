@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import gc
 import itertools
 import json
 import os
@@ -29,8 +28,6 @@ from btjax.results.audit import Audit
 @contextlib.contextmanager
 def working() -> Iterator[runner.Progress]:
     """Shows progress if standard error is a terminal, and turns bad input into status 2."""
-    gc.set_threshold(200_000)  # Tracing and naming make many objects, and few cycles.
-    gc.freeze()
     console = Console(stderr=True)
     try:
         with (
