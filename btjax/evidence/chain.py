@@ -59,9 +59,8 @@ def _sweep(
 
     def one(i: Array, wins: Array) -> Array:
         i = moves - 1 - i if reverse else i
-        cycle = jax.tree.map(lambda x: x[..., order[i]], cycles)
         noise = uniform(seeds, 2 * i), uniform(seeds, 2 * i + 1)
-        return move(law, cycle, wins, noise)
+        return move(law, cycles, order[i], wins, noise)
 
     return jax.lax.fori_loop(jnp.uint32(0), moves, one, wins)
 

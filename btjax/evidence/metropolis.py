@@ -5,6 +5,8 @@ its conditional one, and then accepts it or not. So it is exact at every count, 
 on a pair mix as quickly as ten.
 """
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int
@@ -12,43 +14,54 @@ from jaxtyping import Array, Int
 from btjax import limits
 from btjax.evidence.grade_sums import TABULATED, GradeSums, row_start
 from btjax.evidence.null_law import NullLaw
-from btjax.graphs.forest import Cycles
+from btjax.graphs.forest import Carry, Cycles
 from btjax.vmap_rules import batch_max
 
 
 def move(
-    law: NullLaw, cycle: Cycles, wins: Int[Array, "m draws"], noise: tuple[Array, Array]
+    law: NullLaw,
+    cycles: Cycles,
+    chord: Int[Array, ""],
+    wins: Int[Array, "m draws"],
+    noise: tuple[Array, Array],
 ) -> Int[Array, "m draws"]:
-    """One move round one cycle, in every table, from two uniform numbers each."""
-    edges, signs = cycle.edge.astype(jnp.uint32), cycle.sign.astype(jnp.int32)
+    """One move round the chord's cycle, in every table, from two uniform numbers each."""
     to_propose, to_accept = noise
-    pull = signs.astype(jnp.float32) * law.precision[edges].astype(jnp.float32)
-    variance = 1 / jnp.maximum(jnp.abs(pull).sum(), 1 / limits.MAX_VOTES)
-    votes, nearest = law.votes[edges], law.nearest[edges]
-    remainder = law.remainder[edges].astype(jnp.float32)
-    bounds = jnp.uint32(0), batch_max(cycle.length.astype(jnp.uint32))
-    zero = jnp.zeros_like(to_propose)
+    precision, remainder, tilt = (
+        x.astype(jnp.float32) for x in (law.precision, law.remainder, law.tilt)
+    )
+    length, zero = batch_max(cycles.length[chord].astype(jnp.uint32)), jnp.zeros_like(to_propose)
+
+    def round_the_cycle(visit: Callable[[Carry, Array, Array], Carry], carry: Carry) -> Carry:
+        def step(i: Array, carry: Carry) -> Carry:
+            edge, sign = cycles.edge[i, chord], cycles.sign[i, chord]
+            return visit(carry, edge.astype(jnp.uint32), sign.astype(jnp.int32))
+
+        return jax.lax.fori_loop(jnp.uint32(0), length, step, carry)
 
     # Propose from a rounded logistic law about the step that would minimise X².
-    def add_pull(i: Array, sum: Array) -> Array:
-        return sum + pull[i] * ((wins[edges[i]] - nearest[i]).astype(jnp.float32) - remainder[i])
+    def add_pull(sums: tuple[Array, Array], edge: Array, sign: Array) -> tuple[Array, Array]:
+        pull = sign.astype(jnp.float32) * precision[edge]
+        surplus = (wins[edge] - law.nearest[edge]).astype(jnp.float32) - remainder[edge]
+        return sums[0] + pull * surplus, sums[1] + jnp.abs(pull)
 
-    centre = -variance * jax.lax.fori_loop(*bounds, add_pull, zero)
-    scale = jnp.sqrt(variance / 3 + 0.1)
+    pull, stiffness = round_the_cycle(add_pull, (zero, jnp.float32(0)))
+    variance = 1 / jnp.maximum(stiffness, 1 / limits.MAX_VOTES)
+    centre, scale = -variance * pull, jnp.sqrt(variance / 3 + 0.1)
     step = jnp.floor(centre + scale * jnp.log(to_propose / (1 - to_propose)) + 0.5)
     whole = step.astype(jnp.int32)
 
-    def add_gain(i: Array, sum: Array) -> Array:
-        won, change = wins[edges[i]], signs[i] * whole
+    def add_gain(sum: Array, edge: Array, sign: Array) -> Array:
+        won, votes, change = wins[edge], law.votes[edge], sign * whole
+        sum += tilt[edge] * change.astype(jnp.float32)
         if law.grades is not None:
-            return sum + _log_graded_ratio(law.grades, edges[i], votes[i], won, change)
-        return sum + log_binomial_ratio(won, votes[i] - won, change)
+            return sum + _log_graded_ratio(law.grades, edge, votes, won, change)
+        return sum + log_binomial_ratio(won, votes - won, change)
 
-    gain = jax.lax.fori_loop(*bounds, add_gain, zero)
+    gain = round_the_cycle(add_gain, zero)
     gain += _log_proposal(centre, scale) - _log_proposal(step - centre, scale)
-    gain += step * jnp.sum(signs.astype(step.dtype) * law.tilt[edges].astype(step.dtype))
     taken = jnp.where(jnp.log(to_accept) < gain, whole, 0)
-    return jax.lax.fori_loop(*bounds, lambda i, w: w.at[edges[i]].add(signs[i] * taken), wins)
+    return round_the_cycle(lambda wins, edge, sign: wins.at[edge].add(sign * taken), wins)
 
 
 def _log_proposal(distance: Array, scale: Array) -> Array:
