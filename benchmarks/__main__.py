@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import jax
 
-from benchmarks import batched, games, processes, rankings, ratings, sparse
+from benchmarks import batched, cliffs, games, processes, rankings, ratings, sparse
 from benchmarks.timing import HEADER
 
 GROUPS = {
@@ -24,6 +24,7 @@ GROUPS = {
         processes.voter_column,
         processes.start_up,
         processes.growth,
+        cliffs.cliffs,
     )
 }
 

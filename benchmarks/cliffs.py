@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from benchmarks.processes import command
+from benchmarks.processes import command, peak
 from benchmarks.synthetic import complete
 from benchmarks.timing import Row
 
@@ -42,7 +42,7 @@ def teams(rng: np.random.Generator, n: int = 330, size: int = 50_000) -> pd.Data
 
 
 def cliffs() -> Iterator[Row]:
-    """With a warm cache. There is no peer, so each stands beside the same with an empty one."""
+    """With a warm cache. These have no peer."""
     for work, make, name, *flags in (
         ("a chain of 30,000 responses", chain, "leaderboard"),
         ("a chain of 30,000 responses", chain, "audit"),
@@ -53,8 +53,7 @@ def cliffs() -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "votes.parquet")
             duckdb.from_df(make(np.random.default_rng(0))).to_parquet(str(path))
-            cold, warm = (
-                command(name, path, *flags, cache=Path(folder, "cache")) for _ in range(2)
-            )
-        note = f"{warm.memory:.2f} GB, and {cold.memory:.2f} GB with an empty cache"
-        yield Row(f"`btjax {name}`, {work}", warm.seconds, compilation=cold - warm, note=note)
+            cache = Path(folder, "cache")
+            cold, warm = (command(name, path, *flags, cache=cache) for _ in range(2))
+        extra = cold.seconds - warm.seconds
+        yield Row(f"`btjax {name}`, {work}", warm.seconds, compilation=extra, note=peak(warm, cold))

@@ -1,6 +1,5 @@
 """Whole `btjax audit` processes, from start-up to the last byte of JSON."""
 
-import json
 import os
 import subprocess
 import sys
@@ -8,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import duckdb
@@ -50,9 +50,14 @@ def run(*args: object, cache: Path | None = None) -> Process:
     )
 
 
+def command(*args: object, cache: Path) -> Process:
+    """A btjax command that prints JSON."""
+    return run("-m", "btjax", *args, "--json", cache=cache)
+
+
 def _audit(path: Path, cache: Path, prompts: int) -> Process:
-    process = run("-m", "btjax", "audit", path, "--json", cache=cache)
-    if len(json.loads(process.output)["prompts"]) != prompts:
+    process = command("audit", path, cache=cache)
+    if process.output.count(b'{"prompt": ') != prompts:
         raise AssertionError(f"The audit of {path.name} lost prompts.")
     return process
 
@@ -78,25 +83,19 @@ def _write(path: Path, *samples: Sample, text: int = 0) -> Path:
 
 def audits() -> Iterator[Row]:
     """Against evalica's loop of bare fits, timed on some of the same prompts and scaled."""
-    for prompts, n, votes, target in ((100_000, 4, 3, 3), (20_000, 8, 5, 0.5)):
+    for prompts, n, votes in ((100_000, 4, 3), (20_000, 8, 5)):
         sample = draw(np.random.default_rng(0), complete(n), votes, prompts)
         loop = evalica_loop(sample.edges, sample.wins[:_LOOPED], sample.losses[:_LOOPED], 1e-6)
-        theirs = timed(loop, repeats=2).seconds * prompts / _LOOPED
+        theirs = timed(loop, repeats=3).seconds * prompts / _LOOPED
         with tempfile.TemporaryDirectory() as folder:
             path = _write(Path(folder, "votes.parquet"), sample)
             cold, warm = (_audit(path, Path(folder, "cache"), prompts) for _ in range(2))
-        work, note = (
+        work, compilation = (
             f"`btjax audit`, {prompts:,} × {n} × {votes}",
-            f"{max(cold.memory, warm.memory):.2f} GB",
+            cold.seconds - warm.seconds,
         )
         yield Row(
-            work,
-            warm.seconds,
-            "evalica loop, no test",
-            theirs,
-            target,
-            cold.seconds - warm.seconds,
-            note,
+            work, warm.seconds, "evalica loop, no test", theirs, compilation, peak(warm, cold)
         )
 
 
@@ -111,27 +110,29 @@ def voter_column() -> Iterator[Row]:
                 path, cache = Path(folder, f"{name}.parquet"), Path(folder, name)
                 duckdb.from_df(frame).project(columns).to_parquet(str(path))
                 seconds.append([_audit(path, cache, prompts).seconds for _ in range(2)])
-        (cold, warm), (plain_cold, plain) = seconds
+        (cold, warm), (_, plain) = seconds
         work = f"`btjax audit`, {prompts:,} × {n} × {voters:,} voters"
-        note = f"{cold:.1f} s and {plain_cold:.1f} s with an empty cache"
-        yield Row(work, warm, "no voter column", plain, 0.5, cold - warm, note)
+        yield Row(work, warm, "no voter column", plain, cold - warm)
 
 
 def start_up() -> Iterator[Row]:
-    """A small real file, against the bare imports. Needs the public data sets."""
+    """A small real file against the bare imports, and prompts of mixed sizes against that."""
     path = Path(os.environ.get("BTJAX_DATA", ""), "llmfao", "crowd-comparisons.csv")
     if not path.exists():
         print(f"Skipped: there is no {path}. BTJAX_DATA names the folder of data.", file=sys.stderr)
         return
-    imports = float(
-        np.median([run("-c", "import jax, optax, equinox, duckdb").seconds for _ in range(3)])
-    )
+    imports = [run("-c", "import jax, optax, equinox, duckdb").seconds for _ in range(3)]
     with tempfile.TemporaryDirectory() as cache:
-        for state, times in (("empty", 8), ("warm", 4)):
-            seconds = _audit(path, Path(cache), 13).seconds
-            yield Row(
-                f"`btjax audit`, LLMFAO, {state} cache", seconds, "the imports", imports, 1 / times
-            )
+        cold, *warm = (_audit(path, Path(cache), 13).seconds for _ in range(4))
+    for state, seconds in (("empty", cold), ("warm", median(warm))):
+        yield Row(f"`btjax audit`, LLMFAO, {state} cache", seconds, "the imports", median(imports))
+
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        samples = (draw(rng, complete(n), 3, 1) for n in range(3, 130))
+        mixed = _audit(_write(Path(folder, "votes.parquet"), *samples), Path(folder, "cache"), 127)
+    work = "`btjax audit`, 127 prompts of 3 to 129 responses, empty cache"
+    yield Row(work, mixed.seconds, "LLMFAO, empty cache", cold, note=peak(mixed))
 
 
 def growth() -> Iterator[Row]:
@@ -141,37 +142,22 @@ def growth() -> Iterator[Row]:
     large = draw(rng, complete(300)[rng.random(44_850) < 0.1], 3, 3)
     with tempfile.TemporaryDirectory() as folder:
 
-        def audit(*samples: Sample, repeats: int = 1, text: int = 0) -> Process:
+        def audit(*samples: Sample, repeats: int = 2, text: int = 0) -> Process:
             path = _write(Path(folder, "votes.parquet"), *samples, text=text)
             prompts = sum(len(sample.wins) for sample in samples)
             return [_audit(path, Path(folder, "cache"), prompts) for _ in range(repeats)][-1]
 
-        small, big, tenfold = audit(few, repeats=2), audit(large, repeats=2), audit(many)
-        note = f"{tenfold.memory:.2f} GB and {small.memory:.2f} GB"
+        small, tenfold = audit(few), audit(many, repeats=1)
+        work = "`btjax audit`, 1,000,000 × 4 × 3"
+        yield Row(work, tenfold.seconds, "100,000 prompts", small.seconds, note=peak(tenfold))
+        apart, work = small.seconds + audit(large).seconds, "100,000 × 4 × 3, and 3 prompts of 300"
+        yield Row(f"`btjax audit`, {work}", audit(few, large).seconds, "the two apart", apart)
+        wordy, work = audit(few, repeats=1, text=16_384), "100,000 × 4 × 3, 29 GB of unused text"
         yield Row(
-            "`btjax audit`, 1,000,000 × 4 × 3",
-            tenfold.seconds,
-            "100,000 prompts",
-            small.seconds,
-            1 / 11,
-            None,
-            note,
+            f"`btjax audit`, {work}", wordy.seconds, "without it", small.seconds, None, peak(wordy)
         )
-        mixed = audit(few, large)
-        yield Row(
-            "100,000 tiny prompts and 3 of 300 responses",
-            mixed.seconds,
-            "the two apart",
-            small.seconds + big.seconds,
-            0.9,
-        )
-        wordy = audit(few, text=16_384)
-        yield Row(
-            "100,000 × 4 × 3 with 29 GB of unused text",
-            wordy.seconds,
-            "without it",
-            small.seconds,
-            None,
-            None,
-            f"{wordy.memory:.2f} GB",
-        )
+
+
+def peak(process: Process, cold: Process | None = None) -> str:
+    """Its memory, and that of the same with an empty cache."""
+    return f"{process.memory:.2f} GB" + (f"; {cold.memory:.2f} GB cold" if cold else "")

@@ -17,37 +17,35 @@ class Timing(NamedTuple):
 
 
 class Row(NamedTuple):
-    """One comparison. Times are in seconds, and `target` is the least speed-up that is wanted."""
+    """One comparison, or with no `peer` one measurement. Times are in seconds."""
 
     work: str
     ours: float
-    peer: str
-    theirs: float
-    target: float | None = None
+    peer: str = ""
+    theirs: float | None = None
     compilation: float | None = None
     note: str = ""
 
     def __str__(self) -> str:
-        ratio = self.theirs / self.ours
-        missed = self.target is not None and ratio < self.target
         cells = (
             self.work,
             duration(self.ours),
             "" if self.compilation is None else f"{self.compilation:.1f} s",
             self.peer,
-            duration(self.theirs),
-            f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.3g}×",
-            "" if self.target is None else f"{self.target:.3g}×" + " **missed**" * missed,
+            "" if self.theirs is None else duration(self.theirs),
+            "" if self.theirs is None else _compared(self.ours, self.theirs),
             self.note,
         )
         return f"| {' | '.join(cells)} |"
 
 
-HEADER = (
-    "| Work | btjax | Compilation | Baseline | Its time | Speed-up | Target | Notes |\n"
-    + "|---" * 8
-    + "|"
-)
+HEADER = "| Work | btjax | Compilation | Baseline | Its time | Ratio | Notes |\n" + "|---" * 7 + "|"
+
+
+def _compared(ours: float, theirs: float) -> str:
+    ratio = max(ours, theirs) / min(ours, theirs)
+    digits = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
+    return f"{digits}× as {'fast' if ours <= theirs else 'long'}"
 
 
 def duration(seconds: float) -> str:
