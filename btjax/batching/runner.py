@@ -50,10 +50,10 @@ class Runner:
         prompts = np.arange(len(graphs)) if prompts is None else prompts
         work = Work(kernel, graphs, prompts, arrays, self.shapes)
         gathered = work.zeros()
-        flat = [(kernel.axis(path), x) for path, x in jax.tree.leaves_with_path(gathered)]
+        leaves = jax.tree.leaves_with_path(gathered)
         for chunk, result in self._done(work):
-            for (axis, whole), padded in zip(flat, jax.tree.leaves(result), strict=True):
-                chunk.put(axis, whole, padded)
+            for (path, flat), padded in zip(leaves, jax.tree.leaves(result), strict=True):
+                chunk.put(kernel.axis(path), flat, padded)
         return gathered
 
     def stream(

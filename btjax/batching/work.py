@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from btjax.batching.kernel import Kernel, Result, over_chunks
-from btjax.batching.padding import Axis, Chunk, Indices, Shape, assign_shapes, chunk_size
+from btjax.batching.padding import Chunk, Indices, Shape, assign_shapes, chunk_size
 from btjax.batching.program import Program, program_for
 from btjax.table.ragged import PromptGraphs
 
@@ -26,13 +26,13 @@ class Work(Generic[Result]):
     ) -> None:
         self.kernel, self.graphs, self.prompts = kernel, graphs, prompts
         leaves, self._structure = jax.tree.flatten_with_path((graphs.edges, arrays))
-        self._arguments: list[tuple[Axis, np.ndarray]] = [("pairs", graphs.edges)]
+        self._arguments: list[tuple[Any, np.ndarray]] = [("pairs", graphs.edges)]
         self._arguments += [(kernel.axis(path), x) for path, x in leaves[1:]]
 
         self._parts: list[tuple[Shape, int, Indices, Program]] = []
         for shape, member in assign_shapes(graphs, preferred).items():
             if len(jobs := np.flatnonzero(member[prompts])):
-                size = chunk_size(shape, np.count_nonzero(member), kernel.tables)
+                size = chunk_size(shape, int(member.sum()), kernel.tables)
                 size = min(size, kernel.most)
                 size *= jax.device_count() if len(jobs) > 1 or size > 1 else 1
                 self._parts.append((shape, size, jobs, program := self._program(shape, size)))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int
+from jaxtyping import Array, Int, UInt32
 
 from btjax import limits
 from btjax.evidence.grade_sums import TABULATED, GradeSums, row_start
@@ -21,7 +21,7 @@ from btjax.vmap_rules import batch_max
 def move(
     law: NullLaw,
     cycles: Cycles,
-    chord: Int[Array, ""],
+    chord: UInt32[Array, ""],
     wins: Int[Array, "m draws"],
     noise: tuple[Array, Array],
 ) -> Int[Array, "m draws"]:

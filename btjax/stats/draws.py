@@ -25,7 +25,7 @@ class Draws(NamedTuple):
     """What is kept of the draws."""
 
     sums: Float[np.ndarray, "k tables"]  # Each statistic over all prompts: observed, then drawn.
-    count: PerPrompt  # How many draws each prompt had.
+    drawn: PerPrompt  # How many draws each prompt had.
     exceedances: Float[np.ndarray, "prompts 2"]  # The draws that reach the first two statistics.
     mean: PerPrompt  # For each prompt, that of its drawn X².
     variance: PerPrompt  # Likewise.
@@ -37,7 +37,8 @@ class Draws(NamedTuple):
         if (mine := self.surplus) and (theirs := other.surplus):
             tables = np.add(mine.tables, theirs.tables)  # pyright: ignore
             surplus = PairSurplus.of(mine.each + theirs.each, tables)
-        return Draws(*(x + y for x, y in zip(self[:-1], other[:-1], strict=True)), surplus)
+        added = (x + y for x, y in zip(self[:-1], other[:-1], strict=True))
+        return Draws._make([*added, surplus])
 
 
 class Statistics(NamedTuple):
@@ -117,7 +118,7 @@ class _Sums(NamedTuple):
     statistics: Float[np.ndarray, "slots k tables"]
     changes: Float[np.ndarray, "slots recurring tables"]
     surplus: Float[np.ndarray, " pairs"] | None
-    count: PerPrompt
+    drawn: PerPrompt
     exceedances: Float[np.ndarray, "prompts 2"]
     mean: PerPrompt
     variance: PerPrompt

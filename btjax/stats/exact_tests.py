@@ -174,7 +174,7 @@ def _refine(
     """
     kernel, df = statistics.kernel, statistics.arrays["law"].df[alike.kind]
     statistics = statistics._replace(kernel=kernel._replace(task="Refining small p-values"))
-    exceedances, count = first.exceedances, first.count
+    exceedances, count = first.exceedances, first.drawn
     enough = 4 * np.isfinite(exceedances[:, 0]).sum() / alpha
     reach = _REACH * alpha if np.any(count == FEW) else np.inf
     while True:
@@ -194,4 +194,4 @@ def _refine(
         for had in np.unique(blocks[undecided]).tolist():
             these = undecided & (blocks == had)
             further = draw(statistics, alike, these, more[these][0], runner, after=had)
-            exceedances, count = exceedances + further.exceedances, count + further.count
+            exceedances, count = exceedances + further.exceedances, count + further.drawn

@@ -79,7 +79,7 @@ def test_few_draws_give_the_law_of_many(monkeypatch):
     few = results(sample)[2]
     monkeypatch.setattr(exact_tests, "_MANY_PROMPTS", 10**9)
     many = results(sample)[2]
-    assert (few.draws.count.max(), many.draws.count.max() >= 128) == (FEW, True)
+    assert (few.draws.drawn.max(), many.draws.drawn.max() >= 128) == (FEW, True)
     assert_like_draws(few.draws, many.draws)
     assert np.all(few.each.p_value[strong] <= 5 * 0.05 / 1400)
 
