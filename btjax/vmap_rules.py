@@ -22,7 +22,11 @@ def batch_last(fn: Callable[..., Result]) -> Callable[..., Result]:
     @wrapped.def_vmap
     def _(size: int, batched: list[Any], *args: Any) -> tuple[Any, Any]:
         def last(x: Array, has_batch: bool) -> Array:
-            return jnp.moveaxis(x, 0, -1) if has_batch else jnp.expand_dims(x, -1)
+            if not has_batch:
+                return jnp.expand_dims(x, -1)
+            # Flat and behind a barrier, it is transposed once, and not again by each of its users.
+            moved = jnp.moveaxis(x, 0, -1)
+            return jax.lax.optimization_barrier(moved.ravel()).reshape(moved.shape)
 
         def first(x: Array) -> Array:
             return jnp.moveaxis(jnp.broadcast_to(x, (*x.shape[:-1], size)), -1, 0)

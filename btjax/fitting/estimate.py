@@ -14,7 +14,7 @@ from btjax import limits
 from btjax.codes import Status, first_code
 from btjax.fitting.loop import Optimizer, minimise
 from btjax.fitting.objective import BorderedHessian, Objective
-from btjax.graphs.connectivity import centre, components, touched, within_parts
+from btjax.graphs.connectivity import centre, survey
 from btjax.models.bradley_terry import Votes
 from btjax.models.likelihood import Likelihood, Parameters
 from btjax.numerics import as_scalar, root
@@ -108,10 +108,7 @@ def maximise(
     valid = votes.valid & jnp.isfinite(ridge) & (ridge >= 0)
     votes, ridge = votes.only(valid), jnp.where(valid, ridge, 0)
 
-    observed = touched(graph, votes.observed)
-    component = components(graph, votes.observed)
-    crosses = votes.observed & ~within_parts(graph, votes.wins > 0, votes.losses > 0)
-    diverges = jnp.zeros_like(observed).at[component].max(touched(graph, crosses))[component]
+    observed, component, diverges = survey(graph, votes.wins > 0, votes.losses > 0)
     fallback = diverges & (ridge == 0) & (not data.penalised)
     ridges = jnp.where(fallback, FALLBACK_RIDGE, ridge)
 

@@ -38,15 +38,17 @@ def damped_newton() -> optax.GradientTransformationExtraArgs:
     A logit that moves away from zero meets ever less curvature, and need not count towards `δ`.
 
     Its `update` takes two extra arguments: the `hessian`, and `largest_change`, which gives `δ`.
+    It needs no state, and returns that `δ` in its place.
     """
 
     def update(
         updates: Any, state: optax.OptState, params: Any = None, **extra_args: Any
-    ) -> tuple[Array, optax.OptState]:
+    ) -> tuple[Array, Array]:
         # The next step mends a rough solve.
         step = -extra_args["hessian"].solve(updates, tolerance=1e-4)
-        change = jnp.maximum(extra_args["largest_change"](params, step), 1)
-        return jnp.minimum(1, jnp.log1p(2 * change) / change)[None] * step, state
+        change = extra_args["largest_change"](params, step)
+        large = jnp.maximum(change, 1)
+        return jnp.minimum(1, jnp.log1p(2 * large) / large)[None] * step, change
 
     return optax.GradientTransformationExtraArgs(optax.init_empty_state, update)
 
@@ -86,12 +88,13 @@ def _iterate(objective: Objective, optimizer: Optimizer, max_steps: int) -> Solu
         rounding = jnp.where(near, 0, eps * jnp.abs(grad).sum(axis=0))
         hessian, held = stiffened(hessian, rounding)
         curvature = dict(hessian=hessian, largest_change=likelihood.largest_change)
-        last = updates = jnp.asarray(newton.update(grad, (), x, **curvature)[0])
+        last, change = map(jnp.asarray, newton.update(grad, (), x, **curvature))
+        updates = last
         if optimizer is not None:  # A line search asks for all three.
             extra = dict(value=objective(x), grad=grad, value_fn=objective.__call__)
             proposed, state = chosen.update(grad, state, x, **extra)
             updates = jnp.asarray(proposed)
-        close = likelihood.largest_change(x, last) <= tolerance
+        close = change <= tolerance
         moved = likelihood.moved(x, jnp.where(close[None], last, updates))
         running &= jnp.isfinite(moved).all(axis=0)
         x, steps = jnp.where(running[None], moved, x), jnp.where(running, steps + 1, steps)

@@ -60,7 +60,9 @@ def stiffened(
         return replace(hessian, laplacian=laplacian), raised
     light = (hessian.weights > 0) & (hessian.weights < least[None])
     weights = jnp.where(light, least[None], hessian.weights)
-    return replace(hessian, weights=weights), light.any(axis=0)
+    # XLA does not vectorise `light.any`, which on a CPU would cost as much as the solve.
+    raised = jnp.max(weights - hessian.weights, axis=0, initial=0) > 0
+    return replace(hessian, weights=weights), raised
 
 
 class Objective(eqx.Module):

@@ -43,6 +43,8 @@ class Observations(Outcomes):
     def votes(self) -> Votes:
         """The votes that count, with ties as half wins. They are valid if all the data are."""
         votes = as_votes(self.graph, self.wins, self.losses)
+        if self.ties is None and self.covariates is None:
+            return votes
         real, valid = self.graph.real, votes.valid
         if self.covariates is not None:
             chex.assert_shape(self.covariates, (len(real), None))

@@ -22,6 +22,20 @@ def strong_components(
 
 
 @batch_last
+def survey(
+    graph: Graph, forward: Bool[Array, "m *batch"], backward: Bool[Array, "m *batch"]
+) -> tuple[Bool[Array, "n *batch"], Int[Array, "n *batch"], Bool[Array, "n *batch"]]:
+    """A component is strongly connected if each of its responses reaches the whole of it."""
+    arcs = graph.matrix(*(x.astype(jnp.uint32) for x in jnp.broadcast_arrays(forward, backward)))
+    steps = _pack(arcs)
+    both = _closure(jnp.stack([steps, steps | _pack(arcs.swapaxes(0, 1))], axis=1))
+    reach, linked, own = both[:, 0], both[:, 1], _bits(steps.shape)
+    stuck = jnp.sum(jnp.where(reach == linked, 0, own), axis=0, keepdims=True, dtype=jnp.uint32)
+    first = jax.lax.population_count(~linked & (linked - 1)).astype(jnp.int32)
+    return linked != own, first, linked & stuck != 0
+
+
+@batch_last
 def on_a_cycle(graph: Graph, edges: Bool[Array, "m *batch"]) -> Bool[Array, "m *batch"]:
     """Edge `(i, j)` is if doubled, or if `j` reaches another neighbour of `i` without `i`."""
     links = graph.matrix(edges.astype(jnp.uint32), edges.astype(jnp.uint32))

@@ -64,6 +64,19 @@ def within_parts(
     return alike & (forward | backward)
 
 
+def survey(
+    graph: Graph, forward: Bool[Array, " m"], backward: Bool[Array, " m"]
+) -> tuple[Bool[Array, " n"], Int[Array, " n"], Bool[Array, " n"]]:
+    """Whether each response has a crossable edge; its component; and if that has several parts."""
+    if graph.n <= bitsets.WORD:
+        return bitsets.survey(graph, forward, backward)
+    edges = forward | backward
+    component = components(graph, edges)
+    between = touched(graph, edges & ~within_parts(graph, forward, backward))
+    divided = jnp.zeros_like(between).at[component].max(between)[component]
+    return touched(graph, edges), component, divided
+
+
 def _first_to_reach(
     graph: Graph, forward: Bool[Array, " m"], backward: Bool[Array, " m"]
 ) -> Int[Array, " n"]:

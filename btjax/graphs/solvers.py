@@ -1,17 +1,24 @@
 """The two methods behind `Laplacian.solve`: elimination, and conjugate gradients."""
 
+import functools
 from collections.abc import Callable
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float, UInt32
 
-from btjax.graphs.incidence import Graph
+from btjax.graphs.incidence import Graph, sum_at
 from btjax.numerics import divide
 from btjax.vmap_rules import batch_last
 
 Vector = Float[Array, "n *#batch"]
+State = TypeVar("State")
 Linear = Callable[[Vector], Vector]
+
+_get = functools.partial(jax.lax.dynamic_index_in_dim, keepdims=False)
+_set = functools.partial(jax.lax.dynamic_update_index_in_dim, axis=0)
 
 
 @batch_last
@@ -26,42 +33,67 @@ def eliminate(
     Each pivot is summed from the conductances that remain, as Grassmann, Taksar and Heyman do
     for Markov chains. Nothing is subtracted, so a pivot is exactly zero at the last response of
     an ungrounded component and nowhere else: the gauge is found without a cut-off.
+    A row is brought up to date only when its turn comes, so each is written once.
     """
-    links = graph.matrix(weights, weights)
-    ground = jnp.broadcast_to(ground, jnp.broadcast_shapes(ground.shape, links.shape[1:]))
-    links = jnp.broadcast_to(links, (len(links), *ground.shape))
-    b = jnp.broadcast_to(b, jnp.broadcast_shapes(b.shape, ground.shape))
-    return _eliminate(links, ground, b)
+    n, links = graph.n, _upper_triangle(graph, weights, ground)
+    resistance = jnp.zeros_like(links[:, 0])  # From each response to all that come after it.
+    b = jnp.broadcast_to(b, jnp.broadcast_shapes(b.shape, resistance.shape))
 
-
-def _eliminate(links: Array, ground: Array, b: Array, halve: bool = True) -> Array:
-    index = jax.lax.broadcasted_iota(jnp.uint32, ground.shape, 0)
-
-    def remove(state: tuple[Array, ...], k: Array) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
-        links, ground, b = state
-        row = jnp.where(index > k, links[k], 0)
-        pivot = row.sum(axis=0) + ground[k]
+    def remove(k: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
+        links, resistance, b = state
+        row = _with_detours(links, resistance, k)
+        row = jnp.where(jax.lax.broadcasted_iota(k.dtype, row.shape, 0) > k, row, 0)
+        pivot = row.sum(axis=0)
         # Written without a select, which keeps XLA from vectorising the update on a CPU.
         scale = (pivot > 0).astype(b.dtype) / jnp.maximum(pivot, jnp.finfo(b.dtype).tiny)
-        share = row * scale[None]
-        links = links + share[:, None] * row[None, :]
-        state = links, ground + share * ground[None, k], b + share * b[None, k]
-        return state, (share, b[k] * scale)
+        b += row[:n] * (_get(b, k) * scale)[None]
+        return _set(links, row, k), _set(resistance, scale, k), b
 
-    # The second half works on a quarter of the matrix. More stages would cost too much to compile.
-    n = len(b)
-    first = n // 2 if halve and n >= 16 else n
-    order = jnp.arange(first, dtype=jnp.uint32)
-    (links, ground, b), (shares, x) = jax.lax.scan(remove, (links, ground, b), order)
-    if first < n:
-        rest = _eliminate(links[first:, first:], ground[first:], b[first:], False)
-        done = jnp.zeros_like(shares, shape=(n - first, *shares.shape[1:]))
-        x, shares = jnp.concatenate([x, rest]), jnp.concatenate([shares, done])
+    links, resistance, b = _repeat(n, remove, (links, resistance, b))
 
-    def restore(x: Array, k: Array) -> tuple[Array, None]:
-        return x + shares[:, k] * x[None, k], None
+    def restore(done: Array, b: Array) -> Array:
+        k = n - 1 - done
+        return b + _get(links, k, 1) * (_get(b, k) * _get(resistance, k))[None]
 
-    return jax.lax.scan(restore, x, jnp.arange(n - 1, 0, -1, dtype=jnp.uint32))[0]
+    return _repeat(n - 1, restore, b) * resistance
+
+
+def _upper_triangle(
+    graph: Graph, weights: Float[Array, "m *#batch"], ground: Float[Array, "n *#batch"]
+) -> Float[Array, "n n+1 *batch"]:
+    """The conductance from each response to each later one, and last to the ground."""
+    n, head, tail = graph.n, graph.head, graph.tail
+    lanes = jnp.broadcast_shapes(head.shape[1:], weights.shape[1:], ground.shape[1:])
+    weights, ground = (jnp.broadcast_to(x, (len(x), *lanes)) for x in (weights, ground))
+    above = jnp.minimum(head, tail) * (n + 1) + jnp.maximum(head, tail)
+    last = jnp.arange(n, dtype=above.dtype) * (n + 1) + n
+    return sum_at(n * (n + 1), (above, weights), (last, ground)).reshape(n, n + 1, *lanes)
+
+
+def _with_detours(
+    links: Float[Array, "n columns *batch"],
+    resistance: Float[Array, "n *batch"],
+    k: UInt32[Array, ""],
+) -> Float[Array, "columns *batch"]:
+    """Row `k`, plus its paths through the responses already removed, which have a resistance."""
+    own = _get(links, k)
+
+    def add(j: Array, row: Array) -> Array:
+        earlier = _get(links, j)
+        return row + (_get(earlier, k) * _get(resistance, j))[None] * earlier
+
+    def at_once() -> Array:
+        return own + jnp.sum((_get(links, k, 1) * resistance)[:, None] * links, axis=0)
+
+    # A CPU gains by skipping the later rows, and an accelerator by launching one kernel.
+    return jax.lax.platform_dependent(cpu=lambda: _repeat(k, add, own), default=at_once)
+
+
+def _repeat(
+    times: int | UInt32[Array, ""], body: Callable[[Array, State], State], state: State
+) -> State:
+    """A loop whose counter is unsigned, so that indexing by it need not wrap."""
+    return jax.lax.fori_loop(np.uint32(0), jnp.uint32(times), body, state)
 
 
 def conjugate_gradients(

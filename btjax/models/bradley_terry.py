@@ -10,12 +10,15 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from btjax.graphs.incidence import Graph, Incidence, as_graph
+from btjax.graphs.laplacian import MAX_DIRECT
 from btjax.hodge.potential import edge_logits
 from btjax.models.likelihood import Curvature, Likelihood, Parameters
 from btjax.numerics import AnyArray, array_module, as_float, divide
 from btjax.tensors import takes_tensors
 
 Values = Float[AnyArray, "*#batch"]
+
+_SWEEPS = 7  # Odd, since on a bipartite graph every second sweep undoes the one before.
 
 
 class Votes(eqx.Module):
@@ -142,6 +145,22 @@ def damped_change(logits: Values, step: Values) -> Float[Array, "*batch"]:
     return jnp.where(logits * step > 0, jnp.minimum(jnp.abs(step), 1), jnp.abs(step))
 
 
+def _rough_rewards(beats: Float[Array, "n n *batch"]) -> Float[Array, "n *batch"]:
+    """A few sweeps of Newman's (2023) iteration, which needs no exponential and no solve.
+
+    At the fit, each response's wins balance its losses when both are weighted by their surprise.
+    The first sweep gives the log-odds of winning.
+    """
+    beats = jnp.minimum(beats, 1e30)
+
+    def sweep(_: Array, strength: Array) -> Array:
+        surprise = beats * (strength[None, :] / (strength[:, None] + strength[None, :]))
+        ratio = (surprise.sum(axis=1) + 0.25) / (surprise.sum(axis=0) + 0.25)
+        return jnp.clip(strength * ratio, 1e-18, 1e18)
+
+    return jnp.log(jax.lax.fori_loop(0, _SWEEPS, sweep, jnp.ones_like(beats[0])))
+
+
 class BradleyTerry(Likelihood):
     """Rewards and nothing else, in closed forms. `offset` is a known addition to each logit."""
 
@@ -168,8 +187,11 @@ class BradleyTerry(Likelihood):
         return -self.graph.precise_divergence(surplus), Curvature(variance)
 
     def start(self) -> Parameters:
-        """Each response's log-odds of winning, which is near the answer on a balanced graph."""
+        """Near the answer on a well-connected graph. A large one gets the log-odds of winning."""
         graph, wins, losses = self.graph, self.wins, self.losses
+        if graph.n <= MAX_DIRECT:
+            beats = graph.matrix(wins.astype(jnp.float32), losses.astype(jnp.float32))
+            return _rough_rewards(beats).astype(wins.dtype)
         return jnp.log((graph.collect(wins, losses) + 0.5) / (graph.collect(losses, wins) + 0.5))
 
     def largest_change(self, parameters: Parameters, step: Parameters) -> Float[Array, "*batch"]:
