@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from btjax.graphs import bitsets
-from btjax.graphs.incidence import Graph, Incidence, as_graph, observed_edges
+from btjax.graphs.incidence import Graph, Incidence, as_graph, observed_edges, take
 from btjax.tensors import takes_tensors
 from btjax.vmap_rules import batch_max
 
@@ -26,7 +26,18 @@ def components(B: Incidence, weights: Float[ArrayLike, " m"] | None = None) -> I
     observed = observed_edges(graph, weights)
     if graph.n <= bitsets.WORD:
         return bitsets.strong_components(graph, observed, observed)
-    return _first_to_reach(graph, observed, observed)
+    head, tail = (jnp.where(observed, end, 0) for end in (graph.head, graph.tail))
+
+    # An edge relabels the label at its end, not the end, so that whole groups join in one step.
+    def join(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        old = state[0]
+        ends = take(old, head), take(old, tail)
+        new = old.at[jnp.maximum(*ends)].min(jnp.minimum(*ends))
+        new = take(new, take(new, take(new, new)))
+        return new, jnp.any(new != old) & jnp.any(new > 0)
+
+    start = jnp.arange(graph.n, dtype=jnp.int32), jnp.array(True)
+    return jax.lax.while_loop(lambda state: state[1], join, start)[0]
 
 
 def strong_components(
@@ -39,6 +50,10 @@ def strong_components(
     if graph.n <= bitsets.WORD:
         return bitsets.strong_components(graph, forward, backward)
 
+    # Responses that two-way edges join are merged first, since `components` is quick on any shape.
+    group = components(graph, forward & backward)
+    graph = Graph(take(group, graph.head), take(group, graph.tail), graph.n)
+
     # Within a part, all have the same first ancestor and first descendant. Edges between responses
     # that differ in those are dropped, until every response's two are one and the same.
     def split(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
@@ -49,7 +64,7 @@ def strong_components(
         return kept & alike, ancestor, jnp.any(ancestor != descendant)
 
     start = jnp.ones_like(forward), jnp.zeros(graph.n, jnp.int32), jnp.array(True)
-    return jax.lax.while_loop(lambda state: state[2], split, start)[1]
+    return jax.lax.while_loop(lambda state: state[2], split, start)[1][group]
 
 
 def within_parts(

@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from btjax.graphs.coarsening import Hierarchy
+from btjax.graphs.coarsening import Coarsening
 from btjax.graphs.connectivity import centre, components
 from btjax.graphs.incidence import Graph
 from btjax.graphs.solvers import Vector, conjugate_gradients, eliminate
@@ -96,17 +96,18 @@ class Laplacian(eqx.Module):
         def balance(b: Array) -> Array:
             return b - share * jax.ops.segment_sum(b, component, graph.n)[component]
 
-        def by_clusters(b: Array) -> Array:
-            hierarchy = Hierarchy.of(graph, weights, fixed.ridge)
-            return conjugate_gradients(fixed, hierarchy.precondition, balance, b, goal)
+        def by_diagonal(r: Array) -> Array:
+            return divide(r, diagonal)
+
+        def thoroughly(b: Array) -> Array:
+            coarse = Coarsening.of(graph, weights, fixed.ridge)
+            return conjugate_gradients(
+                fixed, lambda r: by_diagonal(r) + coarse.precondition(r), balance, b, goal
+            )
 
         def iterate(_: object, b: Array) -> Array:
-            x = conjugate_gradients(
-                fixed, lambda r: divide(r, diagonal), balance, b, goal, _QUICK_STEPS
-            )
+            x = conjugate_gradients(fixed, by_diagonal, balance, b, goal, _QUICK_STEPS)
             failed = jnp.isnan(x).any()
-            return jnp.where(
-                failed, jax.lax.cond(batch_max(failed), by_clusters, lambda b: b, b), x
-            )
+            return jnp.where(failed, jax.lax.cond(batch_max(failed), thoroughly, lambda b: b, b), x)
 
         return jax.lax.custom_linear_solve(self.__call__, b, iterate, symmetric=True)
