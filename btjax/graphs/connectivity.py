@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from btjax.graphs import bitsets
-from btjax.graphs.incidence import Graph, Incidence, as_graph, observed_edges, take
+from btjax.graphs.incidence import IN_BOUNDS, Graph, Incidence, as_graph, observed_edges, take
 from btjax.tensors import takes_tensors
 from btjax.vmap_rules import batch_max
 
@@ -26,13 +26,13 @@ def components(B: Incidence, weights: Float[ArrayLike, " m"] | None = None) -> I
     observed = observed_edges(graph, weights)
     if graph.n <= bitsets.WORD:
         return bitsets.strong_components(graph, observed, observed)
-    head, tail = (jnp.where(observed, end, 0) for end in (graph.head, graph.tail))
 
     # An edge relabels the label at its end, not the end, so that whole groups join in one step.
     def join(state: tuple[Array, Array]) -> tuple[Array, Array]:
         old = state[0]
-        ends = take(old, head), take(old, tail)
-        new = old.at[jnp.maximum(*ends)].min(jnp.minimum(*ends))
+        ends = take(old, graph.head), take(old, graph.tail)
+        lower = jnp.where(observed, jnp.minimum(*ends), graph.n)
+        new = old.at[jnp.maximum(*ends)].min(lower, **IN_BOUNDS)
         new = take(new, take(new, take(new, new)))
         return new, jnp.any(new != old) & jnp.any(new > 0)
 
@@ -82,7 +82,10 @@ def within_parts(
 def survey(
     graph: Graph, forward: Bool[Array, " m"], backward: Bool[Array, " m"]
 ) -> tuple[Bool[Array, " n"], Int[Array, " n"], Bool[Array, " n"]]:
-    """Whether each response has a crossable edge; its component; and if that has several parts."""
+    """For each response: whether it has an edge, its component, and whether that is divided.
+
+    A component is divided if it is not strongly connected, and so fails Ford's condition.
+    """
     if graph.n <= bitsets.WORD:
         return bitsets.survey(graph, forward, backward)
     edges = forward | backward

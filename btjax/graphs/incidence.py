@@ -16,7 +16,7 @@ from btjax.errors import InputError
 from btjax.tensors import takes_tensors
 
 # A Graph's indices are checked when it is made.
-_IN_BOUNDS: dict[str, Any] = dict(mode="promise_in_bounds", wrap_negative_indices=False)
+IN_BOUNDS: dict[str, Any] = dict(mode="promise_in_bounds", wrap_negative_indices=False)
 OnEdges = Num[Array, "m ..."]
 
 
@@ -84,8 +84,8 @@ class Graph(eqx.Module):
 def take(x: Array, index: Array) -> Array:
     """`x[index]` in each lane. Where all lanes share the index, that takes whole rows."""
     if index.size == len(index):
-        return x.at[index.ravel()].get(**_IN_BOUNDS)
-    return x.ravel().at[_flat(index, x.shape[1:])].get(**_IN_BOUNDS)
+        return x.at[index.ravel()].get(**IN_BOUNDS)
+    return x.ravel().at[_flat(index, x.shape[1:])].get(**IN_BOUNDS)
 
 
 def sum_at(size: int, *terms: tuple[Array, Array]) -> Array:
@@ -94,9 +94,9 @@ def sum_at(size: int, *terms: tuple[Array, Array]) -> Array:
     sums = jnp.zeros((size, *lanes), terms[0][1].dtype)
     for index, values in terms:
         if index.size == len(index):
-            sums = sums.at[index.ravel()].add(values, **_IN_BOUNDS)
+            sums = sums.at[index.ravel()].add(values, **IN_BOUNDS)
         else:
-            flat = sums.ravel().at[_flat(index, lanes)].add(values, **_IN_BOUNDS)
+            flat = sums.ravel().at[_flat(index, lanes)].add(values, **IN_BOUNDS)
             sums = flat.reshape(sums.shape)
     return sums
 
