@@ -1,15 +1,17 @@
 """Arithmetic that keeps its precision, and its gradients, where values are masked."""
 
 import functools
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
 
 import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Bool, DTypeLike, Float, Real
+from jaxtyping import Array, ArrayLike, Bool, DTypeLike, Float, Real, UInt32
 
 AnyArray: TypeAlias = Any  # JAX's or NumPy's: an equation that the host needs too has one home.
+State = TypeVar("State")
 
 # Without this, float32 products mean TF32 on recent GPUs.
 matmul = functools.partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
@@ -57,6 +59,29 @@ def root(x: Float[ArrayLike, "..."]) -> AnyArray:
 def total(x: Float[Array, " m"], where: Bool[Array, " m"]) -> Float[Array, ""]:
     """The sum of the selected entries, whatever the others hold."""
     return jnp.sum(jnp.where(where, x, 0))
+
+
+def repeat(
+    times: int | UInt32[Array, ""], body: Callable[[Array, State], State], state: State
+) -> State:
+    """A `fori_loop` whose counter is unsigned, so that an index made from it need not wrap."""
+
+    def step(carry: tuple[Array, State]) -> tuple[Array, State]:
+        return carry[0] + 1, body(*carry)
+
+    return jax.lax.while_loop(lambda carry: carry[0] < times, step, (jnp.uint32(0), state))[1]
+
+
+def sum_slices(x: Float[Array, "..."], axis: int = 0) -> Float[Array, "..."]:
+    """`x.sum(axis)`. A CPU adds the slices in order, which is quicker for a few wide ones."""
+
+    def add(k: Array, sums: Array) -> Array:
+        return sums + jax.lax.dynamic_index_in_dim(x, k, axis, keepdims=False)
+
+    zeros = jnp.zeros_like(x, shape=x.shape[:axis] + x.shape[axis + 1 :])
+    return jax.lax.platform_dependent(
+        cpu=lambda: repeat(x.shape[axis], add, zeros), default=lambda: x.sum(axis)
+    )
 
 
 def count(mask: Bool[Array, "..."]) -> Array:

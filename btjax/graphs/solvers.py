@@ -2,19 +2,16 @@
 
 import functools
 from collections.abc import Callable
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, ArrayLike, Float, UInt32
 
 from btjax.graphs.incidence import Graph, sum_at
-from btjax.numerics import divide
+from btjax.numerics import divide, repeat, sum_slices
 from btjax.vmap_rules import batch_last
 
 Vector = Float[Array, "n *#batch"]
-State = TypeVar("State")
 Linear = Callable[[Vector], Vector]
 
 _get = functools.partial(jax.lax.dynamic_index_in_dim, keepdims=False)
@@ -43,19 +40,19 @@ def eliminate(
         links, resistance, b = state
         row = _with_detours(links, resistance, k)
         row = jnp.where(jax.lax.broadcasted_iota(k.dtype, row.shape, 0) > k, row, 0)
-        pivot = row.sum(axis=0)
+        pivot = sum_slices(row)
         # Written without a select, which keeps XLA from vectorising the update on a CPU.
         scale = (pivot > 0).astype(b.dtype) / jnp.maximum(pivot, jnp.finfo(b.dtype).tiny)
         b += row[:n] * (_get(b, k) * scale)[None]
         return _set(links, row, k), _set(resistance, scale, k), b
 
-    links, resistance, b = _repeat(n, remove, (links, resistance, b))
+    links, resistance, b = repeat(n, remove, (links, resistance, b))
 
     def restore(done: Array, b: Array) -> Array:
         k = n - 1 - done
         return b + _get(links, k, 1) * (_get(b, k) * _get(resistance, k))[None]
 
-    return _repeat(n - 1, restore, b) * resistance
+    return repeat(n - 1, restore, b) * resistance
 
 
 def _upper_triangle(
@@ -86,14 +83,7 @@ def _with_detours(
         return own + jnp.sum((_get(links, k, 1) * resistance)[:, None] * links, axis=0)
 
     # A CPU gains by skipping the later rows, and an accelerator by launching one kernel.
-    return jax.lax.platform_dependent(cpu=lambda: _repeat(k, add, own), default=at_once)
-
-
-def _repeat(
-    times: int | UInt32[Array, ""], body: Callable[[Array, State], State], state: State
-) -> State:
-    """A loop whose counter is unsigned, so that indexing by it need not wrap."""
-    return jax.lax.fori_loop(np.uint32(0), jnp.uint32(times), body, state)
+    return jax.lax.platform_dependent(cpu=lambda: repeat(k, add, own), default=at_once)
 
 
 def conjugate_gradients(

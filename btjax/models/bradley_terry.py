@@ -13,7 +13,7 @@ from btjax.graphs.incidence import Graph, Incidence, as_graph
 from btjax.graphs.laplacian import MAX_DIRECT
 from btjax.hodge.potential import edge_logits
 from btjax.models.likelihood import Curvature, Likelihood, Parameters
-from btjax.numerics import AnyArray, array_module, as_float, divide
+from btjax.numerics import AnyArray, array_module, as_float, divide, repeat, sum_slices
 from btjax.tensors import takes_tensors
 
 Values = Float[AnyArray, "*#batch"]
@@ -155,10 +155,10 @@ def _rough_rewards(beats: Float[Array, "n n *batch"]) -> Float[Array, "n *batch"
 
     def sweep(_: Array, strength: Array) -> Array:
         surprise = beats * (strength[None, :] / (strength[:, None] + strength[None, :]))
-        ratio = (surprise.sum(axis=1) + 0.25) / (surprise.sum(axis=0) + 0.25)
+        ratio = (sum_slices(surprise, 1) + 0.25) / (sum_slices(surprise, 0) + 0.25)
         return jnp.clip(strength * ratio, 1e-18, 1e18)
 
-    return jnp.log(jax.lax.fori_loop(0, _SWEEPS, sweep, jnp.ones_like(beats[0])))
+    return jnp.log(repeat(_SWEEPS, sweep, jnp.ones_like(beats[0])))
 
 
 class BradleyTerry(Likelihood):
