@@ -23,12 +23,15 @@ def soft_votes(n: int, prompts: int) -> tuple[np.ndarray, np.ndarray, np.ndarray
 def evalica_loop(
     edges: np.ndarray, wins: np.ndarray, losses: np.ndarray, tolerance: float
 ) -> Callable[[], list]:
-    """Its quickest use: one weighted row for each side of a pair, and inputs made beforehand."""
+    """Its quickest use: one weighted row for each side of a pair, and inputs made beforehand.
+
+    Lists of names, or a `RangeIndex`, would have it spend as long again in pandas.
+    """
     import evalica
     import pandas as pd
 
-    xs, ys = np.concatenate([edges, edges[:, ::-1]]).T.tolist()
-    winners, index = [evalica.Winner.X] * len(xs), pd.Index(range(edges.max() + 1))
+    xs, ys = map(pd.Index, np.concatenate([edges, edges[:, ::-1]]).T.astype(np.int64))
+    winners, index = [evalica.Winner.X] * len(xs), pd.Index(np.arange(edges.max() + 1))
     weights = np.hstack([wins, losses]).tolist()
     return lambda: [
         evalica.bradley_terry(xs, ys, winners, index, weights=w, tolerance=tolerance).scores
@@ -47,10 +50,10 @@ def fits() -> Iterator[Row]:
 
     mapped = btjax.map_prompts(btjax.fit, (None, 0, 0))
     for n, dtype, within, target in (
-        (4, "f8", 1e-6, 300),
-        (8, "f8", 1e-6, 150),
-        (16, "f8", 1e-6, 50),
-        (8, "f4", 1e-4, 400),
+        (4, "f8", 1e-6, 700),
+        (8, "f8", 1e-6, 250),
+        (16, "f8", 1e-6, 80),
+        (8, "f4", 1e-4, 500),
     ):
         edges, wins, losses = soft_votes(n, PROMPTS)
         B = dense(edges)

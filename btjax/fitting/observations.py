@@ -57,11 +57,13 @@ class Observations(Outcomes):
         return Votes(self.graph, votes.wins, votes.losses, valid).only(valid)
 
     def likelihood(self, component: Int[Array, " n"]) -> BradleyTerry | PairedOutcomes:
-        votes, inside = self.votes(), self.graph.difference(component) == 0
+        # Invalid data join no two responses, so every edge inside a component is valid.
+        inside = self.graph.real & (self.graph.difference(component) == 0)
         if not self.plain:
-            return self.paired(inside & self.graph.real & votes.valid)
-        votes = votes.only(inside)
-        return BradleyTerry(self.graph, votes.wins, votes.losses)
+            return self.paired(inside)
+        votes = self if self.ties is None else self.votes()
+        wins, losses = (jnp.where(inside, x, 0) for x in (votes.wins, votes.losses))
+        return BradleyTerry(self.graph, wins, losses)
 
     def paired(self, edges: Bool[Array, " m"]) -> PairedOutcomes:
         """The model on the selected edges, which must hold valid data."""
