@@ -1,5 +1,6 @@
 """Many small prompts through the pure functions. Times are for one prompt."""
 
+import functools
 from collections.abc import Callable, Iterator
 
 import jax
@@ -72,9 +73,11 @@ def fits() -> Iterator[Row]:
 
         beats = np.zeros((_LOOPED, n, n))
         beats[:, *edges.T], beats[:, *edges.T[::-1]] = wins[:_LOOPED], losses[:_LOOPED]
-        peer = timed(
-            lambda x: [choix.ilsr_pairwise_dense(b, tol=1e-7) for b in x], beats, repeats=1
-        )
+        for tolerance in (1e-5, 1e-6, 1e-7):  # The loosest that is accurate.
+            ilsr = functools.partial(choix.ilsr_pairwise_dense, tol=tolerance)
+            peer = timed(lambda x, ilsr=ilsr: list(map(ilsr, x)), beats, repeats=1)
+            if np.abs(peer.result - exact[:_LOOPED]).max() <= within:
+                break
         error(peer.result, exact[:_LOOPED], within)
         yield Row(work, each, "choix loop", peer.seconds / _LOOPED)
         if n == 8:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import jax
 import numpy as np
-from scipy.optimize import linprog
+from scipy.optimize import linprog, nnls
 
 import btjax
 from benchmarks.timing import Row, error, timed
@@ -18,6 +18,15 @@ def linear_programme(P: np.ndarray) -> np.ndarray:
     return linprog(np.zeros(n), P - P.T, np.zeros(n), np.ones((1, n)), [1]).x
 
 
+def _least_squares(P: np.ndarray) -> list[np.ndarray]:
+    """The same programme with slacks, which NNLS solves without the overhead of `linprog`."""
+    games, n, _ = P.shape
+    A = np.zeros((games, n + 1, 2 * n))
+    A[:, :n, :n], A[:, :n, n:], A[:, n, :n] = P - P.swapaxes(1, 2), np.eye(n), 1
+    b = np.append(np.zeros(n), 1)
+    return [nnls(game, b)[0][:n] for game in A]
+
+
 def lottery() -> Iterator[Row]:
     """Random games of 8 responses, in float64."""
     P = np.random.default_rng(0).random((_GAMES, 8, 8))
@@ -29,4 +38,9 @@ def lottery() -> Iterator[Row]:
     each, theirs = ours.seconds / _GAMES, peer.seconds / _LOOPED
     yield Row(
         "`maximal_lottery`, n = 8", each, "SciPy `linprog` loop", theirs, 20, ours.compilation, note
+    )
+    peer = timed(_least_squares, P, repeats=3)
+    note = f"differ by {error(ours.result.policy, peer.result, 1e-2)}"
+    yield Row(
+        "`maximal_lottery`, n = 8", each, "SciPy `nnls` loop", peer.seconds / _GAMES, note=note
     )
