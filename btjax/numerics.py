@@ -74,14 +74,14 @@ def repeat(
 
 def sum_slices(x: Float[Array, "..."], axis: int = 0) -> Float[Array, "..."]:
     """`x.sum(axis)`. A CPU adds the slices in order, which is quicker for a few wide ones."""
+    if jax.default_backend() != "cpu":
+        return x.sum(axis)
 
     def add(k: Array, sums: Array) -> Array:
         return sums + jax.lax.dynamic_index_in_dim(x, k, axis, keepdims=False)
 
     zeros = jnp.zeros_like(x, shape=x.shape[:axis] + x.shape[axis + 1 :])
-    return jax.lax.platform_dependent(
-        cpu=lambda: repeat(x.shape[axis], add, zeros), default=lambda: x.sum(axis)
-    )
+    return repeat(x.shape[axis], add, zeros)
 
 
 def count(mask: Bool[Array, "..."]) -> Array:

@@ -9,6 +9,8 @@ from btjax.graphs.incidence import IN_BOUNDS, Graph, Incidence, as_graph, observ
 from btjax.tensors import takes_tensors
 from btjax.vmap_rules import batch_max
 
+_SHORT = 512  # Up to this many responses, a label may as well move one edge at a time.
+
 
 @takes_tensors
 @jax.jit
@@ -49,11 +51,17 @@ def strong_components(
     """
     if graph.n <= bitsets.WORD:
         return bitsets.strong_components(graph, forward, backward)
-
+    if graph.n <= _SHORT:
+        return _split_into_parts(graph, forward, backward)
     # Responses that two-way edges join are merged first, since `components` is quick on any shape.
     group = components(graph, forward & backward)
-    graph = Graph(take(group, graph.head), take(group, graph.tail), graph.n)
+    merged = Graph(take(group, graph.head), take(group, graph.tail), graph.n)
+    return take(_split_into_parts(merged, forward, backward), group)
 
+
+def _split_into_parts(
+    graph: Graph, forward: Bool[Array, " m"], backward: Bool[Array, " m"]
+) -> Int[Array, " n"]:
     # Within a part, all have the same first ancestor and first descendant. Edges between responses
     # that differ in those are dropped, until every response's two are one and the same.
     def split(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
@@ -64,7 +72,7 @@ def strong_components(
         return kept & alike, ancestor, jnp.any(ancestor != descendant)
 
     start = jnp.ones_like(forward), jnp.zeros(graph.n, jnp.int32), jnp.array(True)
-    return jax.lax.while_loop(lambda state: state[2], split, start)[1][group]
+    return jax.lax.while_loop(lambda state: state[2], split, start)[1]
 
 
 def within_parts(

@@ -73,17 +73,14 @@ def _with_detours(
     k: UInt32[Array, ""],
 ) -> Float[Array, "columns *batch"]:
     """Row `k`, plus its paths through the responses already removed, which have a resistance."""
-    own = _get(links, k)
+    if jax.default_backend() != "cpu":  # One kernel costs it less than skipping the later rows.
+        return _get(links, k) + jnp.sum((_get(links, k, 1) * resistance)[:, None] * links, axis=0)
 
     def add(j: Array, row: Array) -> Array:
         earlier = _get(links, j)
         return row + (_get(earlier, k) * _get(resistance, j))[None] * earlier
 
-    def at_once() -> Array:
-        return own + jnp.sum((_get(links, k, 1) * resistance)[:, None] * links, axis=0)
-
-    # A CPU gains by skipping the later rows, and an accelerator by launching one kernel.
-    return jax.lax.platform_dependent(cpu=lambda: repeat(k, add, own), default=at_once)
+    return repeat(k, add, _get(links, k))
 
 
 def conjugate_gradients(

@@ -145,6 +145,14 @@ def test_converges_on_extreme_counts(dtype, tolerance):
     assert_allclose(result.rewards, rewards - rewards.mean(axis=1, keepdims=True), atol=tolerance)
 
 
+@pytest.mark.parametrize("scale", [1e-60, 1e-20, 1e20, 1e60])
+def test_counts_beyond_the_range_of_float32(scale):
+    B, wins, losses = padded([*TRIANGLE, (2, 3)], [5, 2, 3, 1e6], [1, 1, 2, 4])
+    result = btjax.fit(B, scale * wins, scale * losses)
+    assert result.status == Status.converged
+    assert_allclose(result.rewards, btjax.fit(B, wins, losses).rewards, atol=1e-8)
+
+
 @pytest.mark.parametrize("optimizer", [optax.adam(0.1), optax.lbfgs()], ids=["adam", "lbfgs"])
 def test_other_optimisers(optimizer):
     B, wins, losses = CITATIONS

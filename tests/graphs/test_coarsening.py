@@ -13,6 +13,7 @@ import btjax
 from btjax import Status
 from btjax.batching import runner
 from btjax.graphs import laplacian
+from btjax.graphs.coarsening import Coarsening
 
 GAP = np.log(7 / 3)
 SHAPES = ["chain", "shuffled", "tree", "ring", "chords", "ladder", "grid"]
@@ -131,6 +132,24 @@ def test_the_gradient_of_a_potential_under_vmap():
     found, slopes = jax.jit(jax.vmap(jax.value_and_grad(span), (None, 0)))(np.ones(599), weights)
     assert_allclose(found, 599, rtol=1e-5)
     assert_allclose(slopes, 1, atol=1e-2)
+
+
+@jax.jit
+def coarse_solve(B, weights, b):
+    coarse = Coarsening.of(B, weights, np.zeros(B.n))
+    return coarse.precondition(b), coarse.round
+
+
+@pytest.mark.parametrize("shape", ["chain", "shuffled", "ring"])
+@jax.enable_x64()
+def test_coarsening_solves_a_chain_or_ring_exactly_in_few_rounds(shape):
+    rng = np.random.default_rng(0)
+    edges, rewards = edges_of(shape, 3000, rng), rng.normal(size=3000)
+    X, weights = differences(edges), 10 ** rng.uniform(0, 3, len(edges))
+    b = np.append(X.T @ (weights * (X @ rewards)), 0)
+    found, rounds = jax.device_get(coarse_solve(*padded(edges, 3000, "f8", weights), b))
+    assert_allclose(gaps(edges, found), X @ rewards, atol=1e-8)
+    assert np.sum(rounds > 30) == 2  # The last response, and the one that is never compared.
 
 
 def chain_of_votes(n):

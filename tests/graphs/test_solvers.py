@@ -77,3 +77,16 @@ def test_fit_under_a_ridge():
     rewards = np.asarray(btjax.fit(B, 1.0 * wins, 1.0 * losses, ridge=2.0).rewards)
     score = matrix @ (wins - (wins + losses) * expit(matrix.T @ rewards))
     assert_allclose(score, 2 * rewards, atol=1e-7)
+
+
+@pytest.mark.usefixtures("strict")
+def test_the_forms_for_an_accelerator_give_the_same_fit(monkeypatch, request):
+    B = btjax.incidence([(0, 1), (2, 1), (2, 0), (3, 4), (0, 1), (5, 5)], 6)
+    votes = np.random.default_rng(0).uniform(1, 9, (2, 3, 6))
+    expected = jax.vmap(btjax.fit, (None, 0, 0))(B, *votes)
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    btjax.fit.clear_cache()
+    request.addfinalizer(btjax.fit.clear_cache)
+    found = jax.vmap(btjax.fit, (None, 0, 0))(B, *votes)
+    assert_allclose(found.rewards, expected.rewards, atol=1e-10)
+    assert_array_equal(found.steps, expected.steps)
