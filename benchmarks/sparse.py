@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import jax
 import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
-from scipy.sparse.linalg import cg, lsqr
+from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
 import btjax
@@ -72,7 +72,8 @@ def sparse() -> Iterator[Row]:
         model = LogisticRegression(fit_intercept=False, solver=solver, tol=tolerance, max_iter=1000)
         return model.fit(*rows).coef_[0]
 
-    rows = vstack([X, X], "csr"), np.repeat([1, 0], M), np.concatenate([wins, 5 - wins])
+    counts = np.concatenate([wins, 5 - wins])
+    rows = tuple(x[counts > 0] for x in (vstack([X, X], "csr"), np.repeat([1, 0], M), counts))
     exact = _exact_fit(X, wins)
     fit = functools.partial(btjax.fit, ridge=RIDGE)
     ours = timed(fit, B, *jax.device_put((wins, 5 - wins)), repeats=3)
@@ -83,15 +84,18 @@ def sparse() -> Iterator[Row]:
         yield Row(work, ours.seconds, peer, theirs, 1, ours.compilation, note)
 
     def least_squares(tolerance: float) -> np.ndarray:
-        scale = np.sqrt(weights)
-        return lsqr(diags_array(scale) @ X, scale * logits, atol=tolerance, btol=tolerance)[0]
+        """By conjugate gradients under the diagonal, which is quicker than LSQR."""
+        laplacian = LinearOperator((N, N), lambda x: X.T @ (weights * (X @ x)), dtype=float)
+        diagonal = np.bincount(edges[:, 0], weights, N) + np.bincount(edges[:, 1], weights, N)
+        x = cg(laplacian, X.T @ (weights * logits), rtol=tolerance, M=diags_array(1 / diagonal))[0]
+        return x - x.mean()
 
-    exact = least_squares(1e-15)
+    exact = least_squares(1e-13)
     ours = timed(btjax.potential, B, *jax.device_put((logits, weights)), repeats=3)
     theirs, off = _at_loosest(least_squares, exact)
     note = f"errors {error(ours.result, exact, 1e-6)} and {off:.0e}"
     yield Row(
-        "`potential`, the same graph", ours.seconds, "SciPy LSQR", theirs, 1, ours.compilation, note
+        "`potential`, the same graph", ours.seconds, "SciPy CG", theirs, 1, ours.compilation, note
     )
 
 
