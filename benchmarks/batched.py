@@ -1,5 +1,6 @@
 """Many small prompts through the pure functions. Times are for one prompt."""
 
+import functools
 from collections.abc import Callable, Iterator
 
 import jax
@@ -23,12 +24,15 @@ def soft_votes(n: int, prompts: int) -> tuple[np.ndarray, np.ndarray, np.ndarray
 def evalica_loop(
     edges: np.ndarray, wins: np.ndarray, losses: np.ndarray, tolerance: float
 ) -> Callable[[], list]:
-    """Its quickest use: one weighted row for each side of a pair, and inputs made beforehand."""
+    """Its quickest use: one weighted row for each side of a pair, and inputs made beforehand.
+
+    Lists of names, or a `RangeIndex`, would have it spend as long again in pandas.
+    """
     import evalica
     import pandas as pd
 
-    xs, ys = np.concatenate([edges, edges[:, ::-1]]).T.tolist()
-    winners, index = [evalica.Winner.X] * len(xs), pd.Index(range(edges.max() + 1))
+    xs, ys = map(pd.Index, np.concatenate([edges, edges[:, ::-1]]).T.astype(np.int64))
+    winners, index = [evalica.Winner.X] * len(xs), pd.Index(np.arange(edges.max() + 1))
     weights = np.hstack([wins, losses]).tolist()
     return lambda: [
         evalica.bradley_terry(xs, ys, winners, index, weights=w, tolerance=tolerance).scores
@@ -47,10 +51,10 @@ def fits() -> Iterator[Row]:
 
     mapped = btjax.map_prompts(btjax.fit, (None, 0, 0))
     for n, dtype, within, target in (
-        (4, "f8", 1e-6, 300),
-        (8, "f8", 1e-6, 150),
-        (16, "f8", 1e-6, 50),
-        (8, "f4", 1e-4, 400),
+        (4, "f8", 1e-6, 700),
+        (8, "f8", 1e-6, 250),
+        (16, "f8", 1e-6, 80),
+        (8, "f4", 1e-4, 500),
     ):
         edges, wins, losses = soft_votes(n, PROMPTS)
         B = dense(edges)
@@ -69,9 +73,11 @@ def fits() -> Iterator[Row]:
 
         beats = np.zeros((_LOOPED, n, n))
         beats[:, *edges.T], beats[:, *edges.T[::-1]] = wins[:_LOOPED], losses[:_LOOPED]
-        peer = timed(
-            lambda x: [choix.ilsr_pairwise_dense(b, tol=1e-7) for b in x], beats, repeats=1
-        )
+        for tolerance in (1e-5, 1e-6, 1e-7):  # The loosest that is accurate.
+            ilsr = functools.partial(choix.ilsr_pairwise_dense, tol=tolerance)
+            peer = timed(lambda x, ilsr=ilsr: list(map(ilsr, x)), beats, repeats=1)
+            if np.abs(peer.result - exact[:_LOOPED]).max() <= within:
+                break
         error(peer.result, exact[:_LOOPED], within)
         yield Row(work, each, "choix loop", peer.seconds / _LOOPED)
         if n == 8:

@@ -5,9 +5,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from btjax.graphs import bitsets
-from btjax.graphs.incidence import Graph, Incidence, as_graph, observed_edges
+from btjax.graphs.incidence import IN_BOUNDS, Graph, Incidence, as_graph, observed_edges, take
 from btjax.tensors import takes_tensors
 from btjax.vmap_rules import batch_max
+
+_SHORT = 512  # Up to this many responses, a label may as well move one edge at a time.
 
 
 @takes_tensors
@@ -26,7 +28,18 @@ def components(B: Incidence, weights: Float[ArrayLike, " m"] | None = None) -> I
     observed = observed_edges(graph, weights)
     if graph.n <= bitsets.WORD:
         return bitsets.strong_components(graph, observed, observed)
-    return _first_to_reach(graph, observed, observed)
+
+    # An edge relabels the label at its end, not the end, so that whole groups join in one step.
+    def join(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        old = state[0]
+        ends = take(old, graph.head), take(old, graph.tail)
+        lower = jnp.where(observed, jnp.minimum(*ends), graph.n)
+        new = old.at[jnp.maximum(*ends)].min(lower, **IN_BOUNDS)
+        new = take(new, take(new, take(new, new)))
+        return new, jnp.any(new != old) & jnp.any(new > 0)
+
+    start = jnp.arange(graph.n, dtype=jnp.int32), jnp.array(True)
+    return jax.lax.while_loop(lambda state: state[1], join, start)[0]
 
 
 def strong_components(
@@ -38,7 +51,17 @@ def strong_components(
     """
     if graph.n <= bitsets.WORD:
         return bitsets.strong_components(graph, forward, backward)
+    if graph.n <= _SHORT:
+        return _split_into_parts(graph, forward, backward)
+    # Responses that two-way edges join are merged first, since `components` is quick on any shape.
+    group = components(graph, forward & backward)
+    merged = Graph(take(group, graph.head), take(group, graph.tail), graph.n)
+    return take(_split_into_parts(merged, forward, backward), group)
 
+
+def _split_into_parts(
+    graph: Graph, forward: Bool[Array, " m"], backward: Bool[Array, " m"]
+) -> Int[Array, " n"]:
     # Within a part, all have the same first ancestor and first descendant. Edges between responses
     # that differ in those are dropped, until every response's two are one and the same.
     def split(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
@@ -62,6 +85,22 @@ def within_parts(
         lambda: jnp.ones_like(forward),
     )
     return alike & (forward | backward)
+
+
+def survey(
+    graph: Graph, forward: Bool[Array, " m"], backward: Bool[Array, " m"]
+) -> tuple[Bool[Array, " n"], Int[Array, " n"], Bool[Array, " n"]]:
+    """For each response: whether it has an edge, its component, and whether that is divided.
+
+    A component is divided if it is not strongly connected, and so fails Ford's condition.
+    """
+    if graph.n <= bitsets.WORD:
+        return bitsets.survey(graph, forward, backward)
+    edges = forward | backward
+    component = components(graph, edges)
+    between = touched(graph, edges & ~within_parts(graph, forward, backward))
+    divided = jnp.zeros_like(between).at[component].max(between)[component]
+    return touched(graph, edges), component, divided
 
 
 def _first_to_reach(
