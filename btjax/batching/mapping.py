@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import equinox as eqx
@@ -10,7 +9,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.core import Tracer
-from jax.extend.core.primitives import jit_p
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, PyTree
 
@@ -58,40 +56,15 @@ def map_prompts(
 
     @takes_tensors
     def mapped(*args: Any, **shared: Any) -> Result:
-        leaves, devices = jax.tree.leaves(args), _devices_for((args, shared))
-        eager = not any(isinstance(leaf, Tracer) for leaf in leaves)
-
-        def restored(x: Any) -> Any:
-            if not isinstance(x, _Argument):
-                return x
-            leaf = leaves[x.index]
-            return leaf if isinstance(leaf, jax.Array) else jnp.array(leaf)
-
-        result = _map(fn, axes, chunk_size, devices, eager, args, shared)
-        return jax.tree.map(restored, result, is_leaf=lambda x: isinstance(x, _Argument))
+        return _map(fn, axes, chunk_size, _devices_for((args, shared)), args, shared)
 
     return mapped
 
 
-@jax.tree_util.register_static
-@dataclass(frozen=True)
-class _Argument:
-    """Stands for a result that is an argument unchanged, such as the counts that a fit keeps."""
-
-    index: int
-
-
 @eqx.filter_jit
 def _map(
-    fn: Callable,
-    in_axes: PyTree,
-    chunk_size: int | None,
-    devices: tuple,
-    eager: bool,
-    args: tuple,
-    shared: dict,
+    fn: Callable, in_axes: PyTree, chunk_size: int | None, devices: tuple, args: tuple, shared: dict
 ) -> Any:
-    """If `eager`, the caller holds the arguments as arrays, and needs no copy of them."""
     leaves, structure = jax.tree.flatten(args)
     axes = structure.flatten_up_to(jax.tree.broadcast(in_axes, args, is_leaf=lambda x: x is None))
     pairs = enumerate(zip(leaves, axes, strict=True))
@@ -122,37 +95,11 @@ def _map(
         copies = jnp.broadcast_to(x[-1:], (filled - prompts, *x.shape[1:]))
         return jnp.concatenate([x, copies]).reshape(filled // size, size, *x.shape[1:])
 
-    spared = {i for i in batched if eager and axes[i] == 0}
-    run = functools.partial(jax.lax.map, _without_copies(on_chunk, spared) if spared else on_chunk)
+    run = functools.partial(jax.lax.map, on_chunk)
     if devices:
         run = _on_each(devices, run)
     chunks = run(jax.tree.map(as_chunks, batched))
     return jax.tree.map(lambda x: x.reshape(filled, *x.shape[2:])[:prompts], chunks)
-
-
-def _without_copies(fn: Callable[[dict[int, Array]], Any], spared: set[int]) -> Callable:
-    """`fn`, with an `_Argument` in place of each result that repeats a spared argument."""
-    jitted = jax.jit(fn)
-
-    def marked(own: dict[int, Array]) -> Any:
-        leaves, structure = jax.tree.flatten(jitted(own))
-        jaxpr = jitted.trace(own).jaxpr.jaxpr
-        given = zip(jaxpr.invars[-len(own) :], sorted(own), strict=True)
-        found = _passed_through(jaxpr, {id(var): _Argument(i) for var, i in given if i in spared})
-        return structure.unflatten(mark or leaf for mark, leaf in zip(found, leaves, strict=True))
-
-    return marked
-
-
-def _passed_through(jaxpr: Any, marks: dict[int, Any]) -> list[_Argument | None]:
-    """Follows marked variables to the results, through any `jit` that returns them as they are."""
-    for eqn in jaxpr.eqns:
-        if eqn.primitive is jit_p:
-            inner = eqn.params["jaxpr"].jaxpr
-            given = zip(inner.invars, eqn.invars, strict=True)
-            found = _passed_through(inner, {id(own): marks.get(id(var)) for own, var in given})
-            marks |= zip(map(id, eqn.outvars), found, strict=True)
-    return [marks.get(id(var)) for var in jaxpr.outvars]
 
 
 def _devices_for(arguments: PyTree) -> tuple[Any, ...]:

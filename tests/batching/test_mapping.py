@@ -41,22 +41,3 @@ def test_map_prompts_traces_once():
 def test_map_prompts_refuses_unequal_batches():
     with pytest.raises(btjax.InputError, match="in_axes"):
         btjax.map_prompts(jnp.add)(jnp.ones(3), jnp.ones(4))
-
-
-def test_map_prompts_does_not_copy_an_argument_that_is_returned():
-    @jax.jit
-    def echo(x, y, z):
-        return dict(first=y, second=x, changed=x + 1, across=z)
-
-    x, y, z = jnp.arange(11.0), -jnp.arange(11.0), jnp.arange(22.0).reshape(2, 11)
-    mapped, axes = btjax.map_prompts(echo, (0, 0, 1), chunk_size=4), (0, 0, 1)
-    assert mapped(x, y, z)["first"] is y
-    for found in (mapped(x, y, z), mapped(np.asarray(x), y, z), jax.jit(mapped)(x, y, z)):
-        chex.assert_trees_all_equal(found, jax.vmap(echo, axes)(x, y, z))
-    assert_array_equal(jax.grad(lambda x: mapped(x, y, z)["second"].sum())(x), 1)
-
-
-def test_a_mapped_fit_keeps_its_counts():
-    B, wins = btjax.incidence([(0, 1), (1, 2), (2, 0)], 3), jnp.arange(1.0, 34).reshape(11, 3)
-    found = btjax.map_prompts(btjax.fit, (None, 0, 0), chunk_size=4)(B, wins, wins[::-1])
-    assert_allclose(found.deviance, jax.vmap(btjax.fit, (None, 0, 0))(B, wins, wins[::-1]).deviance)
