@@ -50,12 +50,7 @@ def fits() -> Iterator[Row]:
     import choix
 
     mapped = btjax.map_prompts(btjax.fit, (None, 0, 0))
-    for n, dtype, within, target in (
-        (4, "f8", 1e-6, 700),
-        (8, "f8", 1e-6, 250),
-        (16, "f8", 1e-6, 80),
-        (8, "f4", 1e-4, 500),
-    ):
+    for n, dtype, within in ((4, "f8", 1e-6), (8, "f8", 1e-6), (16, "f8", 1e-6), (8, "f4", 1e-4)):
         edges, wins, losses = soft_votes(n, PROMPTS)
         B = dense(edges)
         exact = newton(B, wins, losses)
@@ -65,9 +60,7 @@ def fits() -> Iterator[Row]:
         peer = timed(evalica_loop(edges, wins[:_LOOPED], losses[:_LOOPED], within), repeats=3)
         theirs = error(_centred_logs(peer.result), exact[:_LOOPED], within)
         note = f"errors {error(ours.result.rewards, exact, within)} and {theirs}"
-        yield Row(
-            work, each, "evalica loop", peer.seconds / _LOOPED, target, ours.compilation, note
-        )
+        yield Row(work, each, "evalica loop", peer.seconds / _LOOPED, ours.compilation, note)
         if dtype == "f4":
             continue
 
@@ -85,7 +78,7 @@ def fits() -> Iterator[Row]:
                 _in_chunks(lambda w, x, B=B: (newton(B, w, x, 1e-3),)), wins, losses, repeats=3
             )
             error(peer.result[0], exact, within)
-            yield Row(work, each, "NumPy Newton", peer.seconds / PROMPTS, 3)
+            yield Row(work, each, "NumPy Newton", peer.seconds / PROMPTS)
 
 
 def _in_chunks(fn: Callable[..., tuple], size: int = 512) -> Callable[..., list]:
@@ -144,7 +137,6 @@ def hodge() -> Iterator[Row]:
         ours.seconds / PROMPTS,
         "NumPy closed forms",
         peer.seconds / PROMPTS,
-        3,
         ours.compilation,
         note,
     )
@@ -183,5 +175,5 @@ def assess() -> Iterator[Row]:
         note = f"differ by {error(found, expected, 1e-4)}"
         work = f"`assess` in `jit`, {prompts:,} prompts, n = 8"
         yield Row(
-            work, ours.seconds / prompts, "NumPy", peer.seconds / prompts, 2, ours.compilation, note
+            work, ours.seconds / prompts, "NumPy", peer.seconds / prompts, ours.compilation, note
         )

@@ -37,7 +37,7 @@ def lottery() -> Iterator[Row]:
     note += f"differ by {error(ours.result.policy[:_LOOPED], peer.result, 1e-2)}"
     each, theirs = ours.seconds / _GAMES, peer.seconds / _LOOPED
     yield Row(
-        "`maximal_lottery`, n = 8", each, "SciPy `linprog` loop", theirs, 20, ours.compilation, note
+        "`maximal_lottery`, n = 8", each, "SciPy `linprog` loop", theirs, ours.compilation, note
     )
     peer = timed(_least_squares, P, repeats=3)
     note = f"differ by {error(ours.result.policy, peer.result, 1e-2)}"

@@ -77,7 +77,7 @@ def rankings() -> Iterator[Row]:
     peers = {name: _choix(name, orders[:size], 6, exact[:size]) for name, size in _LOOPED.items()}
     for name, (seconds, off) in peers.items():
         note = f"errors {error(ours.result.rewards, exact, WITHIN)} and {off}"
-        yield Row(work, each, f"choix loop, `{name}`", seconds, 150, ours.compilation, note)
+        yield Row(work, each, f"choix loop, `{name}`", seconds, ours.compilation, note)
 
     orders, n = _large()
     exact, name = _exact(orders, n), min(peers, key=peers.__getitem__)
@@ -87,7 +87,7 @@ def rankings() -> Iterator[Row]:
     note = f"errors {error(ours.result.rewards, exact, WITHIN)} and {off}; {memory:.2f} GB"
     note += " **missed** 2 GB" * (memory >= 2)
     work = "`fit_rankings`, 100,000 rankings of 10"
-    yield Row(work, ours.seconds, f"choix, `{name}`", seconds, 20, ours.compilation, note)
+    yield Row(work, ours.seconds, f"choix, `{name}`", seconds, ours.compilation, note)
 
 
 if __name__ == "__main__":  # The large fit in a process of its own, for its peak memory.

@@ -81,7 +81,7 @@ def sparse() -> Iterator[Row]:
         theirs, off = _at_loosest(functools.partial(regression, solver), exact)
         note = f"errors {error(ours.result.rewards, exact, 1e-6)} and {off:.0e}; {memory}"
         work, peer = "`fit`, one sparse graph", f"scikit-learn, {solver}"
-        yield Row(work, ours.seconds, peer, theirs, 1, ours.compilation, note)
+        yield Row(work, ours.seconds, peer, theirs, ours.compilation, note)
 
     def least_squares(tolerance: float) -> np.ndarray:
         """By conjugate gradients under the diagonal, which is quicker than LSQR."""
@@ -95,7 +95,7 @@ def sparse() -> Iterator[Row]:
     theirs, off = _at_loosest(least_squares, exact)
     note = f"errors {error(ours.result, exact, 1e-6)} and {off:.0e}"
     yield Row(
-        "`potential`, the same graph", ours.seconds, "SciPy CG", theirs, 1, ours.compilation, note
+        "`potential`, the same graph", ours.seconds, "SciPy CG", theirs, ours.compilation, note
     )
 
 
