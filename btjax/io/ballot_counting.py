@@ -1,66 +1,111 @@
 """Entries to the table of their ballots, numbered by name."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from btjax.errors import InputError, counted
-from btjax.io.counting import number_responses, numbered_by_name, voters_in
 from btjax.io.database import Database
+from btjax.io.numbering import (
+    Columns,
+    Dictionaries,
+    among_own,
+    dictionary,
+    fetched,
+    in_groups,
+    looked_up,
+)
 from btjax.notices import Notice
 from btjax.table.ballot_pairs import table_of_ballots
 from btjax.table.ballots import Ballots
 from btjax.table.table import Kind, Table
 
 
-def count_ballots(db: Database, kind: Kind) -> Table:
-    """Reads the table `own`, of entries. Leaves the table `responses`."""
-    details = (f"min({x}) FILTER (place IS NOT NULL) AS {x}" for x in ("cluster", "weight"))
-    db.execute(
-        f"""CREATE OR REPLACE TEMP TABLE ballots AS
-            SELECT prompt, ballot, min(voter) AS voter, {", ".join(details)}, count(place) AS size,
-                   coalesce(min(copies) FILTER (place IS NOT NULL), min(copies)) AS copies,
-                   sum(copies) FILTER (place IS NULL) AS unranked
-            FROM own GROUP BY prompt, ballot"""
-    )
-    db.execute(
-        """CREATE OR REPLACE TEMP TABLE kept AS SELECT *, row_number() OVER () - 1 AS number
-           FROM ballots WHERE size > 1 AND copies > 0 AND weight IS DISTINCT FROM 0"""
-    )
-    short, notices = _left_out(db)
-    ranked = "own JOIN kept USING (prompt, ballot) WHERE place IS NOT NULL"
-    prompts, names, responses = number_responses(db, f"SELECT DISTINCT prompt, name FROM {ranked}")
-    query = f"SELECT number, id, place FROM responses JOIN (FROM {ranked}) USING (prompt, name)"
-    ballots = Ballots.of(*map(np.asarray, db.execute(query).fetchnumpy().values()))
+class _LeftOut(NamedTuple):
+    """Ballots that compare nothing, those of weight 0, and responses with no place."""
 
-    cells = dict(voter=numbered_by_name("voter"), cluster=numbered_by_name("cluster"))
-    cells |= dict(weight="weight")
-    (given,) = db.sql(f"SELECT {', '.join(f'count({x})' for x in cells)} FROM kept").fetchall()
-    used = [cell for cell, count in zip(cells.values(), given, strict=True) if count]
-    query = f"SELECT {', '.join(['least(copies, 1e18)::BIGINT AS copies', *used])} FROM kept"
-    own: dict[str, Any] = db.execute(f"{query} ORDER BY number").fetchnumpy()
-    copies = own.pop("copies")
-    ballots = replace(ballots, voters=voters_in(db), **own)
-    table = table_of_ballots(prompts, names, responses, kind, ballots, copies)
-    return replace(table, skipped_rows=short, notices=tuple(notices))
+    short: int
+    weightless: int
+    unranked: int
 
+    def notices(self) -> list[Notice]:
+        notices = [Notice("short_ballots", ballots=self.short)] * bool(self.short)
+        notices += [Notice("weightless_ballots", ballots=self.weightless)] * bool(self.weightless)
+        return notices + [Notice("unranked", responses=self.unranked)] * bool(self.unranked)
 
-def _left_out(db: Database) -> tuple[int, list[Notice]]:
-    """How many ballots compare nothing, and all that was left out. Raises if nothing is left."""
-    sums = "copies) FILTER (size < 2", "copies) FILTER (size > 1 AND weight = 0"
-    sums += ("unranked) FILTER (size > 1",)
-    query = f"SELECT {', '.join(f'coalesce(sum({x}), 0)' for x in sums)} FROM ballots"
-    ((short, weightless, unranked),) = db.execute(query).fetchall()
-    if not db.execute("FROM kept LIMIT 1").fetchall():
-        if weightless:
-            raise InputError("Every ballot has a weight of 0. Check --weight.")
-        rest = f" but for {counted(short, 'ballot')} with no choice, or fewer than two responses"
-        raise InputError(
-            f"The table is empty{rest * bool(short)}. A ranking is a list, or text such as "
+    def refusal(self) -> InputError:
+        if self.weightless:
+            return InputError("Every ballot has a weight of 0. Check --weight.")
+        short = counted(self.short, "ballot")
+        rest = f" but for {short} with no choice, or fewer than two responses" * bool(self.short)
+        return InputError(
+            f"The table is empty{rest}. A ranking is a list, or text such as "
             "x > y = z. With a row for each response, give --response and --rank or --rating; rows "
             "that share a prompt and a voter are then one ballot, unless --ballot says otherwise."
         )
-    notices = [Notice("short_ballots", ballots=short)] * bool(short)
-    notices += [Notice("weightless_ballots", ballots=weightless)] * bool(weightless)
-    return short, notices + [Notice("unranked", responses=unranked)] * bool(unranked)
+
+
+def count_ballots(db: Database, kind: Kind) -> list[Callable[[], Table]]:
+    """Reads `scored`, of entries. Leaves the dictionaries and `responses`.
+
+    Returns what makes the table of each of the `groups`. That needs the database no more.
+    """
+    details = (f"min({x}) FILTER (place IS NOT NULL) AS {x}" for x in ("cluster", "weight"))
+    db.execute(
+        f"""CREATE OR REPLACE TEMP TABLE ballots AS
+            SELECT grp, prompt, ballot, min(voter) AS voter, {", ".join(details)},
+                   count(place) AS size, sum(copies) FILTER (place IS NULL) AS unranked,
+                   coalesce(min(copies) FILTER (place IS NOT NULL), min(copies)) AS copies
+            FROM scored GROUP BY grp, prompt, ballot;
+            CREATE OR REPLACE TEMP TABLE kept AS SELECT *, row_number() OVER () - 1 AS number
+            FROM ballots WHERE size > 1 AND copies > 0 AND weight IS DISTINCT FROM 0;
+            CREATE OR REPLACE TEMP VIEW responses AS SELECT grp, prompt, name, number, place
+            FROM scored JOIN kept USING (grp, prompt, ballot) WHERE place IS NOT NULL"""
+    )
+    left_out, texts = _left_out(db), Dictionaries.of(db, "scored", ["name"], voters=True)
+    dictionary(db, "clusters", "kept", ["cluster"])
+    entries = looked_up("responses", grp="groups", prompt="prompts", name="names")
+    kept = looked_up("kept", grp="groups", voter="voters", cluster="clusters")
+    queries = (
+        f"FROM {entries}",
+        f"""SELECT grp, least(copies, 1e18)::BIGINT AS copies, voter, cluster,
+                   coalesce(weight, 'NaN') AS weight FROM {kept} ORDER BY number""",
+    )
+    columns = (in_groups(fetched(db, query), len(left_out)) for query in queries)
+    groups = zip(*columns, left_out, strict=True)
+    return [functools.partial(_table, *own, texts, kind) for own in groups]
+
+
+def _table(
+    entries: Columns, kept: Columns, left_out: _LeftOut, texts: Dictionaries, kind: Kind
+) -> Table:
+    if not len(kept["copies"]):
+        raise left_out.refusal()
+    prompts, names, responses, (response,) = texts.responses(entries["prompt"], entries["name"])
+    ballot = among_own(entries["number"])[1]
+    ballots = Ballots.of(ballot, response.astype(np.int64), entries["place"])
+
+    (voters, voter), (clusters, cluster) = among_own(kept["voter"]), among_own(kept["cluster"])
+    own: dict[str, Any] = dict(
+        voters=texts.voters[voters].tolist(),
+        voter=voter if len(voters) else None,
+        cluster=cluster if len(clusters) else None,
+        weight=None if np.isnan(kept["weight"]).all() else kept["weight"],
+    )
+    ballots = replace(ballots, **own)
+    table = table_of_ballots(prompts, names, responses, kind, ballots, kept["copies"])
+    return replace(table, skipped_rows=left_out.short, notices=tuple(left_out.notices()))
+
+
+def _left_out(db: Database) -> list[_LeftOut]:
+    """For each group."""
+    sums = "copies) FILTER (size < 2", "copies) FILTER (size > 1 AND weight = 0"
+    sums += ("unranked) FILTER (size > 1",)
+    found = db.execute(
+        f"""SELECT {", ".join(f"coalesce(sum({x}), 0)" for x in sums)}
+            FROM groups LEFT JOIN ballots ON text = grp GROUP BY id ORDER BY id"""
+    ).fetchall()
+    return [_LeftOut(*own) for own in found]

@@ -82,7 +82,7 @@ def _of_votes(rows: SourceRows, kind: Kind) -> str:
     once = f"(FROM {rows.table} QUALIFY ballot IS NULL OR {first})"
     counts = "a != b" + " AND ties = 0" * (kind is Kind.choices)
     rows.db.execute(
-        f"""CREATE TEMP TABLE {rows.table}_votes AS
+        f"""CREATE OR REPLACE TEMP TABLE {rows.table}_votes AS
             SELECT grp, prompt, coalesce(md5(ballot || a), '{rows.table}' || number) AS ballot,
                    a, b, voter, cluster, weight, sum(copies) AS copies,
                    if({counts}, [second > first, first > second]::DOUBLE[], NULL) AS places

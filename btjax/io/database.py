@@ -2,13 +2,16 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
 Database = duckdb.DuckDBPyConnection
+Result = TypeVar("Result")
+_LEAST_MB, _MB_A_THREAD = 300, 100
+_SETTINGS = "SELECT current_setting('threads'), current_setting('memory_limit')"
 
 
 @contextlib.contextmanager
@@ -30,3 +33,17 @@ def database() -> Iterator[tuple[Database, Path]]:
                 raise error.__cause__ or KeyboardInterrupt from None
             finally:
                 db.interrupt()  # Closing waits for a query that other threads still work on.
+
+
+def frugally(db: Database, work: Callable[[], Result]) -> Result:
+    """Does the work in little memory, beyond which DuckDB spills to its folder.
+
+    If that is too little, as it is for very long cells, the work starts again with no such limit.
+    """
+    ((threads, usual),) = db.execute(_SETTINGS).fetchall()
+    try:
+        db.execute(f"SET memory_limit = '{max(_LEAST_MB, _MB_A_THREAD * threads)}MB'")
+        return work()
+    except duckdb.OutOfMemoryException:
+        db.execute(f"SET memory_limit = '{usual}'")
+    return work()

@@ -14,6 +14,7 @@ from btjax.notices import Notice
 from btjax.table.table import Kind, Table
 
 _COPIES = r"counts|freq(uency)?|n|((n|num)_?)?(votes|voters|ballots|respondents)"
+_BARE = r"nfc_normalize(lower(trim(regexp_replace(text, '[\pZ\pC]+|\.0$', ' ', 'g'))))"
 
 
 def in_rows(rows: SourceRows) -> list[Notice]:
@@ -112,26 +113,37 @@ def _repeats_in_lists(rows: SourceRows) -> list[Notice]:
     return [Notice("listed_twice", name=x, column=rows.layout.b[0]) for (x,) in found]
 
 
-def near_twins(db: Database, layout: Layout) -> list[Notice]:
+def near_twins(db: Database, layout: Layout) -> dict[str, list[Notice]]:
     """Names that differ only in letter case, spacing, a final `.0` or how accents are encoded.
 
     Twins among prompts or voters split a ballot of several rows, whose parts may then be skipped.
+    The notices are by group.
     """
-    bare = r"nfc_normalize(lower(trim(regexp_replace(x, '[\pZ\pC]+|\.0$', ' ', 'g'))))"
-    sets = ["prompt, name FROM responses", "'', prompt FROM responses WHERE leads"]
+    sets = dict(names="prompt, name FROM responses", prompts="'', prompt FROM responses")
     if layout.in_several_rows:
-        sets[1:] = ["DISTINCT '', prompt FROM own", "DISTINCT prompt, voter FROM own"]
-    selects = (
-        f"""SELECT min(x), max(x) FROM (SELECT {each}) t(among, x)
-            GROUP BY among, {bare} HAVING count(*) > 1"""
-        for each in sets
-    )
-    twins = db.execute(f"{' UNION '.join(selects)} ORDER BY ALL LIMIT 3").fetchall()
-    return [Notice("near_twins", names=twins)] if twins else []
+        sets |= dict(prompts="'', prompt FROM scored", voters="prompt, voter FROM scored")
+    selects = []
+    for dictionary, cells in sets.items():
+        shared = f"SELECT {_BARE} FROM {dictionary} GROUP BY ALL HAVING count(*) > 1"
+        if db.execute(f"{shared} LIMIT 1").fetchall():
+            suspects = f"SELECT text FROM {dictionary} WHERE {_BARE} IN ({shared})"
+            selects.append(
+                f"""SELECT grp, min(text) AS one, max(text) AS other
+                    FROM (SELECT grp, {cells}) t(grp, among, text) WHERE text IN ({suspects})
+                    GROUP BY grp, among, {_BARE} HAVING one < other"""
+            )
+    if not selects:
+        return {}
+    found = db.execute(
+        f"""SELECT grp, list((one, other) ORDER BY one, other)[:3]
+            FROM (SELECT DISTINCT * FROM ({" UNION ALL ".join(selects)})) GROUP BY grp"""
+    ).fetchall()
+    return {group: [Notice("near_twins", names=twins)] for group, twins in found}
 
 
 def mirrored(table: Table) -> list[Notice]:
     """Votes that are all listed twice, once from each side, as in a melted matrix of wins."""
-    one, other = table.counts[:, 0], table.counts[:, 1, [1, 0, 2]]
-    twice = table.kind is not Kind.probabilities and one.sum() >= 20 and np.array_equal(one, other)
+    one, other = table.counts[:, 0], table.counts[:, 1]
+    same = all(np.array_equal(one[:, i], other[:, j]) for i, j in enumerate([1, 0, 2]))
+    twice = same and table.kind is not Kind.probabilities and one.sum() >= 20
     return [Notice("mirrored")] if twice else []

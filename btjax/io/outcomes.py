@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     p: str | None = None
     logit: str | None = None  # That of `p`, if it was given as such.
     grade: str | None = None  # As seen from `a`.
+    type: str = "DOUBLE"  # That of the wins and ties of all copies of a row.
 
 
 def as_numbers(rows: SourceRows, source: str, extra: str) -> str:
@@ -43,16 +44,16 @@ def as_numbers(rows: SourceRows, source: str, extra: str) -> str:
             "no sampling noise to weigh. Leave it out, or make them votes with --samples."
         )
     round = read_round(rows, f"({outcome.a}) IS NOT NULL")
-    mirrored = f"{len(rows.layout.grades) - 1} - {grade}"
+    mirrored, kind = f"{len(rows.layout.grades) - 1} - {grade}", outcome.type
     covariates = (f"if(swapped, -1, 1) * ({z}) AS z{i}" for i, z in enumerate(gaps))
     return f"""SELECT prompt, if(swapped, r.b, r.a) AS a, if(swapped, r.a, r.b) AS b, voter,
                       cluster, {round} AS round, grp, won AS first, lost AS second, ties, p,
                       coalesce(logit, {_LOGIT}) AS logit, {weight} AS weight,
                       if(swapped, {mirrored}, {grade})::INTEGER AS grade,
                       {", ".join([extra, *covariates])}
-               FROM (SELECT *, (if(swapped, {outcome.b}, {outcome.a}) * copies)::DOUBLE AS won,
-                            (if(swapped, {outcome.a}, {outcome.b}) * copies)::DOUBLE AS lost,
-                            (({outcome.ties}) * copies)::DOUBLE AS ties,
+               FROM (SELECT *, (if(swapped, {outcome.b}, {outcome.a}) * copies)::{kind} AS won,
+                            (if(swapped, {outcome.a}, {outcome.b}) * copies)::{kind} AS lost,
+                            (({outcome.ties}) * copies)::{kind} AS ties,
                             ({outcome.p or "NULL"})::DOUBLE AS p,
                             ({outcome.logit or "NULL"})::DOUBLE AS logit
                      FROM {source}) AS r"""
@@ -101,7 +102,7 @@ def refuse_doubtful_marks(rows: SourceRows, cells: Sequence[str], columns: Seque
 
 def _one_vote(side: str) -> Outcome:
     """From SQL that is 0 if `a` wins, 1 if `b` does, and 2 for a tie."""
-    return Outcome(*(f"(({side}) = {i})::INTEGER" for i in range(3)))
+    return Outcome(*(f"(({side}) = {i})::INTEGER" for i in range(3)), type="INTEGER")
 
 
 def _winner(rows: SourceRows) -> Outcome:

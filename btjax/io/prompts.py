@@ -35,7 +35,8 @@ def define_functions(db: Database) -> None:
 
 def may_be_spoken(cell: str) -> str:
     """Whether a cell starts as a list or a record does, or has a transcript's turns."""
-    nested = rf"regexp_matches({cell}, '^\s*[\[{{]')"
+    usual = f"{cell} BETWEEN 'a' AND 'z' OR {cell} BETWEEN '!' AND 'Z'"  # It spares the pattern.
+    nested = rf"if({usual}, false, regexp_matches({cell}, '^\s*[\[{{]'))"
     return f"({nested} OR contains({cell}, {literal(dialogues.ASSISTANT)}))"
 
 
@@ -73,7 +74,8 @@ def find_shared_starts(db: Database, rows: str) -> None:
     no cycle is ever cut. There have to be several prompts, and one for every text.
     """
     db.execute(
-        f"""CREATE TEMP TABLE texts AS SELECT text, row_number() OVER (ORDER BY text) - 1 AS id
+        f"""CREATE OR REPLACE TEMP TABLE texts AS
+            SELECT text, row_number() OVER (ORDER BY text) - 1 AS id
             FROM (SELECT DISTINCT unnest([a, b]) AS text FROM {rows} WHERE a != b)
             WHERE (SELECT bool_and(prompt = '') FROM {rows})"""
     )
@@ -93,7 +95,8 @@ def find_shared_starts(db: Database, rows: str) -> None:
         if all(starts) and len(set(starts)) > 1:
             lengths = np.array(list(map(len, starts)))[group]
     db.register("lengths", dict(id=np.arange(len(lengths)), length=lengths))
-    db.execute("CREATE TEMP TABLE starts AS SELECT text, length FROM texts JOIN lengths USING (id)")
+    measured = "SELECT text, length FROM texts JOIN lengths USING (id)"
+    db.execute(f"CREATE OR REPLACE TEMP TABLE starts AS {measured}")
     db.execute("DROP TABLE texts")
 
 

@@ -1,9 +1,9 @@
 """A source to tables of comparisons. DuckDB reads it once, and merges equal rows."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from btjax import limits
 from btjax.errors import InputError, in_group, listed, quoted
@@ -11,51 +11,46 @@ from btjax.io import likely_mistakes
 from btjax.io.ballot_counting import count_ballots
 from btjax.io.ballot_entries import as_entries, kind_of_ballots, refuse_places
 from btjax.io.counting import count_pairs
-from btjax.io.database import database
+from btjax.io.database import database, frugally
 from btjax.io.frames import library_of, settled
 from btjax.io.further_columns import model_columns, unused_columns
 from btjax.io.layouts import ANSWER
+from btjax.io.numbering import dictionary
 from btjax.io.outcomes import as_numbers
 from btjax.io.rows import SourceRows
 from btjax.io.sheets import refuse_copies, refuse_misplaced
 from btjax.io.sources import open_source
-from btjax.io.sql import literal
 from btjax.io.unreadable import readable
 from btjax.notices import Notice
 from btjax.table.origin import Options, Origin
 from btjax.table.sides import sorted_by_name, sorted_by_outcome
-from btjax.table.table import Table
+from btjax.table.table import Kind, Table
+
+
+class _Counted(NamedTuple):
+    """All that is needed of the database."""
+
+    makers: dict[str, Callable[[], Table]]  # Of the table of each group.
+    grouped: bool
+    origin: Origin
+    notices: list[Notice]  # Those that all groups share.
+    twins: dict[str, list[Notice]]
 
 
 def read_tables(source: Any, options: Options) -> dict[str, Table]:
     """One table for each value of the column `by`; without that, one under the name ''."""
     library, source = library_of(source), settled(source)
-    with _opened(source, options) as (sets, notices):
-        db, layout = sets[0].db, sets[0].layout
-        kind = kind_of_ballots(sets[0])
-        if layout.ranking and "ranking" not in options.choices:
-            refuse_places(sets[0])
-        selects = [as_entries(x, kind) if kind else as_numbers(x, x.table, "copies") for x in sets]
-        db.execute(f"CREATE TEMP VIEW scored AS ({') UNION ALL ('.join(selects)})")
-        query = "SELECT DISTINCT grp FROM scored ORDER BY try_cast(grp AS DOUBLE), grp"
-        groups = [name for (name,) in db.sql(query).limit(limits.MAX_GROUPS + 1).fetchall()]
-        if len(groups) > limits.MAX_GROUPS:
-            raise InputError(
-                f"Column {listed(layout.by)} has more than {limits.MAX_GROUPS:,} values. Choose a "
-                "coarser one for --by; prompts are told apart by --prompt."
-            )
-        origin = replace(_origin(source, options, sets), library=library or "pandas")
-        notices += likely_mistakes.in_rows(sets[0])
+    with _opened(source, options) as sets:
+        counted = frugally(sets[0].db, lambda: _count(source, options, sets))
+    origin, notices = replace(counted.origin, library=library or "pandas"), counted.notices
 
-        tables, with_voters = {}, replace(layout, voter=layout.voter or sets[-1].layout.voter)
-        for name in groups or [""]:
-            rows = f"FROM scored WHERE grp = {literal(name)}"
-            db.execute(f"CREATE OR REPLACE TEMP TABLE own AS {rows}")
-            with in_group(name if layout.by and groups else None):
-                table = count_ballots(db, kind) if kind else count_pairs(db, with_voters)
-            own = likely_mistakes.near_twins(db, layout)
-            own += [] if ANSWER in sets[0].scans[0].header else likely_mistakes.mirrored(table)
-            tables[name] = replace(table, notices=(*table.notices, *own))
+    tables, layout = {}, sets[0].layout
+    for name in list(counted.makers):
+        with in_group(name if counted.grouped else None):
+            table = counted.makers.pop(name)()
+        own = counted.twins.get(name, [])
+        own += [] if ANSWER in sets[0].scans[0].header else likely_mistakes.mirrored(table)
+        tables[name] = replace(table, notices=(*table.notices, *own))
 
     if origin.ordered and (side := sorted_by_outcome(list(tables.values()))):
         origin = replace(origin, ordered=False)
@@ -74,7 +69,7 @@ def reopened(origin: Origin) -> Iterator[list[SourceRows]]:
     with contextlib.ExitStack() as stack:
         sets = []
         with contextlib.suppress(InputError):
-            sets, _ = stack.enter_context(_opened(origin.source, origin.options))
+            sets = stack.enter_context(_loaded(origin))
         if not sets or _version(sets) != origin.version:
             what = listed([file.name for file in origin.files], 3) or "The frame"
             raise InputError(
@@ -85,20 +80,64 @@ def reopened(origin: Origin) -> Iterator[list[SourceRows]]:
 
 
 @contextlib.contextmanager
-def _opened(source: Any, options: Options) -> Iterator[tuple[list[SourceRows], list[Notice]]]:
-    """A source's rows, loaded: one set, and a second if sheets from `suggest` come with it."""
+def _opened(source: Any, options: Options) -> Iterator[list[SourceRows]]:
+    """A source's rows: one set, and a second if sheets from `suggest` come with it."""
     with readable(), database() as (db, scratch):
         first, *sheets = open_source(db, source, options, scratch)
-        first = replace(first, layout=replace(first.layout, sample_size=options.sample_size))
-        notices = [Notice("idle_filter", condition=str(each)) for each in first.load()]
-        for rows in sheets:
-            if not rows.layout.prompt and first.any("prompt != ''"):
-                name = quoted(rows.scans[0].name)
-                raise InputError(f"{name} has no prompts, so read the files with --pool.")
-            rows.load(check_filters=False)
-            refuse_misplaced(first, rows)
-        refuse_copies([first, *sheets][-1])
-        yield [first, *sheets], notices
+        layout = replace(first.layout, sample_size=options.sample_size)
+        yield [replace(first, layout=layout), *sheets]
+
+
+@contextlib.contextmanager
+def _loaded(origin: Origin) -> Iterator[list[SourceRows]]:
+    with _opened(origin.source, origin.options) as sets:
+        _load(sets)
+        yield sets
+
+
+def _load(sets: Sequence[SourceRows]) -> list[Notice]:
+    first, *sheets = sets
+    notices = [Notice("idle_filter", condition=str(each)) for each in first.load()]
+    for rows in sheets:
+        if not rows.layout.prompt and first.any("prompt != ''"):
+            name = quoted(rows.scans[0].name)
+            raise InputError(f"{name} has no prompts, so read the files with --pool.")
+        rows.load(check_filters=False)
+        refuse_misplaced(first, rows)
+    refuse_copies(sets[-1])
+    return notices
+
+
+def _count(source: Any, options: Options, sets: Sequence[SourceRows]) -> _Counted:
+    """Every query on the rows. Each replaces the table that it makes, so all can run again."""
+    db, layout, notices = sets[0].db, sets[0].layout, _load(sets)
+    kind = kind_of_ballots(sets[0])
+    if layout.ranking and "ranking" not in options.choices:
+        refuse_places(sets[0])
+    groups, origin = _score(sets, kind), _origin(source, options, sets)
+    notices += likely_mistakes.in_rows(sets[0])
+    with_voters = replace(layout, voter=layout.voter or sets[-1].layout.voter)
+    makers = count_ballots(db, kind) if kind else count_pairs(db, with_voters)
+    by_name = dict(zip(groups or [""], makers, strict=True))
+    return _Counted(by_name, bool(groups), origin, notices, likely_mistakes.near_twins(db, layout))
+
+
+def _score(sets: Sequence[SourceRows], kind: Kind | None) -> list[str]:
+    """Makes `scored`, the rows as numbers, and the dictionary `groups`. Returns any of `by`."""
+    db, by = sets[0].db, sets[0].layout.by
+    selects = [as_entries(x, kind) if kind else as_numbers(x, x.table, "copies") for x in sets]
+    form = "TABLE" if kind else "VIEW"  # Entries are summed, which is too slow to repeat.
+    db.execute(f"CREATE OR REPLACE TEMP {form} scored AS ({') UNION ALL ('.join(selects)})")
+    some = f"(SELECT DISTINCT grp FROM scored LIMIT {limits.MAX_GROUPS + 1})"
+    groups = dictionary(db, "groups", some, ["grp"], by_value=True).tolist() if by else []
+    if len(groups) > limits.MAX_GROUPS:
+        raise InputError(
+            f"Column {listed(by)} has more than {limits.MAX_GROUPS:,} values. Choose a "
+            "coarser one for --by; prompts are told apart by --prompt."
+        )
+    if not groups:
+        db.execute("CREATE OR REPLACE TEMP TABLE groups AS SELECT '' AS text, 0 AS id")
+    return groups
 
 
 def _origin(source: Any, options: Options, sets: Sequence[SourceRows]) -> Origin:
@@ -126,5 +165,5 @@ def _origin(source: Any, options: Options, sets: Sequence[SourceRows]) -> Origin
 
 def _version(sets: Sequence[SourceRows]) -> tuple[Any, ...]:
     """The files' sizes and times, and a hash of all the cells that were used."""
-    sums = (rows.db.execute(f"SELECT sum(hash(t)) FROM {rows.table} t").fetchall() for rows in sets)
+    sums = (rows.db.execute(f"SELECT sum(digest) FROM {rows.table}").fetchall() for rows in sets)
     return *sums, *(scan.stamp for rows in sets for scan in rows.scans)

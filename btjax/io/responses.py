@@ -11,9 +11,9 @@ import numpy as np
 from btjax import limits
 from btjax.errors import InputError, listed, quoted
 from btjax.io.columns import find
-from btjax.io.counting import number_responses
 from btjax.io.database import Database, database
 from btjax.io.frames import library_of
+from btjax.io.numbering import Dictionaries, fetched, looked_up
 from btjax.io.prompts import define_functions
 from btjax.io.sources import open_scans
 from btjax.io.unreadable import readable
@@ -33,7 +33,9 @@ def read_responses(source: Any) -> tuple[Responses, list[Path]]:
         texts = _texts(entries)
         keys = (np.array(x, object) for x in zip(*texts, strict=True))
         db.register("named", dict(zip(("prompt", "name"), keys, strict=True)))
-        prompts, names, runs = number_responses(db, "FROM named")
+        known = Dictionaries.of(db, "named", ["name"], voters=False)
+        numbers = fetched(db, f"FROM {looked_up('named', prompt='prompts', name='names')}")
+    prompts, names, runs, _ = known.responses(numbers["prompt"], numbers["name"])
 
     if (most := runs.sizes.max()) < 3:
         raise InputError(

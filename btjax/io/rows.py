@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from btjax.errors import InputError, listed, quoted
 from btjax.io import prompts
 from btjax.io.ballot_query import BallotQuery
-from btjax.io.columns import find
+from btjax.io.columns import Place, find
 from btjax.io.database import Database
 from btjax.io.layouts import Layout
 from btjax.io.marks import TWO_READINGS, doubtful_in
@@ -13,6 +13,8 @@ from btjax.io.row_query import RowQuery
 from btjax.io.scan import Scan
 from btjax.io.sql import answered, filled
 from btjax.table.origin import Filter, Names
+
+_CELLS = r"*COLUMNS('^[cks]\d+$')"
 
 
 @dataclass(frozen=True)
@@ -26,17 +28,19 @@ class SourceRows:
     table: str = "rows"
 
     def load(self, check_filters: bool = True) -> list[Filter]:
-        """Makes the `table`, in one pass: the distinct rows, and their `copies`.
+        """Makes the `table`, in one pass: the distinct rows, their `copies` and a `digest`.
 
         Returns the conditions of the form `!=` that no row needed.
         """
         db, layout, query = self.db, self.layout, self._query
         distinct = f"(SELECT *, count(*) AS copies FROM {query.cells()} GROUP BY ALL)"
-        db.execute(f"CREATE TEMP TABLE everything AS FROM {distinct}")
+        form = "TABLE" if self.where or self._paths else "VIEW"  # Kept only to be checked.
+        db.execute(f"CREATE OR REPLACE TEMP {form} everything AS FROM {distinct}")
         self._check_paths()
         idle = self._check_filters() if check_filters else []
-        db.execute(f"CREATE TEMP TABLE {self.table} AS FROM {query.select('everything', 'copies')}")
-        db.execute("DROP TABLE everything")
+        selected = query.select("everything", f"copies, hash({_CELLS}, copies) AS digest")
+        db.execute(f"CREATE OR REPLACE TEMP TABLE {self.table} AS FROM {selected}")
+        db.execute(f"DROP {form} everything")
         if layout.may_share_starts:
             prompts.find_shared_starts(db, self.table)
         if (apart := query.prompts_apart(self.table)) != self.table:
@@ -94,17 +98,19 @@ class SourceRows:
             self.scans, self.layout, self.where
         )
 
-    def _check_paths(self) -> None:
+    @property
+    def _paths(self) -> dict[str, Place]:
+        """The paths into nested values that must lead somewhere."""
         games = self.layout.winner * self.layout.both_orders  # Either may have failed every time.
-        for i, name in enumerate(self._query.columns):
-            place = find(name, header := self.scans[0].header)
-            query = f"SELECT count(*) > 0 AND count(c{i}) = 0 FROM everything"
-            if (
-                place
-                and place.keys
-                and name not in games
-                and self.db.execute(query).fetchall()[0][0]
-            ):
+        places = {x: find(x, self.scans[0].header) for x in self._query.columns if x not in games}
+        return {name: place for name, place in places.items() if place and place.keys}
+
+    def _check_paths(self) -> None:
+        header = self.scans[0].header
+        for name, place in self._paths.items():
+            cell = f"c{self._query.columns.index(name)}"
+            query = f"SELECT count(*) > 0 AND count({cell}) = 0 FROM everything"
+            if self.db.execute(query).fetchall()[0][0]:
                 raise InputError(
                     f"There is no column {quoted(name)}, and no row has "
                     f"{quoted('.'.join(place.keys))} inside {quoted(header[place.column])}. A path "

@@ -36,11 +36,12 @@ def csv_scan(
     for separator in separators:
         start = f"read_csv({literal(str(file))}, delim = {literal(separator)}, {_DIALECT}"
         try:
-            sample = db.sql(f"FROM {start}, all_varchar = 1, sample_size = 100, strict_mode = 0)")
-            top = [[cell or "" for cell in row] for row in sample.limit(_TOP_ROWS).fetchall()]
+            sample = f"FROM {start}, all_varchar = 1, sample_size = 100, strict_mode = 0)"
+            rows = db.execute(f"{sample} LIMIT {_TOP_ROWS}").fetchall()
         except duckdb.InvalidInputException as error:
             too_long = error if LONG_LINE in str(error) else too_long
             continue
+        top = [[cell or "" for cell in row] for row in rows]
         widths = [sum(bool(cell.strip()) for cell in row) for row in top]
         for at, fit in enumerate(map(is_header, top)):
             if fit == math.inf:

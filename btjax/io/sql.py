@@ -46,9 +46,14 @@ def number(cell: str) -> str:
     return f"coalesce(try_cast({cell} AS DOUBLE), try_cast({plain} AS DOUBLE))"
 
 
+def is_number(label: str) -> bool:
+    """Whether a label is matched by its value."""
+    return bool(re.fullmatch(r"\s*[-+]?\d+(\.\d+)?\s*", label))
+
+
 def matching(cell: str, label: str) -> str:
     """Whether a cell is that label, up to case and spaces. A column with gaps has 1.0 for 1."""
-    if re.fullmatch(r"\s*[-+]?\d+(\.\d+)?\s*", label):
+    if is_number(label):
         return f"{number(cell)} = {float(label)}"
     return f"lower(trim({cell})) = lower(trim({literal(label)}))"
 

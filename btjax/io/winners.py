@@ -8,7 +8,7 @@ from btjax.errors import listed, quoted
 from btjax.io.grades import grades_flag
 from btjax.io.layouts import SIGNS
 from btjax.io.rows import SourceRows
-from btjax.io.sql import answered, literal, matching
+from btjax.io.sql import answered, is_number, literal, matching
 from btjax.limits import MAX_GRADES
 
 _LABEL_OR_NAME = (
@@ -22,9 +22,10 @@ _TIE = r"tie|draw|both|neither|equal|same|^(0|3|0[.,]5)$"
 def winning_side(rows: SourceRows) -> str:
     """SQL that is 0 if `a` wins, 1 if `b` does, 2 for a tie, and NULL with no verdict."""
     layout = rows.layout
-    cases = " ".join(
-        f"WHEN {matching('x0', label)} THEN {min(i, 2)}" for i, label in enumerate(layout.labels)
-    )
+    # Most cells spell a label exactly, which spares folding their case.
+    words = [(f"x0 = {literal(x)}", i) for i, x in enumerate(layout.labels) if not is_number(x)]
+    tests = words + [(matching("x0", label), i) for i, label in enumerate(layout.labels)]
+    cases = " ".join(f"WHEN {test} THEN {min(i, 2)}" for test, i in tests)
     by_label = f"(CASE {cases} END)" if cases else "NULL::INTEGER"
     by_name = "(CASE x0 WHEN a THEN 0 WHEN b THEN 1 END)"
     by_name = f"coalesce({by_name}, CASE trim(x0) WHEN trim(a) THEN 0 WHEN trim(b) THEN 1 END)"
@@ -36,7 +37,7 @@ def winning_side(rows: SourceRows) -> str:
     else:
         side = _label_or_name(rows, by_label, by_name) if cases else by_name
 
-    unknown = f"{answered('x0')} IS NOT NULL AND {side} IS NULL"
+    unknown = f"if({side} IS NULL, {answered('x0')} IS NOT NULL, false)"
     if rows.any(unknown):
         known = ", ".join([*map(quoted, layout.labels), *["the winner's name"] * layout.by_name])
         rows.refuse(unknown, "x0", layout.winner, f"Expected {known}. {_mend(rows)}")
