@@ -11,9 +11,10 @@ from jaxtyping import Array, Bool, Float, Int
 
 from btjax import limits
 from btjax.codes import Status
-from btjax.fitting.estimate import Estimate, inverse_hessian, known, maximise
+from btjax.fitting.estimate import FALLBACK_RIDGE, Estimate, known, maximise
 from btjax.fitting.fit import fit
 from btjax.fitting.grades import GradedVotes
+from btjax.fitting.objective import Hessian, Objective
 from btjax.fitting.rankings import RankingFit, entry_scores, fit_blocks
 from btjax.fitting.result import Fit, model_of
 from btjax.graphs.incidence import Graph
@@ -106,8 +107,8 @@ class PooledFit(NamedTuple):
     """A fit and what its intervals need. Parameters are the padded rewards, then the effects."""
 
     fit: Any  # An `Estimate` of NumPy arrays, without its data.
-    inverse_hessian: Float[np.ndarray, "p p"] | None  # None if there are too many items.
-    known: Bool[np.ndarray, " p"]  # The parameters for which it means something.
+    information: Hessian | None  # Of NumPy arrays. None if there are too many items to invert it.
+    known: Bool[np.ndarray, " p"]  # The parameters for which its inverse means something.
     idle: Bool[np.ndarray, " k"]  # The effects that have nothing to model.
     deviance: float
     slopes: Any  # As the data `describe` them.
@@ -115,15 +116,23 @@ class PooledFit(NamedTuple):
 
 def fit_pooled(data: Edges | Blocks) -> PooledFit:
     """Fits, and fetches the result."""
-    return PooledFit(*jax.device_get(_fit_pooled(data)))
+    return PooledFit(*jax.tree.map(np.asarray, _fit_pooled(data)))
 
 
 @jax.jit
 def _fit_pooled(data: Edges | Blocks) -> tuple[Any, ...]:
     result = data.fit()
-    inverse = inverse_hessian(result) if len(result.rewards) <= limits.MAX_INVERTED else None
+    hessian = _information(result) if len(result.rewards) <= limits.MAX_INVERTED else None
     idle = result._data.idle(result.effects)
-    return replace(result, _data=None), inverse, known(result), idle, *data.describe(result)
+    return replace(result, _data=None), hessian, known(result), idle, *data.describe(result)
+
+
+def _information(result: Estimate) -> Hessian:
+    """Under the fallback ridge where a reward is not known."""
+    held = known(result)[: len(result.rewards)] | ~result.observed
+    likelihood = result._data.likelihood(result.component)
+    objective = Objective(likelihood, jnp.where(held, result.ridge, FALLBACK_RIDGE))
+    return objective.information(jnp.concatenate([result.rewards, result.effects]))
 
 
 def refit(counts: Float[Array, "..."], data: Edges | Blocks) -> tuple[Array, Array, Array]:

@@ -65,7 +65,7 @@ def reward_notices(
         else:
             flag = "--firth" if votes.rows.ballot is None and not votes.rows.grades else "--ridge"
             notices.append(Notice("separated", items=items, ridge=FALLBACK_RIDGE, flag=flag))
-    if pooled.inverse_hessian is None:
+    if pooled.information is None:
         notices.append(Notice("too_many_items", items=len(names)))
     return notices
 

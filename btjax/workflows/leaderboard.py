@@ -4,6 +4,7 @@ import itertools
 import math
 import numbers
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, Unpack, overload
 
 import jax
@@ -124,6 +125,7 @@ def leaderboard(  # pyright: ignore[reportInconsistentOverload]
 def _rank(
     table: Table, settings: dict[str, Any], bootstrap: int, swaps: int, runner: Runner
 ) -> Leaderboard:
+    table = replace(table, distinct_rows=table.rows())  # They are found once.
     origin, grades = table.origin, table.rows().grades
     model = {x: settings[x] for x in ("tie_model", "position", "ridge", "firth")}
     effects = ["position"] * model["position"] + origin.covariates()

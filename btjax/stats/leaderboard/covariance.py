@@ -1,5 +1,6 @@
 """The uncertainty of a leaderboard's parameters, for independent votes, weights or clusters."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -8,16 +9,16 @@ from jaxtyping import Float, Int
 from btjax.graphs.laplacian import gap_variances
 from btjax.kernels.leaderboard import PooledFit
 from btjax.numerics import divide
+from btjax.stats.leaderboard.information import Information, Matrix
 from btjax.stats.leaderboard.linking import THIN, linking_clusters
-from btjax.stats.leaderboard.pooled_votes import PooledVotes
+from btjax.stats.leaderboard.pooled_votes import PooledVotes, row_sums
 from btjax.stats.leaderboard.scores import Scores
-from btjax.table.clusters import Clusters, Labels, cluster_sums
+from btjax.stats.leaderboard.totals import entries, gram, totals
+from btjax.table.clusters import Clusters, Labels
 
 _LEAST = 0.25  # Clusters that agree by luck leave at least this share of the plain variance.
 _LARGE = 0.2  # A cluster with more than this share of an estimate's votes pulls the fit its way.
 _SCATTER = 1.15  # Votes that vary this much more than their model says are taken as clusters.
-
-Matrix = Float[np.ndarray, "parameters parameters"]
 
 
 class Covariance(NamedTuple):
@@ -36,7 +37,8 @@ class Covariance(NamedTuple):
 
     def gap_variances(self, items: Int[np.ndarray, " items"]) -> Float[np.ndarray, "items items"]:
         """Of the gap between any two of these."""
-        return np.max([gap_variances(x[np.ix_(items, items)]) for x in self.matrices], axis=0)
+        own = (gap_variances(x.take(items, axis=0).take(items, axis=1)) for x in self.matrices)
+        return functools.reduce(np.maximum, own)
 
 
 def covariance_of(
@@ -47,10 +49,10 @@ def covariance_of(
     With no others, each ballot or graded vote is a cluster. But the model's own variance will do
     for those, if they scatter no more than it expects, and have no weights nor a ballot any ties.
     """
-    by_ballot, bread = clusters.or_ballots(votes.rows), pooled.inverse_hessian
-    if bread is None:
+    rows, by_ballot = votes.rows, clusters.or_ballots(votes.rows)
+    if pooled.information is None:
         return None, by_ballot
-    rows = votes.rows
+    bread = Information.of_fit(pooled.information).inverse(pooled.fit.component)
     tied = rows.ballot is not None and rows.counts[:, 2].any()
     needed = clusters.ways or rows.weight is not None or tied
     if needed or by_ballot.ways or rows.grades:
@@ -78,15 +80,15 @@ def _sandwich(
     if len(matrices) > 1:
         matrices[-1] = np.tensordot(signs, matrices, 1)
     ways = clusters.ways.values()
-    linking = (linking_clusters(votes, pooled, scores.information, x) for x in ways)
+    linking = (linking_clusters(votes, pooled, bread, scores.information, x) for x in ways)
     fewest = np.min([*effective, *linking], axis=0)
     df = np.where(fewest < THIN, np.nan, fewest - 1)
 
     if votes.rows.weight is None:
         independent = _of_independent_votes(votes, pooled, bread)
     else:
-        roots = np.sqrt(votes.rows.weight * scores.information)
-        independent = [_along_logits(votes, votes.cells.of_row, roots, bread)]
+        variances = np.bincount(votes.cells.of_row, votes.rows.weight * scores.information)
+        independent = [_along_logits(votes, variances, bread)]
     return Covariance([*matrices, *(_LEAST * x for x in independent)], df)
 
 
@@ -95,22 +97,22 @@ def _of_independent_votes(votes: PooledVotes, pooled: PooledFit, bread: Matrix) 
 
     That counts for less where an item has so few votes that its ties may be luck.
     """
-    counts, cell = votes.cells.counts, np.arange(len(votes.ends))
+    counts = votes.cells.counts
     if not votes.halves_ties or not counts[:, 2].any():
         return [bread]
-    variance = counts.sum(axis=1) * pooled.slopes.variance[cell]
-    information = np.bincount(votes.ends.ravel(), np.repeat(variance, 2))[votes.ends].min(axis=1)
-    saved = np.sqrt(counts[:, 2] / 4 * information / (information + 1))
-    return [bread - _along_logits(votes, cell, saved, bread), 0.05 * bread]
+    variance = row_sums(counts) * pooled.slopes.variance[: len(counts)]
+    own = np.bincount(votes.ends.ravel(), np.repeat(variance, 2))
+    information = np.minimum(*own[votes.ends.T])
+    saved = counts[:, 2] / 4 * information / (information + 1)
+    return [bread - _along_logits(votes, saved, bread), 0.05 * bread]
 
 
-def _along_logits(votes: PooledVotes, cell: Labels, roots: np.ndarray, bread: Matrix) -> Matrix:
-    """The sandwich for independent errors of these sizes, in the logits of these cells."""
-    values = [roots, -roots, *(roots * votes.cells.design[cell].T)]
-    errors = cluster_sums(
-        np.arange(len(cell)), votes.touched(cell, len(values)), values, len(bread)
-    )
-    return bread @ (errors.T @ errors).toarray() @ bread
+def _along_logits(
+    votes: PooledVotes, variances: Float[np.ndarray, " cells"], bread: Matrix
+) -> Matrix:
+    """The sandwich for independent errors in the logits of the cells."""
+    meat = Information.of_logits(votes.ends, votes.cells.design, variances, votes.edges.graph.n)
+    return bread @ meat.matrix(len(bread)) @ bread
 
 
 def _meat(scores: Scores, cluster: Labels, size: int, large: float) -> tuple[Matrix, np.ndarray]:
@@ -120,11 +122,11 @@ def _meat(scores: Scores, cluster: Labels, size: int, large: float) -> tuple[Mat
     `large` share, as the jackknife would.
     """
     copies = np.ones(cluster.max() + 1) if scores.copies is None else scores.copies
-    slopes = cluster_sums(cluster, scores.parameters, scores.slopes, size)
-    shares = cluster_sums(cluster, scores.parameters, scores.sizes, size)
-    shares.data *= divide(1.0, copies @ shares)[shares.indices]
-    effective = divide(1.0, copies @ shares.power(2))
-    shares.data = (1 - large) / (1 - shares.data.clip(large, 1 / np.sqrt(THIN)))
-    slopes, clusters = slopes.multiply(shares), copies.sum()
-    meat = (slopes.T @ slopes.multiply(copies[:, None])).toarray()
-    return meat * clusters / max(clusters - 1, 1), effective
+    terms = scores.slopes if scores.copies is None else np.sqrt(copies) * np.array(scores.slopes)
+    slopes = totals(cluster, scores.parameters, list(terms), size)
+    shares = totals(cluster, scores.parameters, scores.sizes, size)
+    (slope, _), (share, columns), clusters = entries(slopes), entries(shares), copies.sum()
+    share *= divide(1.0, copies @ shares)[columns]
+    effective = divide(1.0, copies @ shares**2)
+    slope *= (1 - large) / (1 - share.clip(large, 1 / np.sqrt(THIN)))
+    return gram(slopes) * clusters / max(clusters - 1, 1), effective

@@ -7,7 +7,7 @@ from jaxtyping import Float, Int
 
 from btjax.kernels.leaderboard import PooledFit, fit_pooled
 from btjax.models import graded
-from btjax.stats.leaderboard.pooled_votes import PooledVotes
+from btjax.stats.leaderboard.pooled_votes import PooledVotes, row_sums
 
 Each = Float[np.ndarray, " rows"]
 
@@ -42,11 +42,11 @@ def fitted_rows(votes: PooledVotes, pooled: PooledFit | None) -> FittedRows:
     if pooled is None or votes.data is not votes.edges or np.any(counts != votes.cells.counts):
         pooled = fit_pooled(votes.with_counts(counts))
     # Between strongly connected parts the fit is perfect in the limit, so those rows say nothing.
-    head, tail = votes.strong_parts(votes.win_graph(counts))[votes.ends[cell]].T
-    counts = rows.outcomes() * kept * (head == tail)[:, None]
+    head, tail = votes.strong_parts(votes.win_graph(counts))[votes.ends.T]
+    counts = rows.outcomes() * kept * (head == tail)[cell, None]
 
-    slopes, size = pooled.slopes.scores[:, 0, cell].T, counts.sum(axis=1)
-    errors, squares = (np.sum(counts * slopes**k, axis=1) for k in (1, 2))
+    slopes, size = pooled.slopes.scores[:, 0].take(cell, axis=1), row_sums(counts)
+    errors, squares = (np.einsum("ro,or->r", counts, x) for x in (slopes, slopes**2))
     won = np.linspace(1, 0, grades) if grades else np.array([1, 0, 0])
     return FittedRows(
         ends=votes.pairs,

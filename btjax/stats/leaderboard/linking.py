@@ -6,8 +6,10 @@ from jaxtyping import Float
 from btjax.graphs.laplacian import gap_variances
 from btjax.kernels.leaderboard import PooledFit
 from btjax.numerics import divide
+from btjax.stats.leaderboard.information import Matrix
 from btjax.stats.leaderboard.pooled_votes import PooledVotes
-from btjax.table.clusters import Labels, cluster_sums
+from btjax.stats.leaderboard.totals import totals
+from btjax.table.clusters import Labels
 
 THIN = 2.5  # An estimate's votes must be spread over about three clusters to have a scatter.
 _LINKED = 0.2  # The share of an item's variance beyond which a few clusters' other votes matter.
@@ -16,7 +18,11 @@ _FEW_ITEMS, _INDIRECT = 128, 1.1
 
 
 def linking_clusters(
-    votes: PooledVotes, pooled: PooledFit, variance: Float[np.ndarray, " rows"], cluster: Labels
+    votes: PooledVotes,
+    pooled: PooledFit,
+    bread: Matrix,
+    variance: Float[np.ndarray, " rows"],
+    cluster: Labels,
 ) -> Float[np.ndarray, " parameters"]:
     """The effective number of clusters that set an item's place by their votes on other items.
 
@@ -25,19 +31,17 @@ def linking_clusters(
     information.
     """
     cell, (i, j), n = votes.cells.of_row, votes.ends.T, votes.edges.graph.n
-    bread = pooled.inverse_hessian
-    assert bread is not None
-    weights = cluster_sums(cluster, [cell], [variance], len(i))
+    weights = totals(cluster, [cell], [variance], len(i))
     information = np.bincount(votes.ends.ravel(), np.repeat(weights.sum(axis=0), 2), n)
     # No cluster's share in any variance exceeds its leverage.
     weights = weights[weights @ gap_variances(bread)[i, j] > _LINKED / THIN]
-    cells, found = np.unique(weights.indices), np.full(len(bread), np.inf)
+    cells, found = np.flatnonzero(weights.sum(axis=0)), np.full(len(bread), np.inf)
     weights, i, j = weights[:, cells], i[cells], j[cells]
 
     # Rewards are centred by information here, so that one rare item does not unsettle the rest.
     component, every = pooled.fit.component, np.arange(n)
     shares = divide(information, np.bincount(component, information)[component])
-    mean = cluster_sums(component, [every], [shares], n)
+    mean = totals(component, [every], [shares], n)
     centred = bread[:n, :n] - (mean @ bread[:n, :n])[component].T
     variances = np.diag(centred) - (mean @ centred)[component, every]
     items = np.flatnonzero((variances * information > _INDIRECT) | (n <= _FEW_ITEMS))

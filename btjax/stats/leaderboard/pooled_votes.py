@@ -17,6 +17,7 @@ from btjax.table.ragged import sum_by
 from btjax.table.table import Rows, Table
 
 Counts = Float[np.ndarray, "rows outcomes"]
+_MANY_CELLS = 2**18
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class PooledVotes:
     pairs: Int[np.ndarray, "pairs 2"]  # The pairs of items that met.
     rows: Rows  # The table's distinct rows.
     cells: Cells  # The edges of the fit, with its weighted `outcomes` as their counts.
+    ends: Int[np.ndarray, "cells 2"]  # Each cell's two items.
     edges: Edges  # The same, padded.
 
     @classmethod
@@ -40,13 +42,14 @@ class PooledVotes:
         if rows.grades or rows.weight is not None:
             cells = cells._replace(counts=sum_by(cells.of_row, rows.outcomes(), m))
         ((n, _),) = buckets(np.array([max(items, 16)]), np.array([m]))
-        padding = (0, max(256, 1 << (m - 1).bit_length()) - m), (0, 0)
-        arrays = pairs[cells.pair], cells.counts, cells.design
-        ends, counts, design = (np.pad(x, padding) for x in arrays)
-        edges = (GradedEdges if rows.grades else Edges)(
-            Graph(*ends.T, n=n), counts, design, np.float64(ridge), **model
+        ends = pairs.take(cells.pair, axis=0)
+        padded, counts, design = (
+            _padded(x, _length(m)) for x in (ends, cells.counts, cells.design)
         )
-        return cls(items, pairs, rows, cells, edges)
+        edges = (GradedEdges if rows.grades else Edges)(
+            Graph(*padded.T, n=n), counts, design, np.float64(ridge), **model
+        )
+        return cls(items, pairs, rows, cells, ends, edges)
 
     @property
     def data(self) -> Edges | Blocks:
@@ -58,26 +61,21 @@ class PooledVotes:
         """Whether that counts a tie as half a win each way."""
         return self.edges.tie_model == "half" and not self.rows.grades
 
-    @property
-    def ends(self) -> Int[np.ndarray, "cells 2"]:
-        """Each cell's two items."""
-        return self.pairs[self.cells.pair]
-
     def counted(self, counts: Counts) -> Counts:
         """Without the ties, if the model drops them."""
         return counts if self.rows.grades else counts * [1, 1, self.edges.tie_model != "drop"]
 
     def item_votes(self) -> list[float]:
         """How many each item has, whatever their weights."""
-        ends, votes = self.ends[self.cells.of_row], self.rows.counts.sum(axis=1)
-        return np.bincount(ends.ravel(), np.repeat(votes, 2), self.items).tolist()
+        votes = np.bincount(self.cells.of_row, row_sums(self.rows.counts))
+        return np.bincount(self.ends.ravel(), np.repeat(votes, 2), self.items).tolist()
 
     def free_probabilities(self) -> int:
         """How many a model would need to fit every cell exactly."""
         counts = self.counted(self.cells.counts)
         modelled = self.edges.tie_model in TIE_MODELS and counts[:, 2].any()
         outcomes = _used(counts).sum() if self.rows.grades else 3 if modelled else 2
-        return int(counts.any(axis=1).sum() * (outcomes - 1))
+        return int(np.count_nonzero(row_sums(counts)) * (outcomes - 1))
 
     def touched(self, cell: Int[np.ndarray, " terms"], many: int) -> list[np.ndarray]:
         """The first so `many` parameters of some cells: their two items, and then the effects."""
@@ -116,8 +114,7 @@ class PooledVotes:
 
     def with_counts(self, counts: Counts) -> Edges:
         """The edges, with other votes on them."""
-        padding = (0, len(self.edges.counts) - len(counts)), (0, 0)
-        return replace(self.edges, counts=np.pad(counts, padding))
+        return replace(self.edges, counts=_padded(counts, len(self.edges.counts)))
 
     def win_graph(self, counts: Counts) -> Int[np.ndarray, "arcs 2"]:
         """An arc from each item to those that have not always beaten it by the most."""
@@ -126,13 +123,29 @@ class PooledVotes:
             wins, losses = given[:, :-1].any(axis=1), given[:, 1:].any(axis=1)
         else:
             wins, losses = (counts[:, :2] + counts[:, 2:] > 0).T
-        return np.concatenate([self.ends[wins], self.ends[losses, ::-1]])
+        return np.concatenate([self.ends.compress(wins, 0), self.ends.compress(losses, 0)[:, ::-1]])
 
     def strong_parts(self, arcs: Int[np.ndarray, "arcs 2"]) -> Int[np.ndarray, " n"]:
         """A label for each set of items that all reach one another."""
         n = self.edges.graph.n
         beats = scipy.sparse.csr_array((np.ones(len(arcs)), tuple(arcs.T)), (n, n))
         return scipy.sparse.csgraph.connected_components(beats, connection="strong")[1]
+
+
+def row_sums(counts: Counts) -> Float[np.ndarray, " rows"]:
+    """By a product, which is several times as fast as a sum along so short an axis."""
+    return counts @ np.ones(counts.shape[1])
+
+
+def _length(cells: int) -> int:
+    """A power of two; or where padding costs more than compiling, at most an eighth more."""
+    power = max(256, 1 << (cells - 1).bit_length())
+    step = power // 16 if power > _MANY_CELLS else power
+    return -(-cells // step) * step
+
+
+def _padded(rows: np.ndarray, length: int) -> np.ndarray:
+    return np.concatenate([rows, np.zeros((length - len(rows), rows.shape[1]), rows.dtype)])
 
 
 def _used(counts: Counts) -> Bool[np.ndarray, " grades"]:

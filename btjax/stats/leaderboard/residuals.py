@@ -1,6 +1,6 @@
 """The pooled votes of each pair against their fit, and how much of the gap is noise."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -9,7 +9,9 @@ from btjax.evidence.between_voters import product_variance
 from btjax.graphs.laplacian import gap_variances
 from btjax.numerics import divide
 from btjax.stats.leaderboard.fitted_rows import FittedRows
-from btjax.table.clusters import Clusters, Labels, cluster_sums
+from btjax.stats.leaderboard.information import Information
+from btjax.stats.leaderboard.totals import Totals, gram, totals
+from btjax.table.clusters import Clusters, Labels
 from btjax.table.ragged import sum_by
 
 _BRIDGE = 0.02  # A bridge has leverage 1, less up to this much for rounding.
@@ -46,8 +48,8 @@ def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
     """Works out each of those sums."""
     pair, size = rows.pair, len(rows.ends)
     errors, variances = rows.errors, rows.variances
-    by_row = np.column_stack([rows.counts, errors, variances, variances[:, None] * rows.design])
-    wins, losses, surplus, variance, *design = sum_by(pair, by_row, size).T
+    by_row = *rows.counts.T, errors, variances, *(variances * rows.design.T)
+    wins, losses, surplus, variance, *design = (np.bincount(pair, x, size) for x in by_row)
     design = divide(np.reshape(design, (-1, size)), variance).T
 
     # Up to a point, each product of two errors weighs the same. If a pair's weight hung on its
@@ -55,20 +57,17 @@ def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
     weight = np.minimum((wins + losses) / _FEW_VOTES, 1)
     scale = np.sqrt(divide(weight, variance))
 
-    roots = _scores(rows, np.arange(len(pair)), np.sqrt(variances))
-    hessian = (roots.T @ roots).toarray()
-    units = np.sqrt(divide(1.0, np.outer(np.diag(hessian), np.diag(hessian))))
-    bread = units * np.linalg.pinv(units * hessian, 1e-12, hermitian=True)
+    bread = _information(rows, variances).generalised_inverse()
     leverage = variance * _logit_variances(bread, rows.ends, design)
 
     if clusters.ways:
         squared_errors, squared_variances, meat = 0, 0, 0
         for sign, cluster in clusters.terms():
-            own, shares = (cluster_sums(cluster, [pair], [x], size) for x in (errors, variances))
+            own, shares = (totals(cluster, [pair], [x], size) for x in (errors, variances))
             scores, many = _scores(rows, cluster, errors), cluster.max() + 1
-            squared_errors += sign * own.power(2).sum(axis=0)
-            squared_variances += sign * shares.power(2).sum(axis=0)
-            meat += sign * (scores.T @ scores).toarray() * many / max(many - 1, 1)
+            squared_errors += sign * (own**2).sum(axis=0)
+            squared_variances += sign * (shares**2).sum(axis=0)
+            meat += sign * gram(scores) * many / max(many - 1, 1)
         between_units = (1 - divide(squared_variances, variance**2)).round(12)
         absorbed = variance * _logit_variances(bread @ meat @ bread, rows.ends, design)
         scatter = max(_scatter(x, pair, errors * scale[pair], size) for x in clusters.ways.values())
@@ -76,8 +75,7 @@ def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
         squared_errors, votes, absorbed = sum_by(pair, rows.squares, size), wins + losses, leverage
         if rows.weight is not None:
             votes = divide(votes**2, sum_by(pair, rows.weight * rows.counts.sum(axis=1), size))
-            roots = _scores(rows, np.arange(len(pair)), np.sqrt(rows.squares))
-            covariance = bread @ (roots.T @ roots).toarray() @ bread
+            covariance = bread @ _information(rows, rows.squares).matrix(len(bread)) @ bread
             absorbed = variance * _logit_variances(covariance, rows.ends, design)
         between_units, scatter = (1 - 1 / np.maximum(votes, 1)).round(12), 0.0
 
@@ -86,15 +84,20 @@ def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
     design_effect = np.ones(size) if plain else divide(squared_errors, variance)
     columns = rows.ends, wins, losses, surplus, variance, leverage, between_units, design_effect
     on_cycle = (variance > 0) & (1 - leverage > _BRIDGE)
-    kept = (x[on_cycle] for x in (*columns, weight, cross))
+    kept = (x.compress(on_cycle, axis=0) for x in (*columns, weight, cross))
     return PairResiduals(*kept, scatter=scatter, span=rows.span)
 
 
-def _scores(rows: FittedRows, cluster: Labels, values: np.ndarray) -> Any:
+def _information(rows: FittedRows, weights: Float[np.ndarray, " rows"]) -> Information:
+    ends, items = rows.ends.take(rows.pair, axis=0), int(rows.ends.max()) + 1
+    return Information.of_logits(ends, rows.design, weights, items)
+
+
+def _scores(rows: FittedRows, cluster: Labels, values: np.ndarray) -> Totals:
     """Each cluster's sum of the values times the slopes of the logit, in items and then effects."""
     items, k = rows.ends.max() + 1, rows.design.shape[1]
     columns = [*rows.ends[rows.pair].T, *(np.full(len(values), items + j) for j in range(k))]
-    return cluster_sums(cluster, columns, [values, -values, *(values * rows.design.T)], items + k)
+    return totals(cluster, columns, [values, -values, *(values * rows.design.T)], items + k)
 
 
 def _logit_variances(
@@ -111,6 +114,5 @@ def _logit_variances(
 
 def _scatter(cluster: Labels, pair: Labels, errors: np.ndarray, size: int) -> float:
     """A cluster's errors on several pairs may move together, which no one pair shows."""
-    by_bloc = cluster_sums(cluster % _BLOCS, [pair], [errors], size)
-    products = (by_bloc @ by_bloc.T).toarray()
+    products = gram(totals(cluster % _BLOCS, [pair], [errors], size).T)
     return float(product_variance(products, np.diag(products) > 0))
