@@ -52,7 +52,8 @@ def with_evalica(frame: pd.DataFrame) -> np.ndarray:
     import evalica
 
     counted = frame.value_counts(sort=False)
-    assert isinstance(index := counted.index, pd.MultiIndex)
+    index = counted.index
+    assert isinstance(index, pd.MultiIndex)
     (*sides, winners), (*ends, winner) = index.levels, index.codes
     names = sides[0].union(sides[1]).sort_values()
     a, b = (names.get_indexer(side)[end] for side, end in zip(sides, ends, strict=True))
@@ -83,5 +84,5 @@ def ratings() -> Iterator[Row]:
         frame.to_csv(path := Path(folder, "battles.csv"), index=False)
         printed = subprocess.check_output([python, "-c", _ARENA_RANK, path], text=True, cwd=folder)
     seconds, *theirs = map(float, printed.split())
-    note = f"differ by {error(found, theirs - np.mean(theirs), 1e-3)}"
+    note = f"differ by {error(found, np.array(theirs) - np.mean(theirs), 1e-3)}"
     yield Row(work(200), ours.seconds, "arena-rank on counted pairs", seconds, None, None, note)

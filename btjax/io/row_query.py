@@ -18,10 +18,11 @@ from btjax.io import filters, prompts
 from btjax.io.columns import find, plain
 from btjax.io.layouts import BASELINE, JUDGE, ROUND, SUGGESTED, Layout
 from btjax.io.scan import Scan
-from btjax.io.sql import digest, filled, key, literal
+from btjax.io.sql import NO_TEXT, digest, filled, key, literal
 from btjax.table.origin import Filter, Names
 
 _MODEL_FIRST = r"""^\[\s*["']([^"']+)["'][^\]]*\]$"""
+_CONSTANTS = NO_TEXT, "NULL", "NULL::BIGINT", "''", "false", "0"
 
 
 @dataclass(frozen=True)
@@ -83,24 +84,39 @@ class RowQuery:
         tests = [f"(needs_all OR coalesce({used}) IS NOT NULL)"]
         tests += [f"{self.passes(each)} IS NOT false" for each in self.where]
         kept = self._entries(f"(FROM {source} WHERE {' AND '.join(tests)})")
+        return f"(SELECT {_aliased(self._cells())}, {extra} FROM {kept})"
 
+    @property
+    def constants(self) -> dict[str, str]:
+        """SQL for the columns of `select` that are the same in every row, and stay so."""
+        changing = ["prompt"] * bool(self.layout.context)
+        cells = self._cells().items()
+        return {name: sql for name, sql in cells if sql in _CONSTANTS and name not in changing}
+
+    def _cells(self) -> dict[str, str]:
+        """All of btjax's columns, from those of `_entries`."""
+        layout = self.layout
+        overflows = any(scan.overflow != NO_TEXT for scan in self.scans)
+        listed = layout.may_list or layout.of_ballots
         names = dict(
             voter=key(self.named(layout.voter)),
             samples=filled(self.named(layout.samples)[0]) if layout.samples else "NULL",
             weight=key(self.named(layout.weight)),
             cluster=key(self.named(layout.cluster)),
             round=key(self.named(layout.round)),
-            grp=f"coalesce(trim({key(self.named(layout.by))}), '')",
+            grp=f"coalesce(trim({key(self.named(layout.by))}), '')" if layout.by else "''",
             swapped="false",
             game="0",
+            overflow="overflow" if overflows else NO_TEXT,
+            entry="entry" if listed else "NULL::BIGINT",
+            ballot="ballot" if listed else NO_TEXT,
         )
         names |= self._own_cells()
         for i, each in enumerate(self.ranges):
             names[f"odd{i}"] = f"if({self.passes(each)}, NULL, {self.named((each.column,))[0]})"
         kept_as_they_are = [f"k{i}" for i in range(len(layout.context))]
         kept_as_they_are += [f"s{i}" for i in range(len(layout.suspects))]
-        rest = ", ".join([*kept_as_they_are, "overflow, entry, ballot", extra])
-        return f"(SELECT {_aliased(names)}, {rest} FROM {kept})"
+        return names | {name: name for name in kept_as_they_are}
 
     def _own_cells(self) -> dict[str, str]:
         """The prompt, the responses and the outcome, from the columns of `_entries`."""
@@ -125,7 +141,7 @@ class RowQuery:
         return names
 
     def _entries(self, rows: str) -> str:
-        """With `side_a`, `side_b`, `entry` and `ballot`, and a row for each entry of a list."""
+        """With `side_a` and `side_b`; and for lists, a row for each `entry` of a `ballot`."""
         layout = self.layout
         one, other = self.named(layout.a), self.named(layout.b)
         a, b = key(one) if one else literal(BASELINE), key(other)
@@ -138,8 +154,7 @@ class RowQuery:
                 for x, y in (one + other, other + one)
             )
         if not layout.may_list:
-            alone = "NULL::BIGINT AS entry, NULL::VARCHAR AS ballot"
-            return f"(SELECT *, {a} AS side_a, {b} AS side_b, {alone} FROM {rows})"
+            return f"(SELECT *, {a} AS side_a, {b} AS side_b FROM {rows})"
         found = f"CASE WHEN listed THEN each_rejected({a}, {b}) ELSE [{b}] END"
         # An empty list leaves a row with no response, which is then refused.
         places = f"if(entries = [{b}], [NULL], range(greatest(len(entries), 1)))"

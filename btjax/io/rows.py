@@ -38,13 +38,12 @@ class SourceRows:
         db.execute(f"CREATE OR REPLACE TEMP {form} everything AS FROM {distinct}")
         self._check_paths()
         idle = self._check_filters() if check_filters else []
-        selected = query.select("everything", f"copies, hash({_CELLS}, copies) AS digest")
-        db.execute(f"CREATE OR REPLACE TEMP TABLE {self.table} AS FROM {selected}")
+        self._store(query.select("everything", f"copies, hash({_CELLS}, copies) AS digest"))
         db.execute(f"DROP {form} everything")
         if layout.may_share_starts:
             prompts.find_shared_starts(db, self.table)
         if (apart := query.prompts_apart(self.table)) != self.table:
-            db.execute(f"CREATE OR REPLACE TEMP TABLE {self.table} AS FROM {apart}")
+            self._store(apart)
 
         why = "Put quotes round a cell that holds the separator, or give the column a name. "
         why += "R's write.table needs row.names = FALSE."
@@ -96,6 +95,16 @@ class SourceRows:
     def _query(self) -> RowQuery:
         return (BallotQuery if self.layout.of_ballots else RowQuery)(
             self.scans, self.layout, self.where
+        )
+
+    def _store(self, rows: str) -> None:
+        """Makes them the `table`. Constant columns take no room, and drop out of each query."""
+        constants, stored = self._query.constants, f"stored_{self.table}"
+        added = ", ".join(f"{sql} AS {name}" for name, sql in constants.items())
+        self.db.execute(
+            f"""CREATE OR REPLACE TEMP TABLE {stored} AS
+                SELECT * EXCLUDE ({", ".join(constants)}) FROM {rows};
+                CREATE OR REPLACE TEMP VIEW {self.table} AS SELECT *, {added} FROM {stored}"""
         )
 
     @property

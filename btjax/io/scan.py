@@ -7,7 +7,7 @@ from pathlib import Path
 from btjax.io.columns import find
 from btjax.io.database import Database
 from btjax.io.layouts import EACH
-from btjax.io.sql import digest, identifier, literal
+from btjax.io.sql import NO_TEXT, digest, identifier, literal
 from btjax.notices import Notice
 
 # How well a row does as a header: 0 if it is none, and infinity if no better one need be sought.
@@ -28,7 +28,7 @@ class Scan:
     originals: list[str]  # For each column, SQL for its value as it came.
     types: list[str] = field(default_factory=list)  # Those of the originals. A grid has none.
     is_data: str = "true"  # SQL that is false on a title, a header or an empty row.
-    overflow: str = "NULL::VARCHAR"  # SQL for a row's first cell beyond the header.
+    overflow: str = NO_TEXT  # SQL for a row's first cell beyond the header.
     plain_text: bool = False  # Whether `1.234` was typed as text, and so may be a thousand.
     needs_all: bool = False  # Whether a row with the used columns empty is a fault, not a blank.
     file: Path | None = None  # Where it came from.
@@ -40,7 +40,7 @@ class Scan:
     def text(self, name: str) -> str:
         """The value as text. Long bytes, such as an image's, give way to their digest."""
         if (place := find(name, self.header)) is None:
-            return "NULL::VARCHAR"
+            return NO_TEXT
         if place.keys:
             return f"({self.json(name)} ->> '$')"
         binary = self.types and "BLOB" in self.types[place.column]

@@ -71,8 +71,9 @@ def _below(name: str, start: str, top: list[list[str]]) -> Scan:
     def same(row: list[str]) -> str:
         """Up to letter case, spaces and the byte-order mark of a file that was appended."""
         cell = "lower(trim(coalesce(c{}, ''), ' \ufeff'))".format
-        tests = (f"{cell(i)} = lower(trim({literal(x)}, ' \ufeff'))" for i, x in enumerate(row))
-        return f"if(strlen(c0) > {len(row[0].encode()) + 5}, false, {' AND '.join(tests)})"
+        tests = [f"strlen(c0) > {len(row[0].encode()) + 5}"]
+        tests += [f"{cell(i)} != lower(trim({literal(x)}, ' \ufeff'))" for i, x in enumerate(row)]
+        return f"CASE {' '.join(f'WHEN {test} THEN false' for test in tests)} ELSE true END"
 
     # A space after every separator belongs to the separator.
     spaced = width > 1 and all(cell.startswith(" ") for cell in header[1:width])

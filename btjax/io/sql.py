@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+NO_TEXT = "NULL::VARCHAR"
 _MISSING = "'na', 'n/a', '<na>', 'nan', 'null', 'error'"
 _GROUPED = r"[-−]?[1-9]\d?\d?([{0}]\d\d\d)+([{0}]\d\d\d|[{1}]\d+)"
 
@@ -61,7 +62,7 @@ def matching(cell: str, label: str) -> str:
 def key(cells: Sequence[str]) -> str:
     """One name from several cells. Bars are escaped, so that different keys stay different."""
     if len(cells) < 2:
-        return filled(cells[0]) if cells else "NULL::VARCHAR"
+        return filled(cells[0]) if cells else NO_TEXT
     parts = (rf"replace(replace({filled(cell)}, '\', '\\'), '|', '\|')" for cell in cells)
     return " || ' | ' || ".join(parts)
 

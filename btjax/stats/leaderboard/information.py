@@ -26,11 +26,11 @@ class Information(NamedTuple):
     def of_fit(cls, hessian: Hessian) -> "Information":
         """From one of NumPy arrays."""
         inner = hessian.laplacian if isinstance(hessian, BorderedHessian) else hessian
-        head, tail, n = inner.graph.head, inner.graph.tail, inner.graph.n
-        links, ridge = _links(*map(np.asarray, (head, tail, inner.weights)), n), inner.ridge
+        (i, j), n = np.asarray([inner.graph.head, inner.graph.tail]), inner.graph.n
+        links, ridge = _links(i, j, np.asarray(inner.weights), n), np.asarray(inner.ridge)
         if isinstance(hessian, BorderedHessian):
-            return cls(links, *map(np.asarray, (ridge, hessian.border, hessian.corner)))
-        return cls(links, np.asarray(ridge), np.zeros((0, n)), np.zeros((0, 0)))
+            return cls(links, ridge, np.asarray(hessian.border), np.asarray(hessian.corner))
+        return cls(links, ridge, np.zeros((0, n)), np.zeros((0, 0)))
 
     @classmethod
     def of_logits(
