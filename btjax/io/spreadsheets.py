@@ -36,11 +36,12 @@ def csv_scan(
     for separator in separators:
         start = f"read_csv({literal(str(file))}, delim = {literal(separator)}, {_DIALECT}"
         try:
-            sample = db.sql(f"FROM {start}, all_varchar = 1, sample_size = 100, strict_mode = 0)")
-            top = [[cell or "" for cell in row] for row in sample.limit(_TOP_ROWS).fetchall()]
+            sample = f"FROM {start}, all_varchar = 1, sample_size = 100, strict_mode = 0)"
+            rows = db.execute(f"{sample} LIMIT {_TOP_ROWS}").fetchall()
         except duckdb.InvalidInputException as error:
             too_long = error if LONG_LINE in str(error) else too_long
             continue
+        top = [[cell or "" for cell in row] for row in rows]
         widths = [sum(bool(cell.strip()) for cell in row) for row in top]
         for at, fit in enumerate(map(is_header, top)):
             if fit == math.inf:
@@ -70,8 +71,9 @@ def _below(name: str, start: str, top: list[list[str]]) -> Scan:
     def same(row: list[str]) -> str:
         """Up to letter case, spaces and the byte-order mark of a file that was appended."""
         cell = "lower(trim(coalesce(c{}, ''), ' \ufeff'))".format
-        tests = (f"{cell(i)} = lower(trim({literal(x)}, ' \ufeff'))" for i, x in enumerate(row))
-        return f"if(strlen(c0) > {len(row[0].encode()) + 5}, false, {' AND '.join(tests)})"
+        tests = [f"strlen(c0) > {len(row[0].encode()) + 5}"]
+        tests += [f"{cell(i)} != lower(trim({literal(x)}, ' \ufeff'))" for i, x in enumerate(row)]
+        return f"CASE {' '.join(f'WHEN {test} THEN false' for test in tests)} ELSE true END"
 
     # A space after every separator belongs to the separator.
     spaced = width > 1 and all(cell.startswith(" ") for cell in header[1:width])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+NO_TEXT = "NULL::VARCHAR"
 _MISSING = "'na', 'n/a', '<na>', 'nan', 'null', 'error'"
 _GROUPED = r"[-−]?[1-9]\d?\d?([{0}]\d\d\d)+([{0}]\d\d\d|[{1}]\d+)"
 
@@ -46,9 +47,14 @@ def number(cell: str) -> str:
     return f"coalesce(try_cast({cell} AS DOUBLE), try_cast({plain} AS DOUBLE))"
 
 
+def is_number(label: str) -> bool:
+    """Whether a label is matched by its value."""
+    return bool(re.fullmatch(r"\s*[-+]?\d+(\.\d+)?\s*", label))
+
+
 def matching(cell: str, label: str) -> str:
     """Whether a cell is that label, up to case and spaces. A column with gaps has 1.0 for 1."""
-    if re.fullmatch(r"\s*[-+]?\d+(\.\d+)?\s*", label):
+    if is_number(label):
         return f"{number(cell)} = {float(label)}"
     return f"lower(trim({cell})) = lower(trim({literal(label)}))"
 
@@ -56,7 +62,7 @@ def matching(cell: str, label: str) -> str:
 def key(cells: Sequence[str]) -> str:
     """One name from several cells. Bars are escaped, so that different keys stay different."""
     if len(cells) < 2:
-        return filled(cells[0]) if cells else "NULL::VARCHAR"
+        return filled(cells[0]) if cells else NO_TEXT
     parts = (rf"replace(replace({filled(cell)}, '\', '\\'), '|', '\|')" for cell in cells)
     return " || ' | ' || ".join(parts)
 
