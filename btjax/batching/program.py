@@ -42,6 +42,8 @@ def on_host(fn: Callable[..., Result]) -> Callable[..., Result]:
         leaves = [np.asarray(x) for x in leaves]
         with jax.enable_x64():
             program = program_for(fn, structure, tuple((x.shape, x.dtype) for x in leaves))
-            return jax.device_get(program.compile().result()(*structure.unflatten(leaves)))
+            return jax.tree.map(
+                np.asarray, program.compile().result()(*structure.unflatten(leaves))
+            )
 
     return call

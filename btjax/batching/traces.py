@@ -59,12 +59,12 @@ def recalled(fn: Callable[..., Any], *args: Any) -> Callable[..., Any]:
 
 
 def _pack(fn: Callable[..., Any], structure: Any, leaves: list[Any]) -> bytes:
-    """The trace and the structure of its results, after their checksum."""
+    """The trace and a dummy of its results, after their checksum."""
     results = []
 
     def flat(*leaves: Any) -> list[Any]:
         found, tree = jax.tree.flatten(fn(*structure.unflatten(leaves)))
-        results.append(tree)
+        results.append(tree.unflatten([0] * len(found)))  # A structure itself may not unpickle.
         return found
 
     body = pickle.dumps((jax.export.export(jax.jit(flat))(*leaves).serialize(), *results))
@@ -76,7 +76,7 @@ def _unpack(entry: bytes) -> tuple[jax.export.Exported, Any]:
     if hashlib.sha256(body).digest() != checksum:
         raise ValueError("The entry is damaged.")
     trace, results = pickle.loads(body)
-    return jax.export.deserialize(trace), results
+    return jax.export.deserialize(trace), jax.tree.structure(results)
 
 
 def _key(fn: Callable[..., Any], structure: Any, leaves: list[Any]) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from btjax import limits
+from btjax.batching.program import on_host
 from btjax.codes import Status
 from btjax.fitting.estimate import FALLBACK_RIDGE, Estimate, known, maximise
 from btjax.fitting.fit import fit
@@ -116,10 +117,10 @@ class PooledFit(NamedTuple):
 
 def fit_pooled(data: Edges | Blocks) -> PooledFit:
     """Fits, and fetches the result."""
-    return PooledFit(*jax.tree.map(np.asarray, _fit_pooled(data)))
+    return PooledFit(*_fit_pooled(data))
 
 
-@jax.jit
+@on_host
 def _fit_pooled(data: Edges | Blocks) -> tuple[Any, ...]:
     result = data.fit()
     hessian = _information(result) if len(result.rewards) <= limits.MAX_INVERTED else None

@@ -1,9 +1,11 @@
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from btjax.batching import traces
 from btjax.batching.traces import Shelf, keeping_traces, recalled
+from btjax.graphs.incidence import Graph
 from btjax.kernels.exact_test import Decision
 
 TRACED = []
@@ -12,7 +14,8 @@ TRACED = []
 def scaling(factor):
     def scale(x):
         TRACED.append(factor)
-        return Decision(*[factor * x["value"]] * 5, z=None, too_regular=x["value"] > 0)
+        ends = jnp.zeros(1, jnp.int32)
+        return Decision(*[factor * x["value"]] * 5, z=None, too_regular=Graph(ends, ends, 3))
 
     return scale
 
@@ -27,7 +30,7 @@ def run(tmp_path):
         with keeping_traces(Shelf(folder, lambda path, entry: path.write_bytes(entry))):
             types = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), x)
             found = jax.jit(recalled(scaling(factor), types))(x)
-        assert (type(found), found.z) == (Decision, None)
+        assert (type(found), found.z, found.too_regular.n) == (Decision, None, 3)
         return found.effect.tolist(), bool(TRACED)
 
     return run
