@@ -72,10 +72,10 @@ def ratings() -> Iterator[Row]:
 
     peer, name = timed(with_evalica, frame, repeats=5), "evalica on counted pairs, no intervals"
     note = f"differ by {error(found, peer.result - peer.result.mean(), 1e-4)}"
-    yield Row(work(200), ours.seconds, name, peer.seconds, 1 / 0.8, ours.compilation, note)
+    yield Row(work(200), ours.seconds, name, peer.seconds, ours.compilation, note)
 
     many = timed(btjax.leaderboard, battles(2000), repeats=3)
-    yield Row(work(2000), many.seconds, "among 200", ours.seconds, 1 / 15, many.compilation)
+    yield Row(work(2000), many.seconds, "among 200", ours.seconds, many.compilation)
 
     if not (python := os.environ.get("ARENA_RANK_PYTHON")):
         print("Skipped: ARENA_RANK_PYTHON names no Python with arena-rank.", file=sys.stderr)
@@ -85,4 +85,4 @@ def ratings() -> Iterator[Row]:
         printed = subprocess.check_output([python, "-c", _ARENA_RANK, path], text=True, cwd=folder)
     seconds, *theirs = map(float, printed.split())
     note = f"differ by {error(found, np.array(theirs) - np.mean(theirs), 1e-3)}"
-    yield Row(work(200), ours.seconds, "arena-rank on counted pairs", seconds, None, None, note)
+    yield Row(work(200), ours.seconds, "arena-rank on counted pairs", seconds, note=note)

@@ -13,7 +13,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
 from btjax import limits
 from btjax.codes import Status, first_code
 from btjax.fitting.loop import Optimizer, minimise
-from btjax.fitting.objective import BorderedHessian, Objective
+from btjax.fitting.objective import BorderedHessian, Hessian, Objective
 from btjax.graphs.connectivity import centre, survey
 from btjax.models.bradley_terry import Votes
 from btjax.models.likelihood import Likelihood, Parameters
@@ -138,11 +138,11 @@ def maximise(
     )
 
 
-def inverse_hessian(fit: Estimate) -> Float[Array, "parameters parameters"]:
-    """The covariance of the parameters, where they are `known`."""
+def information(fit: Estimate) -> Hessian:
+    """Its inverse is the covariance of the parameters, where they are `known`."""
     ridges = jnp.where(_held(fit) | ~fit.observed, fit.ridge, FALLBACK_RIDGE)
     objective = Objective(fit._data.likelihood(fit.component), ridges, fit.component)
-    return objective.information(jnp.concatenate([fit.rewards, fit.effects])).inverse(fit.component)
+    return objective.information(jnp.concatenate([fit.rewards, fit.effects]))
 
 
 def known(fit: Estimate) -> Bool[Array, " parameters"]:
@@ -178,6 +178,6 @@ def _held(fit: Estimate) -> Bool[Array, " n"]:
 @of_each
 def _covariance(fit: Estimate) -> Array:
     fit._data.votes().graph.require_at_most(limits.MAX_INVERTED, "The covariance")
-    inverse, finite = inverse_hessian(fit), known(fit)
+    inverse, finite = information(fit).inverse(fit.component), known(fit)
     unknown = jnp.diag(jnp.where(finite, 0, jnp.inf).astype(inverse.dtype))
     return jnp.where(finite[:, None] & finite[None, :], inverse, unknown)

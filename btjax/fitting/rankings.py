@@ -135,7 +135,7 @@ def fit_blocks(
     """`fit_rankings` on several `(orders, weights, ranks, top)`, each of its own width, together.
 
     The work and the memory grow with the pairs of places, padding included, and not with `n²`.
-    `ranks=None` saves the work of ties. `estimate.inverse_hessian` and `known` take the result,
+    `ranks=None` saves the work of ties. `estimate.information` and `known` take the result,
     and so does `entry_scores`.
     """
     data = Rankings(tuple(Block.of(x[0], n, *x[1:]) for x in blocks), n)

@@ -12,12 +12,12 @@ from btjax.evidence.null_law import NullLaw
 from btjax.fitting.estimate import FALLBACK_RIDGE
 from btjax.fitting.loop import minimise
 from btjax.fitting.objective import Objective
-from btjax.graphs.connectivity import centre, components, touched, within_parts
+from btjax.graphs.connectivity import centre, survey
 from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian
 from btjax.graphs.topology import Topology
 from btjax.kernels.exact_test import LAW, stored
-from btjax.kernels.prompts import PromptFit
+from btjax.kernels.prompts import PromptFit, coverage_unless_large
 from btjax.models.graded import GradedRewards, in_steps
 from btjax.numerics import count
 
@@ -30,9 +30,7 @@ def fit_grades(graph: Graph, counts: Counts, thresholds: Thresholds) -> PromptFi
     """A component with no finite MLE gets the ridge that `fit` would give it."""
     won, lost = in_steps(counts).T
     edges = won + lost > 0
-    observed, component = touched(graph, edges), components(graph, edges)
-    crosses = touched(graph, edges & ~within_parts(graph, won > 0, lost > 0))
-    diverges = jnp.zeros_like(observed).at[component].max(crosses)[component]
+    observed, component, diverges = survey(graph, won > 0, lost > 0)
     ridge = jnp.where(diverges, FALLBACK_RIDGE, jnp.zeros(graph.n, counts.dtype))
     solution = minimise(Objective(GradedRewards(graph, counts.T, thresholds), ridge, component))
     topology = Topology.of(graph, edges, component)
@@ -44,7 +42,7 @@ def fit_grades(graph: Graph, counts: Counts, thresholds: Thresholds) -> PromptFi
         edges=count(edges),
         components=topology.cycles - count(edges) + count(observed),
         cycles=topology.cycles,
-        coverage=topology.coverage(counts.dtype),
+        coverage=coverage_unless_large(topology, counts.dtype),
     )
 
 

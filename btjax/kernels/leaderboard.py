@@ -12,10 +12,10 @@ from jaxtyping import Array, Bool, Float, Int
 from btjax import limits
 from btjax.batching.program import on_host
 from btjax.codes import Status
-from btjax.fitting.estimate import FALLBACK_RIDGE, Estimate, known, maximise
+from btjax.fitting.estimate import Estimate, information, known, maximise
 from btjax.fitting.fit import fit
 from btjax.fitting.grades import GradedVotes
-from btjax.fitting.objective import Hessian, Objective
+from btjax.fitting.objective import Hessian
 from btjax.fitting.rankings import RankingFit, entry_scores, fit_blocks
 from btjax.fitting.result import Fit, model_of
 from btjax.graphs.incidence import Graph
@@ -123,17 +123,9 @@ def fit_pooled(data: Edges | Blocks) -> PooledFit:
 @on_host
 def _fit_pooled(data: Edges | Blocks) -> tuple[Any, ...]:
     result = data.fit()
-    hessian = _information(result) if len(result.rewards) <= limits.MAX_INVERTED else None
+    hessian = information(result) if len(result.rewards) <= limits.MAX_INVERTED else None
     idle = result._data.idle(result.effects)
     return replace(result, _data=None), hessian, known(result), idle, *data.describe(result)
-
-
-def _information(result: Estimate) -> Hessian:
-    """Under the fallback ridge where a reward is not known."""
-    held = known(result)[: len(result.rewards)] | ~result.observed
-    likelihood = result._data.likelihood(result.component)
-    objective = Objective(likelihood, jnp.where(held, result.ridge, FALLBACK_RIDGE))
-    return objective.information(jnp.concatenate([result.rewards, result.effects]))
 
 
 def refit(counts: Float[Array, "..."], data: Edges | Blocks) -> tuple[Array, Array, Array]:
