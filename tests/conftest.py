@@ -64,7 +64,7 @@ def _shared_compilations(request, tmp_path_factory):
 def _quick_compilations(request):
     """Optimising a program doubles its compilation, which few of the quick tests would repay.
 
-    A `Runner`'s kernels do repay it, since all the audits share them.
+    A `Program` does repay it, since all the audits and leaderboards share those.
     """
     if not any(item.get_closest_marker("slow") for item in request.session.items):
         jax.config.update("jax_disable_most_optimizations", True)
@@ -77,6 +77,7 @@ def _make_room_to_compile():
     maps = Path("/proc/self/maps")
     if maps.exists() and maps.read_bytes().count(b"\n") > 30_000:
         jax.clear_caches()
+        program.program_for.cache_clear()
 
 
 @pytest.fixture(scope="module", autouse=True)

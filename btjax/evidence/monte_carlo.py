@@ -24,7 +24,7 @@ def tail(
     probability: Float[AnyArray, " tables"],
 ) -> AnyArray:
     """The chance of reaching the statistic, under a law that is listed in full."""
-    return (probability * (values >= _less_rounding(statistic, values))).sum()
+    return (probability * (values >= _less_rounding(statistic, values))).sum().clip(max=1)
 
 
 def p_from_counts(

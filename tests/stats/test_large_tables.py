@@ -35,6 +35,7 @@ def triangles():
 
 def test_like_prompts_get_exact_p_values_and_moments(triangles):
     tests = results(triangles)[2]
+    assert np.all((tests.each.p_value > 0) & (tests.each.p_value <= 1))
     B, every = dense(triangles.edges), np.array(list(itertools.product(range(7), repeat=3)))
     for prompt in np.flatnonzero(tests.each.df)[:30]:
         wins = triangles.wins[prompt]
