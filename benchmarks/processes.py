@@ -57,7 +57,7 @@ def command(*args: object, cache: Path) -> Process:
 
 def _audit(path: Path, cache: Path, prompts: int) -> Process:
     process = command("audit", path, cache=cache)
-    if process.output.count(b'{"prompt": ') != prompts:
+    if process.output.count(b'"reward_groups": ') != prompts:
         raise AssertionError(f"The audit of {path.name} lost prompts.")
     return process
 
