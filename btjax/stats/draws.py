@@ -54,8 +54,7 @@ def blocks_for(alpha: float, prompts: int, cycles: int, *, most: int) -> int:
 
     More draws give a combined p-value more digits, but the test hardly any more power.
     """
-    afforded = min(_BLOCKS_IN_ALL // max(prompts, 1), 2 * SMALL_TABLE // max(cycles, 1))
-    plenty = min(max(afforded, 2), 8) if cycles <= SMALL_TABLE else 1
+    plenty = min(max(_BLOCKS_IN_ALL // max(prompts, 1), 2), 8) if cycles <= SMALL_TABLE else 1
     return max(plenty, min(math.ceil(4 / alpha / BLOCK), most))
 
 
