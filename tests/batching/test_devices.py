@@ -2,6 +2,7 @@ import json
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,9 @@ def run(*workers):
         subprocess.Popen(c, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]) for c in commands
     ]
     try:
-        printed = [process.communicate(timeout=400)[0] for process in running]
+        # One that stood at a full pipe would keep the other waiting.
+        with ThreadPoolExecutor(len(running)) as pool:
+            printed = list(pool.map(lambda process: process.communicate(timeout=400)[0], running))
     finally:
         for process in running:
             process.kill()
