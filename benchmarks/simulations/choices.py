@@ -5,7 +5,6 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import jax
 import numpy as np
@@ -14,7 +13,6 @@ from scipy.special import softmax
 from benchmarks.choosers import random_sets, subsets, table_of_choices
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, rejects, share
 from btjax import Verdict
-from btjax.batching.kernel import Kernel
 from btjax.batching.padding import Shape
 from btjax.batching.runner import Runner
 from btjax.stats.ballot_rewards import with_ballot_rewards
@@ -39,9 +37,6 @@ class _Snug(Runner):
 
     def suited_to(self, graphs: PromptGraphs) -> Runner:
         return self
-
-    def _chunks(self, kernel: Kernel, *rest: Any) -> list:
-        return super()._chunks(kernel._replace(most=8) if "block" in kernel.axes else kernel, *rest)
 
 
 def _found(rng: Rng, table: Table, verdicts: Callable = verdicts_of_choices) -> Findings:
@@ -136,6 +131,7 @@ LUCE: dict[str, Design] = {
     "lasting context effects, 8 prompts and 50 voters": _swayed(8, 50, 3, 4, lasting=True),
     "a lasting cycle either way, 4×4×6": _either_way(4, 6),
     "like voters, on sets of 2 to 8": _like_voters,
+    "few draws, 2,400×4×4, own context effects": _swayed(2400, 4, 4, 10),
 }
 
 
@@ -183,6 +179,7 @@ BOUNDED = {
     "independent, 64×4×8": (64, 8, False, False),
     "tastes, 64×4×8": (64, 8, True, False),
     "lasting tastes, 4×4×120": (4, 120, True, True),
+    "few draws, 2,400×4×4": (2400, 4, False, False),
 }
 
 

@@ -106,6 +106,7 @@ SCALAR: dict[str, Callable[[Rng], Table]] = {
     "cutpoints, 1×6×500": lambda rng: _cumulative(rng, 1.5 * _gaps(rng, 1, 6, 500)),
     "cutpoints, little noise": lambda rng: _cumulative(rng, _gaps(rng, 16, 5, 4), 0.15),
     "cutpoints, no noise, 1×6×30": lambda rng: _cumulative(rng, _gaps(rng, 1, 6, 30), 0),
+    "few draws, unlike prompts": lambda rng: _unlike(rng, _gaps(rng, 1200, 8, 2), 1200, 1, 1),
 }
 LARGE: dict[str, Callable[[Rng, int], Table]] = {
     "×4×3": lambda rng, prompts: _model(rng, prompts, 4, 3),
@@ -118,6 +119,7 @@ CYCLIC = {
     "1×6×20": (1, 6, 20, 0.35, False),
     "16×5×2": (16, 5, 2, 0.8, False),
     "tastes, 16×5×8": (16, 5, 8, 0.5, True),
+    "few draws, 1,200×8×3": (1200, 8, 3, 0.25, False),
 }
 
 

@@ -26,7 +26,10 @@ class Kernel(NamedTuple, Generic[Result]):
 
     def axis(self, path: jax.tree_util.KeyPath) -> Axis:
         """That of a leaf of the arguments or of the result."""
-        return self.axes.get(jax.tree_util.keystr(path[-1:], simple=True), "prompts")
+        return self.axes.get(_name(path[-1:]), "prompts")
+
+
+_name = functools.cache(functools.partial(jax.tree_util.keystr, simple=True))
 
 
 def kernel(task: str, **names: str) -> Callable[[Callable[..., Result]], Kernel[Result]]:

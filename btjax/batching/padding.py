@@ -26,6 +26,7 @@ class Shape(NamedTuple):
 # Compiling for a shape takes seconds, so prompts go to these shapes, which small tables all
 # share, unless the padding would cost more than that: about this much `work`.
 _COMMON_SHAPES = (Shape(8, 28), Shape(64, 504), Shape(64, 2016))
+SMALLEST_SHAPE = Shape(4, 6)
 _MIDDLE_SHAPE = Shape(16, 120)  # In place of the larger two, where it holds every prompt.
 _WORK_OF_COMPILING = 3 * 10**8
 _MANY = 1024  # Prompts of one shape.
@@ -37,6 +38,10 @@ def assign_shapes(
     """The prompts of each shape: their own bucket's, or a larger one that is compiled anyway."""
     members, preferred = {}, [x for x in preferred if x.n <= limits.MAX_TESTED]
     responses, pairs = graphs.responses.sizes, graphs.pairs.sizes
+    for shape in preferred[:1]:  # The usual case of a small table, which needs no buckets.
+        cheap = len(graphs) * shape.work <= _WORK_OF_COMPILING
+        if cheap and np.all((responses <= shape.n) & (pairs <= shape.m)):
+            return {shape: np.ones(len(graphs), bool)}
     own, common = buckets(responses, pairs), _COMMON_SHAPES
     if all(x.n <= _MIDDLE_SHAPE.n and x.m <= _MIDDLE_SHAPE.m for x in own):
         common = common[0], _MIDDLE_SHAPE
@@ -68,7 +73,7 @@ def chunk_size(shape: Shape, prompts: int, tables: int) -> int:
     if jax.default_backend() != "cpu":
         return max(1, min(4096 // shape.n, 2**24 // (shape.n * shape.m)))
     if prompts <= _MANY:
-        return 2048 // shape.n**2 if shape.n <= _MIDDLE_SHAPE.n else 1
+        return min(2048 // shape.n**2, 64) if shape.n <= _MIDDLE_SHAPE.n else 1
     fitting = min(4096 // shape.n, 2**17 // (shape.m * tables), 2**20 // (shape.n * shape.m))
     return 1 << max(fitting.bit_length() - 1, 0)
 

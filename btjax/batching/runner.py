@@ -1,7 +1,7 @@
 """Running kernels over a table's prompts, a padded chunk at a time, on all cores or devices."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,12 +11,13 @@ from jaxtyping import UInt32
 
 from btjax.batching.kernel import Kernel, Result
 from btjax.batching.mapping import map_prompts
-from btjax.batching.padding import Chunk, Indices, Shape, assign_shapes
+from btjax.batching.padding import SMALLEST_SHAPE, Chunk, Indices, Shape, assign_shapes
 from btjax.batching.threads import side_by_side
 from btjax.batching.work import Work
 from btjax.table.ragged import PromptGraphs
 
 Progress = Callable[[str, int, int], None]
+_MANY_GROUPS = 100
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,13 @@ class Runner:
     def suited_to(self, graphs: PromptGraphs) -> "Runner":
         """One that runs anything derived from these graphs in their shapes, if those will do."""
         return replace(self, shapes=tuple(sorted(assign_shapes(graphs))))
+
+    def for_groups(self, groups: Collection[PromptGraphs]) -> list["Runner"]:
+        """One for each. Among very many, less padding is worth more than the usual programs."""
+        largest = max(x.responses.sizes.max() for x in groups)
+        if len(groups) >= _MANY_GROUPS and largest <= SMALLEST_SHAPE.n:
+            return [replace(self, shapes=(SMALLEST_SHAPE,))] * len(groups)
+        return [self.suited_to(x) for x in groups]
 
     def seeds(self, prompts: int, stream: int = 0) -> UInt32[np.ndarray, "prompts 2"]:
         """A seed for each prompt."""

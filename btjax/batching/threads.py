@@ -5,6 +5,7 @@ different threads call at the same time.
 """
 
 import collections
+import itertools
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +20,10 @@ _MOST = 8  # The host pads and gathers for all of them, and could not keep up wi
 
 def side_by_side(tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
     """The tasks' results, in order. Only a few tasks are ahead of the caller at any time."""
+    tasks = iter(tasks)
+    if len(first := list(itertools.islice(tasks, 2))) < 2:  # A thread would only cost time.
+        yield from (task() for task in first)
+        return
     threads, x64 = _threads(), jax.config.values["jax_enable_x64"]
 
     def run(task: Callable[[], Result]) -> Result:
@@ -27,7 +32,7 @@ def side_by_side(tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
 
     pool, pending = ThreadPoolExecutor(threads), collections.deque[Future[Result]]()
     try:
-        for task in tasks:
+        for task in itertools.chain(first, tasks):
             pending.append(pool.submit(run, task))
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()

@@ -10,12 +10,18 @@ import hashlib
 import inspect
 import pickle
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import equinox
 import jax
+import jaxlib
+import optax
+
+_SOURCE, _IMPORTED = Path(__file__).parents[1], time.time()
 
 
 class Shelf(NamedTuple):
@@ -41,7 +47,7 @@ def keeping_traces(shelf: Shelf | None) -> Iterator[None]:
 def recalled(fn: Callable[..., Any], *args: Any) -> Callable[..., Any]:
     """`fn` for arguments like these: from the shelf if there is one, where a new trace is put."""
     shelf = _shelf.get()
-    if shelf is None or jax.device_count() > 1:
+    if shelf is None or jax.device_count() > 1 or _code() is None:
         return fn
     leaves, structure = jax.tree.flatten(args)
     path = shelf.folder / f"{_key(fn, structure, leaves)}-trace"
@@ -96,10 +102,18 @@ def _identity(value: Any) -> Any:
 
 
 @functools.cache
-def _code() -> str:
-    """btjax's source, which changes without its version in a checkout; and what it traces into."""
+def _code() -> str | None:
+    """btjax's source, which changes without its version in a checkout; and what it traces into.
+
+    None if the source on disk may not be the one that was imported.
+    """
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    versions = [sys.modules[name].__version__ for name in ("jax", "jaxlib", "equinox", "optax")]
+    try:
+        for path in sorted(_SOURCE.rglob("*.py")):
+            digest.update(path.read_bytes())
+            if path.stat().st_ctime > _IMPORTED:
+                return None
+    except OSError:
+        return None
+    versions = [x.__version__ for x in (jax, jaxlib, equinox, optax)]
     return f"{digest.hexdigest()} {versions} {sys.version}"

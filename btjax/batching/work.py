@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from btjax.batching.kernel import Kernel, Result, over_chunks
-from btjax.batching.padding import Chunk, Indices, Shape, assign_shapes, chunk_size
+from btjax.batching.padding import SMALLEST_SHAPE, Chunk, Indices, Shape, assign_shapes, chunk_size
 from btjax.batching.program import Program, program_for
 from btjax.table.ragged import PromptGraphs
 
@@ -54,7 +54,7 @@ class Work(Generic[Result]):
     def zeros(self) -> Result:
         """A flat result of zeros, for all the prompts of the graphs."""
         graphs = self.graphs
-        program = self._parts[0][-1] if self._parts else self._program(Shape(4, 6), 1)
+        program = self._parts[0][-1] if self._parts else self._program(SMALLEST_SHAPE, 1)
         lengths = dict(pairs=len(graphs.edges), responses=graphs.responses.starts[-1])
 
         def like(path: Any, padded: Any) -> np.ndarray:

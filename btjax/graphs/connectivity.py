@@ -9,7 +9,7 @@ from btjax.graphs.incidence import IN_BOUNDS, Graph, Incidence, as_graph, observ
 from btjax.tensors import takes_tensors
 from btjax.vmap_rules import batch_max
 
-_SHORT = 512  # Up to this many responses, a label may as well move one edge at a time.
+SHORT = 512  # Up to this many responses, a search may as well move one edge at a time.
 
 
 @takes_tensors
@@ -51,7 +51,7 @@ def strong_components(
     """
     if graph.n <= bitsets.WORD:
         return bitsets.strong_components(graph, forward, backward)
-    if graph.n <= _SHORT:
+    if graph.n <= SHORT:
         return _split_into_parts(graph, forward, backward)
     # Responses that two-way edges join are merged first, since `components` is quick on any shape.
     group = components(graph, forward & backward)

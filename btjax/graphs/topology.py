@@ -5,13 +5,11 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, DTypeLike, Float, Int
 
-from btjax.graphs import bitsets
-from btjax.graphs.connectivity import components, touched
+from btjax.graphs import bitsets, bridges
+from btjax.graphs.connectivity import SHORT, components, touched
 from btjax.graphs.forest import Forest, breadth_first, chords, fold_cycles
 from btjax.graphs.incidence import Graph
 from btjax.numerics import count, divide
-
-_SHORT = 512
 
 
 class Topology(NamedTuple):
@@ -30,14 +28,14 @@ class Topology(NamedTuple):
         component = components(graph, edges) if known is None else known
         if graph.n <= bitsets.WORD:
             return cls(graph, edges, component, bitsets.on_a_cycle(graph, edges))
+        if graph.n > SHORT:
+            return cls(graph, edges, component, bridges.on_a_cycle(graph, edges))
 
         def mark(on_cycle: Array, _: Array, edge: Array, sign: Array) -> Array:
             return on_cycle.at[edge].max(sign != 0)
 
-        # A search takes a round for every link of a chain, so a large graph's trees are left out.
-        inside = edges if graph.n <= _SHORT else edges & ~_in_a_tree(graph, edges, component)
-        forest = breadth_first(graph, inside, _firsts(component))
-        on_cycle = fold_cycles(graph, chords(forest, inside), forest, mark, jnp.zeros_like(edges))
+        forest = breadth_first(graph, edges, _firsts(component))
+        on_cycle = fold_cycles(graph, chords(forest, edges), forest, mark, jnp.zeros_like(edges))
         return cls(graph, edges, component, on_cycle)
 
     @property
@@ -58,15 +56,6 @@ class Topology(NamedTuple):
         """Breadth first, by default from the first response of each component."""
         roots = _firsts(self.component) if roots is None else roots
         return breadth_first(self.graph, self.edges, roots)
-
-
-def _in_a_tree(
-    graph: Graph, edges: Bool[Array, " m"], component: Int[Array, " n"]
-) -> Bool[Array, " m"]:
-    """Whether each edge's component has fewer edges than responses."""
-    own = component[graph.head]
-    surplus = jnp.zeros_like(component).at[component].add(-1).at[own].add(edges.astype(own.dtype))
-    return surplus[own] < 0
 
 
 def _firsts(component: Int[Array, " n"]) -> Bool[Array, " n"]:

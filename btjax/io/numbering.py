@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Int, Shaped
 
 from btjax.io.database import Database
-from btjax.io.renumbering import renumbered
 from btjax.table.ragged import Runs
+from btjax.table.renumbering import renumbered
 
 Columns = dict[str, np.ndarray]
 Texts = Shaped[np.ndarray, " _texts"]

@@ -9,11 +9,11 @@ from jaxtyping import Float, Int
 from btjax.errors import InputError, listed, skipped
 from btjax.io.layouts import Layout
 from btjax.io.numbering import Columns, Dictionaries, among_own
-from btjax.io.renumbering import renumbered
 from btjax.limits import CLIP, MAX_VOTES
 from btjax.notices import Notice
 from btjax.table.probabilities import mean_logits
 from btjax.table.ragged import Runs
+from btjax.table.renumbering import renumbered
 from btjax.table.table import Kind, Rows, Table
 from btjax.table.weights import importance
 

@@ -17,7 +17,7 @@ from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian
 from btjax.graphs.topology import Topology
 from btjax.kernels.exact_test import LAW, stored
-from btjax.kernels.prompts import PromptFit, coverage_unless_large
+from btjax.kernels.prompts import PromptFit
 from btjax.models.graded import GradedRewards, in_steps
 from btjax.numerics import count
 
@@ -42,7 +42,7 @@ def fit_grades(graph: Graph, counts: Counts, thresholds: Thresholds) -> PromptFi
         edges=count(edges),
         components=topology.cycles - count(edges) + count(observed),
         cycles=topology.cycles,
-        coverage=coverage_unless_large(topology, counts.dtype),
+        coverage=topology.coverage(counts.dtype),
     )
 
 

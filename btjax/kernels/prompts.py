@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, DTypeLike, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from btjax import limits
 from btjax.batching.kernel import Kernel, kernel
@@ -57,15 +57,8 @@ def fit_votes(graph: Graph, tallies: Float[Array, "m 3"]) -> PromptFit:
         edges=count(decisive.edges),
         components=decisive.cycles - count(decisive.edges) + count(result.observed),
         cycles=decisive.cycles,
-        coverage=coverage_unless_large(decisive, tallies.dtype),
+        coverage=decisive.coverage(tallies.dtype),
     )
-
-
-def coverage_unless_large(topology: Topology, dtype: DTypeLike) -> Float[Array, ""]:
-    """NaN for a graph that may be long, since its forest would take a round for every link."""
-    if topology.graph.n > limits.MAX_TESTED:
-        return jnp.full((), jnp.nan, dtype)
-    return topology.coverage(dtype)
 
 
 @kernel("Assessing", pairs="logits weights probabilities", responses="rewards component observed")

@@ -70,7 +70,7 @@ class AuditTables:
     def comparisons(self) -> Columns:
         """One row for each pair in each order that the input has it in."""
         table = self.table
-        pair, order = np.nonzero(table.counts.any(axis=2))
+        pair, order = np.nonzero(table.shown())
         sided = self._sided(pair, order, table.prompts)
         columns = self._keys(prompt=sided["prompt"], a=sided["a"], b=sided["b"])
         if table.logits is None:

@@ -20,6 +20,7 @@ from btjax.stats.position import Flips, as_flips
 from btjax.stats.reward_model import ModelScore
 from btjax.stats.shared_cycles import SharedTest
 from btjax.stats.voters import Habits
+from btjax.table.ragged import row_sums
 from btjax.table.table import Kind, Table
 
 _LISTED = Verdict.scalar, Verdict.obstructed, Verdict.inconclusive, Verdict.unidentifiable
@@ -194,12 +195,12 @@ def summarise(table: Table, findings: Findings, **explanations: Any) -> Summary:
 
 def _scope(table: Table, findings: Findings) -> Scope:
     """A prompt that is obstructed by itself is not approved with the rest."""
-    pairs, votes = findings.bounded_pairs(), table.counts.sum(axis=(1, 2))
-    prompt = table.pairs.prompts()[pairs]
-    approved = findings.each.verdict[prompt] != Verdict.obstructed
-    pairs, prompts = pairs[approved], len(np.unique(prompt[approved]))
-    others = len(table) - prompts, len(votes) - len(pairs), whole(votes.sum() - votes[pairs].sum())
-    return Scope(prompts, len(pairs), whole(votes[pairs].sum()), *others)
+    approved = table.pairs.spread(findings.each.verdict != Verdict.obstructed)
+    approved &= findings.bounded_pairs()
+    prompts, pairs = int(np.count_nonzero(table.pairs.count(approved))), int(approved.sum())
+    votes = row_sums(table.counts)
+    inside, outside = (whole(votes.sum(where=x)) for x in (approved, ~approved))
+    return Scope(prompts, pairs, inside, len(table) - prompts, len(votes) - pairs, outside)
 
 
 def name_pooled(found: PooledVerdict, reason: str | None) -> PooledFinding:

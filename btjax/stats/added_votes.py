@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from btjax.evidence.monte_carlo import monte_carlo_p
+from btjax.numerics import divide
 from btjax.table.ragged import PerPair, PromptGraphs
 
 _LEVEL, _OTHER_LEVEL = 0.01, 0.1  # One sum must stand out at the first, the other at the second.
@@ -19,11 +20,11 @@ def extra_votes(graphs: PromptGraphs, votes: PerPair) -> Int[np.ndarray, " pairs
 
     A prompt whose pairs all have as many is compared with the other prompts.
     """
-    prompt = graphs.pairs.prompts()
-    total = np.bincount(prompt, votes, len(graphs))
-    within = np.sign(votes * graphs.pairs.sizes[prompt] - total[prompt])
-    uneven = graphs.pairs.count(within != 0)[prompt] > 0
-    return np.where(uneven, within, np.sign(votes * len(votes) - votes.sum())).astype(np.int32)
+    pairs = graphs.pairs
+    mean = divide(np.bincount(pairs.prompts(), votes, len(graphs)), pairs.sizes)
+    uneven = pairs.count(votes != pairs.spread(mean)) > 0
+    usual = pairs.spread(np.where(uneven, mean, divide(votes.sum(), len(votes))))
+    return (votes > usual).astype(np.int32) - (votes < usual)
 
 
 def follow_outcomes(clear: Float[np.ndarray, "2 tables"]) -> bool:

@@ -35,7 +35,7 @@ class Scope(NamedTuple):
 
     def unless_untestable(self, weights: PerPair, graphs: PromptGraphs) -> PerPair:
         """NaN on the prompts whose votes have no null law."""
-        return np.where((self.fractional | self.weighted)[graphs.pairs.prompts()], np.nan, weights)
+        return np.where(graphs.pairs.spread(self.fractional | self.weighted), np.nan, weights)
 
 
 def conclude(

@@ -94,7 +94,8 @@ def draw_few(
     """
     prompts = np.flatnonzero(marked)
     walks = np.broadcast_to(np.arange(FEW, dtype=np.int32), (len(prompts), FEW))
-    jobs = _Jobs(prompts, walks, np.arange(len(prompts)) % _BLOCS, _BLOCS)
+    # At random, or prompts whose names make them alike could all fall into one bloc.
+    jobs = _Jobs(prompts, walks, runner.rng(stream=8).permutation(len(prompts)) % _BLOCS, _BLOCS)
     picks = runner.rng(stream=5).integers(1 + FEW, size=(_BLOCS, 1 + blocks * BLOCK))
     picks[:, 0], stretch = 0, 1 + 1 / FEW
 

@@ -1,5 +1,6 @@
 """The exact tests of all prompts, with as many draws as each turns out to need."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,13 +140,14 @@ def _first_draws(
     listed = listable(alike, law.df, law.votes)
     df = (law.df * ~listed)[alike.kind]
     light = _light(df, replication)
-    draws = draw(statistics, alike, (df > 0) & ~light, blocks, runner, recurring)
+    parts = []
     if light.any():
-        draws = draws.plus(draw_few(statistics, alike, light, blocks, runner, recurring))
+        parts.append(draw_few(statistics, alike, light, blocks, runner, recurring))
     if listed.any():
-        lists = draw_from_lists(alike, listed, blocks, runner, recurring, **statistics.arrays)
-        draws = draws.plus(lists)
-    return draws
+        parts.append(draw_from_lists(alike, listed, blocks, runner, recurring, **statistics.arrays))
+    if (heavy := (df > 0) & ~light).any() or not parts:
+        parts.append(draw(statistics, alike, heavy, blocks, runner, recurring))
+    return functools.reduce(Draws.plus, parts)
 
 
 def _light(cycles: PerPrompt, replication: PerPrompt) -> PerPrompt:

@@ -14,7 +14,7 @@ from btjax.notices import Notice
 from btjax.stats.estimate import Estimate, VoterNoise
 from btjax.stats.guessing import Guessing
 from btjax.stats.recurring_pairs import PairSurplus
-from btjax.table.ragged import PromptGraphs
+from btjax.table.ragged import PromptGraphs, row_sums
 from btjax.table.table import Kind, Table
 
 
@@ -78,14 +78,13 @@ class Findings:
         """Which prompts have rewards in more than one component."""
         return table.responses.count(self.fits.component > 0) > 0
 
-    def bounded_pairs(self) -> Int[np.ndarray, " bounded"]:
+    def bounded_pairs(self) -> Bool[np.ndarray, " pairs"]:
         """The table's pairs that the effect is about: those tested, but none with a single vote."""
-        field, prompt = self.field, self.field.graphs.pairs.prompts()
-        pairs = field.pairs[(field.weights > 0) & (self.weight[prompt] > 0)]
-        votes = (
-            self.counted.tallies if self.counted.kind is Kind.grades else self.counted.decisive()
-        )
-        return pairs[votes[pairs].sum(axis=1) > 1] if self.unit else pairs
+        field, counted = self.field, self.counted
+        bounded = np.zeros(len(counted.edges), bool)
+        bounded[field.pairs] = (field.weights > 0) & field.graphs.pairs.spread(self.weight > 0)
+        votes = counted.tallies if counted.kind is Kind.grades else counted.decisive()
+        return bounded & (row_sums(votes) > 1) if self.unit else bounded
 
     def coverage(self) -> float:
         """The share of all the edges that lie on a cycle."""

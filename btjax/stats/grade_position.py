@@ -22,7 +22,7 @@ def position_in_grades(table: Table, independent: bool, unit: float = 1.0) -> Es
     the estimate is Mantel and Haenszel's. The test permutes each pair's votes between its orders.
     A logit of the model counts as one `unit`.
     """
-    both = table.counts.any(axis=2).all(axis=1) & ~table.fractional
+    both = table.shown().all(axis=1) & ~table.fractional
     if not (table.origin.ordered and both.any()):
         return None
     rows = table.rows().only(both[table.rows().pair])

@@ -22,7 +22,6 @@ from btjax.stats.grade_noise import Scatter, allow_for_scale
 from btjax.stats.grade_position import position_in_grades
 from btjax.stats.grade_thresholds import Scale
 from btjax.stats.pooled_verdict import PooledVerdict, pooled_verdict
-from btjax.stats.prompt_fits import with_coverage
 from btjax.stats.recurring_pairs import Recurring
 from btjax.stats.vote_verdicts import verdicts_of_votes
 from btjax.stats.voter_tests import allow_for_voters
@@ -53,9 +52,7 @@ def verdicts_of_grades(
     graphs, pairs = subgraphs_to_test(counted)
     scale = Scale.of(counted.grade_counts()[~table.fractional])
     thresholds = _for_each_prompt(scale.thresholds, table)
-    weighted = _weighted_counts(table)
-    fits = runner.run(fit_grades, table, counts=weighted, thresholds=thresholds)
-    fits = with_coverage(fits, table, weighted)
+    fits = runner.run(fit_grades, table, counts=_weighted_counts(table), thresholds=thresholds)
     slope = scale.win_slope()
     fits = fits._replace(rewards=slope * fits.rewards)
 

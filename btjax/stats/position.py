@@ -23,7 +23,8 @@ class Flips:
 
 def position_within_pairs(table: Table, independent: bool) -> Estimate | None:
     """The advantage of being shown first, from whole votes. None if no pair could show one."""
-    both = (table.counts[..., :2].sum(axis=2).min(axis=1) > 0) & ~table.fractional
+    decided = (table.counts[..., 0] > 0) | (table.counts[..., 1] > 0)
+    both = decided[:, 0] & decided[:, 1] & ~table.fractional
     if not (table.origin.ordered and both.any()):
         return None
     first, second = table.counts[both, :, 0], table.counts[both, :, 1]
@@ -94,7 +95,7 @@ def mantel_haenszel(
 
 def count_flips(table: Table) -> Flips | None:
     """Over all voters. Rows with no voter count as one voter's."""
-    if not (table.origin.ordered and table.counts.any(axis=2).all(axis=1).any()):
+    if not (table.origin.ordered and np.logical_and(*table.shown().T).any()):
         return None
     return as_flips(*flips_by_voter(table.rows()).sum(axis=0))
 

@@ -45,7 +45,7 @@ class RecurringPairs(NamedTuple):
         pooled = pool(table)
         prompts = np.bincount(pooled.pair)
         places = np.sort(np.argsort(-prompts, kind="stable")[: min(np.sum(prompts > 1), _MOST)])
-        number = np.full(len(prompts), -1)
+        number = np.full(len(prompts), -1, np.int32)
         number[places] = np.arange(len(places))
         return cls(pooled, places, number[pooled.pair], table.pairs)
 

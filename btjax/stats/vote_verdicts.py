@@ -20,7 +20,7 @@ from btjax.stats.prompt_fits import fit_prompts
 from btjax.stats.recurring_pairs import Recurring
 from btjax.stats.voter_tests import allow_for_voters
 from btjax.table.alike import Alike
-from btjax.table.ragged import PerPair
+from btjax.table.ragged import PerPair, row_sums
 from btjax.table.subgraphs import subgraphs_to_test
 from btjax.table.table import Table
 from btjax.table.voter_votes import VoterVotes
@@ -51,7 +51,8 @@ def pooled_tests(
     """The fits, and the exact tests of the votes that count, as if those were independent."""
     counted = voters.table if voters else table
     graphs, pairs = subgraphs_to_test(counted)
-    counts, extra = counted.decisive()[pairs], extra_votes(graphs, counted.tallies.sum(1)[pairs])
+    extra = extra_votes(graphs, row_sums(counted.tallies)[pairs])
+    counts = counted.decisive()[pairs]
     alike = Alike.none(graphs)
     if not (voters or table.ballots or len(table.rounds)):  # Else counts are not all that matters.
         numbers = [recurring.number] if recurring else []

@@ -9,6 +9,7 @@ from jaxtyping import Float, Int
 
 from btjax.table.probabilities import mean_logits
 from btjax.table.ragged import Runs, sum_by
+from btjax.table.renumbering import renumbered
 from btjax.table.table import Rows, Table
 
 
@@ -22,22 +23,22 @@ class Pooled(NamedTuple):
 def pool(table: Table) -> Pooled:
     """Sums the votes of all prompts, and averages their logits."""
     names, number = numbered(table.names)
-    ends = number[table.ends()]
-    codes, pair = np.unique(ends[:, 0] * len(names) + ends[:, 1], return_inverse=True)
+    distinct, (pair,) = renumbered(*number.astype(np.int32)[table.ends().T])
+    edges = np.stack(distinct, axis=1).astype(np.int32)
     logits = table.logits
     if logits is not None:
         own, order = np.nonzero(~np.isnan(logits))
         cell = 2 * pair[own] + order
-        logits = mean_logits(logits[own, order], np.ones(len(cell)), cell, len(codes))
+        logits = mean_logits(logits[own, order], np.ones(len(cell)), cell, len(edges))
     pooled = replace(
         table,
         prompts=[None],
         names=names,
         responses=Runs.of(np.array([len(names)])),
-        edges=np.stack(np.divmod(codes, len(names)), axis=1).astype(np.int32),
-        pairs=Runs.of(np.array([len(codes)])),
-        counts=sum_by(pair, table.counts, len(codes)),
-        fractional=sum_by(pair, table.fractional, len(codes)) > 0,
+        edges=edges,
+        pairs=Runs.of(np.array([len(edges)])),
+        counts=sum_by(pair, table.counts, len(edges)),
+        fractional=sum_by(pair, table.fractional, len(edges)) > 0,
         logits=logits,
         distinct_rows=None,
         ballots=None,

@@ -28,18 +28,24 @@ class Runs:
 
     def prompts(self) -> Int[np.ndarray, " entries"]:
         """Each entry's prompt."""
-        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+        return self.spread(np.arange(len(self.starts) - 1))
+
+    def spread(self, values: Shaped[np.ndarray, " prompts"]) -> Shaped[np.ndarray, " entries"]:
+        """Each prompt's value, on all its entries."""
+        return np.repeat(values, self.sizes)
 
     def places(self) -> Int[np.ndarray, " entries"]:
         """Each entry's index within its prompt."""
-        return np.arange(self.starts[-1]) - np.repeat(self.starts[:-1], self.sizes)
+        return np.arange(self.starts[-1]) - self.spread(self.starts[:-1])
 
     def __getitem__(self, prompt: int) -> slice:
         return slice(self.starts[prompt], self.starts[prompt + 1])
 
     def count(self, flat: Shaped[np.ndarray, " entries"]) -> Int[np.ndarray, " prompts"]:
         """How many of each prompt's entries are true."""
-        return np.diff(np.concatenate([[0], np.cumsum(flat, dtype=np.int64)])[self.starts])
+        so_far = np.zeros(len(flat) + 1, np.int64)
+        so_far[1:] = flat
+        return np.diff(np.cumsum(so_far, out=so_far)[self.starts])
 
     def take(
         self, flat: Shaped[np.ndarray, "entries ..."], prompts: Int[np.ndarray, " listed"]
@@ -57,6 +63,11 @@ class Runs:
         index = self.starts[prompts, None] + np.arange(width)
         real = index < self.starts[prompts + 1, None]
         return index[real], real
+
+
+def row_sums(values: Float[np.ndarray, "rows ..."]) -> Float[np.ndarray, " rows"]:
+    """NumPy's `sum` is several times slower along a short axis."""
+    return np.einsum(values, range(values.ndim), [0])
 
 
 def sum_by(
@@ -81,7 +92,7 @@ class PromptGraphs:
 
     def ends(self) -> Int[np.ndarray, "pairs 2"]:
         """Each pair's two responses, counted over all prompts."""
-        return self.edges + np.repeat(self.responses.starts[:-1], self.pairs.sizes)[:, None]
+        return self.edges + self.pairs.spread(self.responses.starts[:-1])[:, None]
 
     def has_cycle(self, pairs: Bool[np.ndarray, " pairs"]) -> bool:
         """Whether those that are marked close one."""

@@ -17,21 +17,26 @@ def sorted_by_outcome(tables: Sequence[Table]) -> str | None:
     though, that is a judge who only ever picks one position. Where each pair comes in one order,
     the side must win most of every pair's votes.
     """
-    counts = np.concatenate([table.counts for table in tables])
-    shown, votes = counts.sum(axis=2), counts[..., :2]
-    if logits := [table.logits for table in tables if table.logits is not None]:
-        votes = np.nan_to_num(scipy.special.expit(np.concatenate(logits)[..., None] * [1, -1]))
-    for side, (wins, losses) in (("first", votes.T), ("second", votes.T[::-1])):
-        if shown.all(axis=1).any():
-            found = wins.sum() >= _FEWEST_VOTES and not (losses.any() or np.array_equal(*shown.T))
-        else:
-            found = np.all(wins >= losses) and np.sum(wins > losses) >= _FEWEST_PAIRS
-        if found:
-            return side
-    return None
+    if any(np.logical_and(*table.shown().T).any() for table in tables):
+        wins = np.sum([(x.sum(), y.sum()) for x, y in map(_sides, tables)], axis=0)
+        found = (wins >= _FEWEST_VOTES) & (wins[::-1] == 0)
+        if found.any() and all(np.array_equal(*x.counts.sum(axis=2).T) for x in tables):
+            return None
+    else:
+        leads = np.sum([(np.sum(x > y), np.sum(x < y)) for x, y in map(_sides, tables)], axis=0)
+        found = (leads >= _FEWEST_PAIRS) & (leads[::-1] == 0)
+    return "first" if found[0] else "second" if found[1] else None
+
+
+def _sides(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """The wins of the first position and of the second, for each pair in each order."""
+    if table.logits is None:
+        return table.counts[..., 0], table.counts[..., 1]
+    first, second = (np.nan_to_num(scipy.special.expit(x * table.logits)) for x in (1, -1))
+    return first, second
 
 
 def sorted_by_name(tables: Sequence[Table]) -> bool:
     """Whether many pairs all come in the order of their names, as they do once counted by pair."""
-    shown = np.concatenate([table.counts.any(axis=2) for table in tables]).sum(axis=0)
+    shown = np.concatenate([table.shown() for table in tables]).sum(axis=0)
     return bool(shown.min() == 0 and shown.max() >= _FEWEST_PAIRS)

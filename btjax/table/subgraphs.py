@@ -15,7 +15,7 @@ def subgraphs_to_test(table: Table) -> tuple[PromptGraphs, Int[np.ndarray, " kep
     """
     large = np.flatnonzero(table.responses.sizes > limits.MAX_TESTED).tolist()
     if not large:
-        return table, np.arange(len(table.edges))
+        return table, np.arange(len(table.edges), dtype=np.int32)
     keep, decided = np.ones(len(table.names), bool), table.decisive().any(axis=1)
     for p in large:
         edges = table.edges[table.pairs[p]][decided[table.pairs[p]]]

@@ -149,11 +149,16 @@ class Table(PromptGraphs):
         """Wins and losses, with ties left out."""
         return self.tallies[:, :2]
 
+    def shown(self) -> Bool[np.ndarray, "pairs 2"]:
+        """Whether each pair has a row with its `i` first, and one with its `j` first."""
+        first, second, ties = np.moveaxis(self.counts > 0, 2, 0)
+        return first | second | ties
+
     def rows(self) -> Rows:
         """The distinct rows; or if they hold no more, one row for each pair in each order."""
         if self.distinct_rows is not None:
             return self.distinct_rows
-        pair, order = np.nonzero(self.counts.any(axis=2))
+        pair, order = np.nonzero(self.shown())
         return Rows(pair, order == 1, self.counts[pair, order], np.zeros((len(pair), 0)))
 
     def with_rows(self, rows: Rows) -> "Table":

@@ -114,9 +114,8 @@ def audit(  # pyright: ignore[reportInconsistentOverload]
         check_position(table, position)
         check_auditable(table, scored=model is not None)
 
-    audits = {}
-    for name, table in tables.items():
-        runner = Runner(settings.seed, progress).suited_to(table)
+    audits, runners = {}, Runner(settings.seed, progress).for_groups(tables.values())
+    for (name, table), runner in zip(tables.items(), runners, strict=True):
         with jax.enable_x64():
             audits[name] = _audit(table, settings, position, model, peers.get(name), runner)
     return audits[""] if by is None else Groups(audits)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -47,6 +49,15 @@ def test_a_trace_is_for_one_closure_shape_setting_and_source(run, monkeypatch):
         assert run() == (2, True)
     monkeypatch.setattr(traces, "_code", lambda: "edited")
     assert run() == (2, True)
+
+
+@pytest.mark.parametrize("change", [Path.touch, lambda path: path.symlink_to("nothing")])
+def test_source_that_changes_under_a_process_leaves_no_trace(run, tmp_path, monkeypatch, change):
+    (package := tmp_path / "package").mkdir()
+    change(package / "edited.py")
+    monkeypatch.setattr(traces, "_SOURCE", package)
+    monkeypatch.setattr(traces, "_code", traces._code.__wrapped__)
+    assert [run(), run()] == [(2, True), (2, True)]
 
 
 @pytest.mark.parametrize("damage", [lambda x: x[:-9], lambda _: b"", lambda x: x[:99] + x[100:]])

@@ -40,6 +40,24 @@ def test_connectivity_agrees_with_scipy_and_networkx(n, seed):
     )
 
 
+@pytest.mark.usefixtures("strict")
+@given(st.integers(0, 10**6), st.floats(0, 1))
+def test_the_bridges_of_a_large_graph_agree_with_networkx(seed, kept):
+    """A shuffled chain with gaps, random edges across it, and some pairs twice."""
+    rng, n = np.random.default_rng(seed), 600
+    edges = np.column_stack([np.arange(n - 1), np.arange(1, n)])
+    edges = np.vstack([edges, edges[:20, ::-1], rng.integers(0, n, (300, 2))])
+    chance = np.where(np.arange(len(edges)) < n + 19, kept**0.2, rng.random() ** 4)
+    chosen = (rng.random(len(edges)) < chance) & (edges[:, 0] != edges[:, 1])
+    order = rng.permutation(len(edges))
+    edges, chosen = rng.permutation(n)[edges[order]], chosen[order]
+    bridges = set(map(frozenset, nx.bridges(nx.MultiGraph(edges[chosen].tolist()))))
+    assert_array_equal(
+        jax.jit(Topology.of)(btjax.incidence(edges, n, sparse=True), chosen).on_cycle,
+        chosen & [frozenset(e) not in bridges for e in edges],
+    )
+
+
 @jax.jit
 def described(B, edges):
     topology = Topology.of(as_graph(B), edges)

@@ -9,7 +9,7 @@ import btjax
 from btjax.io.database import database, frugally
 from btjax.io.options import as_options
 from btjax.io.reading import read_tables
-from btjax.io.renumbering import renumbered
+from btjax.table.renumbering import renumbered
 
 
 def contents(value):

@@ -85,6 +85,13 @@ def test_few_draws_give_the_law_of_many(monkeypatch):
     assert np.all(few.each.p_value[strong] <= 5 * 0.05 / 1400)
 
 
+def test_cyclic_prompts_at_regular_places_count_as_much_as_any():
+    cyclic = np.where(np.arange(1280) % 32 == 0, 3.0, 0.0)
+    tests = results(draw(np.random.default_rng(0), complete(8), 5, 1280, cyclic))[2]
+    assert tests.draws.drawn.max() == FEW
+    assert all(observed > max(drawn) for observed, *drawn in tests.draws.sums[:2])
+
+
 def test_bundles_of_prompts_give_the_pooled_effect_of_the_prompts(triangles, monkeypatch):
     whole = btjax.audit(as_table(triangles)).summary.pooled
     monkeypatch.setattr(pooled_verdict, "_BUNDLES", 256)

@@ -1,26 +1,8 @@
 import numpy as np
 import pandas as pd
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 import btjax
-from benchmarks.synthetic import complete, ring
-from btjax.stats.prompt_fits import _on_cycle
-
-
-@given(st.integers(0, 2**32 - 1), st.integers(2, 30), st.floats(0, 3))
-def test_an_edge_is_on_a_cycle_if_its_ends_stay_joined_without_it(seed, n, degree):
-    edges = complete(n)
-    edges = edges[np.random.default_rng(seed).random(len(edges)) < degree / n]
-
-    def stay_joined(e):
-        rest = np.delete(edges, e, axis=0)
-        part = connected_components(csr_array((np.ones(len(rest)), tuple(rest.T)), (n, n)), False)
-        return part[1][edges[e, 0]] == part[1][edges[e, 1]]
-
-    assert _on_cycle(edges, n).tolist() == list(map(stay_joined, range(len(edges))))
+from benchmarks.synthetic import ring
 
 
 def test_the_coverage_of_a_long_ring_with_a_tail():

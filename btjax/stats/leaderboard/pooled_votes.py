@@ -37,7 +37,7 @@ class PooledVotes:
     ) -> "PooledVotes":
         """Pads to a few shapes, so that like tables share their compiled functions."""
         rows, pairs, items = table.rows(), pooled.table.edges, len(pooled.table.names)
-        cells = merge_rows(rows, pooled.pair[rows.pair], position)
+        cells = merge_rows(rows, pooled.pair[rows.pair].astype(np.int64), position)
         m = len(cells.pair)
         if rows.grades or rows.weight is not None:
             cells = cells._replace(counts=sum_by(cells.of_row, rows.outcomes(), m))
