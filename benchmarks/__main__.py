@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import jax
 
-from benchmarks import batched, cliffs, games, processes, rankings, ratings, sparse
+from benchmarks import batched, cliffs, games, processes, rankings, ratings, sparse, tenfold
 from benchmarks.timing import HEADER
 
 GROUPS = {
@@ -25,6 +25,7 @@ GROUPS = {
         processes.start_up,
         processes.growth,
         cliffs.cliffs,
+        tenfold.tenfold,
     )
 }
 

@@ -27,6 +27,12 @@ def chain(rng: np.random.Generator, n: int = 30_000) -> pd.DataFrame:
     return pd.DataFrame(dict(a=np.arange(n - 1), b=np.arange(1, n), wins_a=wins, wins_b=10 - wins))
 
 
+def judged_ring(rng: np.random.Generator, n: int = 30_000) -> pd.DataFrame:
+    """A judge's probability for each response against the next, and the last against the first."""
+    a = np.arange(n)
+    return pd.DataFrame(dict(a=a, b=np.roll(a, -1), p_a=rng.uniform(0.3, 0.7, n)))
+
+
 def groups(rng: np.random.Generator, count: int = 1000, prompts: int = 5) -> pd.DataFrame:
     """Each group has its own prompts, of four responses and three votes a pair."""
     prompt, pair, _ = np.indices((count * prompts, 6, 3)).reshape(3, -1)
@@ -46,6 +52,7 @@ def cliffs() -> Iterator[Row]:
     for work, make, name, *flags in (
         ("a chain of 30,000 responses", chain, "leaderboard"),
         ("a chain of 30,000 responses", chain, "audit"),
+        ("a judge's ring of 30,000 responses", judged_ring, "audit"),
         ("1,000 groups of 5 × 4 × 3", groups, "audit", "--by", "part"),
         ("1,000 groups of 5 × 4 × 3", groups, "leaderboard", "--by", "part"),
         ("50,000 uneven matches among 330 teams", teams, "audit"),

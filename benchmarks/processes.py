@@ -64,7 +64,8 @@ def _audit(path: Path, cache: Path, prompts: int) -> Process:
 
 def _write(path: Path, *samples: Sample, text: int = 0) -> Path:
     """One row for each vote, with an unused column of so many characters."""
-    with duckdb.connect() as db:
+    # Long rows would fill the memory while they waited for their turn, or for a whole row group.
+    with duckdb.connect(config=dict(preserve_insertion_order=not text)) as db:
         db.execute("CREATE TABLE pairs (prompt VARCHAR, a VARCHAR, b VARCHAR, wins INT, votes INT)")
         for i, (edges, wins, losses, _) in enumerate(samples):
             p, e = np.indices(wins.shape).reshape(2, -1)
@@ -77,7 +78,7 @@ def _write(path: Path, *samples: Sample, text: int = 0) -> Path:
             f"""SELECT prompt, a, b, if(i < wins, 'a', 'b') AS winner,
                        repeat(md5(prompt || a), {text // 32}) AS text
                 FROM (SELECT *, unnest(range(votes)) AS i FROM pairs)"""
-        ).to_parquet(str(path))
+        ).to_parquet(str(path), row_group_size=8192 if text else None)
     return path
 
 

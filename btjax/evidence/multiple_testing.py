@@ -5,12 +5,13 @@ from dataclasses import replace
 import chex
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from btjax.codes import Status, status_of
 from btjax.evidence.monte_carlo import either_p
 from btjax.evidence.verdict import ExactTest
-from btjax.numerics import as_float, divide, is_probability, total
+from btjax.numerics import AnyArray, array_module, as_float, divide, total
 from btjax.tensors import takes_tensors
 
 
@@ -82,8 +83,14 @@ def q_values(p_values: Float[ArrayLike, " prompts"]) -> Float[Array, " prompts"]
     """
     (p,) = as_float(p_values)
     chex.assert_rank(p, 1)
-    tested = is_probability(p)
-    order = jnp.argsort(jnp.where(tested, p, jnp.inf))
-    scaled = p[order] * jnp.sum(tested, dtype=p.dtype) / jnp.arange(1, len(p) + 1, dtype=p.dtype)
-    q = jax.lax.cummin(jnp.where(tested[order], scaled, 1), reverse=True)
-    return jnp.where(tested, jnp.zeros_like(p).at[order].set(q), jnp.nan)
+    return benjamini_hochberg(p)
+
+
+def benjamini_hochberg(p: Float[AnyArray, " tests"]) -> Float[AnyArray, " tests"]:
+    """`q_values`, on the host too, where sorting is many times quicker."""
+    xp, tested = array_module(p), (p >= 0) & (p <= 1)
+    order = xp.argsort(xp.where(tested, p, xp.inf))
+    scaled = p[order] * tested.sum(dtype=p.dtype) / xp.arange(1, len(p) + 1, dtype=p.dtype)
+    lowest_so_far = jax.lax.cummin if xp is jnp else np.minimum.accumulate
+    q = lowest_so_far(xp.where(tested[order], scaled, 1)[::-1])[::-1]
+    return xp.where(tested, q[xp.argsort(order)], xp.nan)

@@ -1,28 +1,22 @@
-"""The exact test in an audit: condition a prompt once, draw from its law in blocks, and decide."""
+"""The exact test in an audit: condition a prompt once, and draw from its law in blocks."""
 
 import functools
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
 from btjax.batching.kernel import kernel
-from btjax.batching.padding import rounded_up
-from btjax.batching.program import on_host
 from btjax.evidence.between_voters import between_voters
 from btjax.evidence.chain import draw_tables
 from btjax.evidence.effect import replication
 from btjax.evidence.enumeration import list_tables
 from btjax.evidence.monte_carlo import exceedances, tail
-from btjax.evidence.multiple_testing import q_values, sum_tests
 from btjax.evidence.null_law import NullLaw, condition
 from btjax.evidence.pearson import pearson
 from btjax.evidence.seeds import Seed
-from btjax.evidence.verdict import ExactTest, effect_bound
 from btjax.graphs.connectivity import touched
 from btjax.graphs.incidence import Graph
 from btjax.models.bradley_terry import as_votes
@@ -30,7 +24,6 @@ from btjax.models.bradley_terry import as_votes
 BLOCK = 128  # Draws come in blocks, so that any number of them needs one compiled function.
 CLEAR, LINKS, ROWS = slice(2, 4), slice(4, 11), 11  # Among the rows of `draw_statistics`.
 Walks = Int[Array, " draws"]  # The numbers of a block's draws.
-Mask = Bool[np.ndarray, " prompts"]
 LAW = "votes wins tilt logits surplus variance nearest remainder dispersion lean"
 
 
@@ -124,55 +117,3 @@ def _restored(graph: Graph, law: NullLaw) -> NullLaw:
 
 
 voter_sums = kernel("Comparing voters", pairs="logits weights counts")(between_voters)
-
-
-class Decision(NamedTuple):
-    """A verdict and its evidence, for each prompt or for the table. NaN does not apply."""
-
-    verdict: Any
-    effect: Any
-    effect_upper: Any
-    p_value: Any
-    q_value: Any
-    z: Any = np.nan
-    too_regular: Any = False
-
-
-def decide(
-    tests: ExactTest,
-    p_value: float,
-    variance: float,
-    alpha: float,
-    tolerance: float,
-    blocked: Mask,
-    undecided: Mask,
-    z: float,
-) -> tuple[Decision, Decision]:
-    """The decision on each prompt; and on the table, from its p-value and its least variance.
-
-    A prompt that is `blocked` or `undecided` is not `scalar`, and nor is a table with one blocked.
-    The bounds on θ fail with the chance `Φ(−z)`.
-    """
-    padded = replace(jax.tree.map(rounded_up, tests), p_value=rounded_up(tests.p_value, np.nan))
-    numbers, masks = np.array([p_value, variance, alpha, tolerance, z]), (blocked, undecided)
-    each, whole = _decide(padded, numbers, *map(rounded_up, masks))
-    return jax.tree.map(lambda x: x[: len(blocked)], each), jax.tree.map(np.ndarray.item, whole)
-
-
-@on_host
-def _decide(
-    tests: ExactTest, numbers: Array, blocked: Array, undecided: Array
-) -> tuple[Decision, Decision]:
-    p_value, variance, alpha, tolerance, z = numbers
-
-    def decision(test: ExactTest, q: Array, blocked: Array) -> Decision:
-        upper = effect_bound(test, z)
-        blocked |= upper > tolerance
-        verdict = test.verdict(alpha=alpha, tolerance=tolerance, q_value=q, blocked=blocked)
-        evidence = test.effect, upper, test.p_value, q, test.z, test.too_regular
-        return Decision(verdict, *evidence)
-
-    whole = sum_tests(tests, p_value)
-    whole = replace(whole, excess_variance=jnp.maximum(whole.excess_variance, variance))
-    each = decision(tests, q_values(tests.p_value), blocked | undecided | whole.too_regular)
-    return each, decision(whole, whole.p_value, blocked.any())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from btjax import limits
-from btjax.kernels.exact_test import Decision, decide
+from btjax.kernels.decision import Decision, decide
 from btjax.kernels.prompts import PromptFit
 from btjax.notices import Notice
 from btjax.stats.estimate import Estimate, significant

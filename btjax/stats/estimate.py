@@ -8,9 +8,6 @@ import numpy as np
 import scipy
 from jaxtyping import ArrayLike, Float, Real
 
-from btjax.batching.padding import rounded_up
-from btjax.batching.program import on_host
-from btjax.evidence.multiple_testing import q_values
 from btjax.numerics import AnyArray, divide
 
 
@@ -68,8 +65,3 @@ class VoterNoise(NamedTuple):
 def significant(found: Estimate | None, alpha: float) -> bool:
     """Whether it was tested, and differs from 0."""
     return found is not None and found.p_value is not None and found.p_value <= alpha
-
-
-def padded_q_values(p_values: Float[np.ndarray, " tests"]) -> Float[np.ndarray, " tests"]:
-    """`q_values`, compiled for only a few lengths."""
-    return on_host(q_values)(rounded_up(p_values, np.nan))[: len(p_values)]

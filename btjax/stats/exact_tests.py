@@ -7,6 +7,7 @@ import numpy as np
 
 from btjax.batching.runner import Runner
 from btjax.evidence.monte_carlo import bonferroni_p, either_p, p_from_counts
+from btjax.evidence.multiple_testing import benjamini_hochberg
 from btjax.evidence.null_law import NullLaw
 from btjax.evidence.verdict import ExactTest
 from btjax.kernels.exact_test import (
@@ -20,7 +21,7 @@ from btjax.kernels.exact_test import (
 from btjax.kernels.links import link_sums
 from btjax.kernels.prompts import PromptFit
 from btjax.stats.draws import FEW, SMALL_TABLE, Draws, Statistics, blocks_for, draw, draw_few
-from btjax.stats.estimate import VoterNoise, padded_q_values
+from btjax.stats.estimate import VoterNoise
 from btjax.stats.listing import draw_from_lists, listable
 from btjax.stats.recurring_pairs import Recurring
 from btjax.table.alike import Alike
@@ -183,7 +184,7 @@ def _refine(
         square, quartic = p_from_counts(exceedances.T, count)
         # On a single cycle, the two statistics rank the tables alike.
         p_value = np.where(df > 1, bonferroni_p(square, quartic), square)
-        q_value = padded_q_values(p_value)
+        q_value = benjamini_hochberg(p_value)
         near_floor = exceedances.min(axis=1) <= np.where(q_value <= reach, _NEAR_FLOOR, 0)
         undecided = near_floor & (count > 0) & (count < enough) & (q_value > alpha)
         blocks = count // BLOCK

@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, Int
 
 from btjax.codes import Verdict
 from btjax.fitting.estimate import FALLBACK_RIDGE
-from btjax.kernels.exact_test import Decision
+from btjax.kernels.decision import Decision
 from btjax.kernels.prompts import PromptFit
 from btjax.notices import Notice
 from btjax.stats.estimate import Estimate, VoterNoise

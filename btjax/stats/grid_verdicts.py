@@ -7,7 +7,7 @@ import numpy as np
 from btjax.batching.runner import Runner
 from btjax.codes import Verdict
 from btjax.evidence.monte_carlo import monte_carlo_p
-from btjax.kernels.exact_test import Decision
+from btjax.kernels.decision import Decision
 from btjax.notices import Notice
 from btjax.numerics import divide, root
 from btjax.stats.findings import Findings, Rules

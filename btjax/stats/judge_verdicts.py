@@ -8,7 +8,7 @@ from btjax import limits
 from btjax.batching.runner import Runner
 from btjax.codes import Status, Verdict
 from btjax.evidence.effect import theta
-from btjax.kernels.exact_test import Decision
+from btjax.kernels.decision import Decision
 from btjax.kernels.prompts import PromptFit, assess_logits
 from btjax.notices import Notice
 from btjax.stats.estimate import Estimate

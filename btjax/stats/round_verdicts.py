@@ -8,7 +8,8 @@ import scipy
 from btjax.batching.runner import Runner
 from btjax.codes import Verdict
 from btjax.evidence.e_value import over_sizes
-from btjax.kernels.exact_test import CLEAR, ROWS, Decision, draw_statistics, null_law
+from btjax.kernels.decision import Decision
+from btjax.kernels.exact_test import CLEAR, ROWS, draw_statistics, null_law
 from btjax.notices import Notice
 from btjax.numerics import divide
 from btjax.stats.added_votes import extra_votes, follow_outcomes

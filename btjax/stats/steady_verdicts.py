@@ -6,7 +6,7 @@ import numpy as np
 
 from btjax.batching.runner import Runner
 from btjax.codes import Verdict
-from btjax.kernels.exact_test import Decision
+from btjax.kernels.decision import Decision
 from btjax.notices import Notice
 from btjax.stats.findings import Findings
 from btjax.stats.grid_verdicts import ROUND_GRIDS, allow_for_rounding

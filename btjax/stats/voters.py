@@ -6,8 +6,9 @@ import numpy as np
 import scipy
 from jaxtyping import Float
 
+from btjax.evidence.multiple_testing import benjamini_hochberg
 from btjax.numerics import divide
-from btjax.stats.estimate import Estimate, normal_tail, padded_q_values
+from btjax.stats.estimate import Estimate, normal_tail
 from btjax.stats.findings import Findings
 from btjax.stats.position import flips_by_voter
 from btjax.stats.self_preference import ByVoter, on_own_responses, self_preference
@@ -111,7 +112,7 @@ def _signed_root_deviance(
         score /= np.sqrt(np.maximum(dispersion, 1))
         p_value = np.where(dispersion > 1, scipy.special.stdtr(df, -score), p_value)
     shares = _share(seen, weight), _share(expected, weight)
-    return np.stack([*shares, score, padded_q_values(p_value)])
+    return np.stack([*shares, score, benjamini_hochberg(p_value)])
 
 
 def _dispersion(
