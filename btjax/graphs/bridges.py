@@ -28,8 +28,8 @@ def on_a_cycle(graph: Graph, edges: Bool[Array, " m"]) -> Bool[Array, " m"]:
     at_ends = jnp.zeros((n, 2), jnp.uint32).at[graph.head].add(bits).at[graph.tail].add(-bits)
 
     (listed,) = jnp.nonzero(forest, size=n, fill_value=m)
-    ends = (x.at[listed].get(mode="fill", fill_value=n) for x in (graph.head, graph.tail))
-    crossed = _sum_on_one_side(*ends, at_ends).any(axis=1)
+    head, tail = (x.at[listed].get(mode="fill", fill_value=n) for x in (graph.head, graph.tail))
+    crossed = _sum_on_one_side(head, tail, at_ends).any(axis=1)
     return closes.at[listed].set(crossed, mode="drop")
 
 

@@ -4,11 +4,13 @@ import itertools
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import comb, expit
 
 import btjax
+from benchmarks.cliffs import groups
 from benchmarks.synthetic import as_table, complete, dense, draw, newton
 from btjax.batching.runner import Runner
 from btjax.stats import exact_tests, pooled_verdict
@@ -99,6 +101,15 @@ def test_bundles_of_prompts_give_the_pooled_effect_of_the_prompts(triangles, mon
     assert bundled.verdict == whole.verdict == btjax.Verdict.obstructed
     assert 0 < abs(bundled.effect - whole.effect) < 0.002
     assert bundled.effect_upper == pytest.approx(whole.effect_upper, abs=0.02)
+
+
+@pytest.mark.slow
+def test_one_of_very_many_groups_gets_the_audit_that_it_would_alone():
+    frame = groups(np.random.default_rng(0), 100)
+    among = btjax.audit(frame, by="part")["7"]
+    alone = btjax.audit(frame[frame.part == 7].drop(columns="part"))
+    assert among.summary.p_value == alone.summary.p_value
+    pd.testing.assert_frame_equal(among.to_frame(), alone.to_frame(), atol=1e-6)
 
 
 def test_every_batch_of_prompts_keeps_its_own_names():
