@@ -1,8 +1,18 @@
+from dataclasses import asdict, replace
+
+import jax
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks.simulations import STUDIES
+from benchmarks.simulations.clusters import EQUAL
+from benchmarks.simulations.dependence import SCALAR
 from benchmarks.simulations.rows import FEWEST_TRIALS, at_most, covers, false_alarms, rate, rejects
+from benchmarks.synthetic import as_frame, cast, complete
+from benchmarks.tables import as_read
+from btjax.io.options import as_options
+from btjax.workflows.read import tables_of
 
 QUICK = {
     "level": dict(prompts=20 * FEWEST_TRIALS),
@@ -67,6 +77,8 @@ QUICK = {
     "few_draws": dict(sets=FEWEST_TRIALS, designs=["θ just beyond the tolerance"]),
     "few_draws_power": dict(sets=5),
     "like_prompts": dict(sets=FEWEST_TRIALS),
+    "sparse_boards": dict(designs=["a season of knockouts", "equal scripts, 12 adaptive rounds"]),
+    "graded_head_to_head": dict(sets=FEWEST_TRIALS),
 }
 
 
@@ -77,6 +89,32 @@ def test_study(name):
     print(*rows, sep="\n")
     assert rows
     assert [row for row in rows if not row.met] == []
+
+
+def _frames():
+    rng = np.random.default_rng(0)
+    counts = cast(rng, complete(12), rng.normal(size=(11, 66)), 6)
+    yield counts, None
+    yield counts.assign(x=rng.normal(size=len(counts))), "x"
+    yield as_frame(complete(4), p_a=rng.random((11, 6)).round(1)), None
+    yield EQUAL["one pair mostly ties"](rng), "longer"
+    yield EQUAL["six voters link two groups"](rng), None
+    for name in "both orders and copies", "ties", "tie-breakers, no names":
+        yield SCALAR[name](rng), None
+
+
+@pytest.mark.parametrize(("frame", "covariate"), list(_frames()))
+def test_a_study_gets_the_table_that_reading_gives(frame, covariate):
+    def fields(table):
+        return asdict(replace(table, origin=None, notices=[x.code for x in table.notices]))
+
+    (read,) = tables_of(frame, as_options({}, covariates=covariate)).values()
+    quick = as_read(frame, covariate)
+    assert quick.origin.covariates() == read.origin.covariates()
+    for x, y in zip(*(jax.tree.leaves_with_path(fields(x)) for x in (quick, read)), strict=True):
+        assert x[0] == y[0]
+        same = assert_allclose if np.asarray(y[1]).dtype == float else assert_array_equal
+        same(x[1], y[1], err_msg=str(x[0]))
 
 
 def test_twice_the_claimed_error_rate_fails():

@@ -22,6 +22,7 @@ from benchmarks.simulations import (
     probing,
     ranking,
     rounds,
+    seasons,
 )
 from benchmarks.simulations.rows import Row
 
@@ -85,5 +86,7 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         large.few_draws,
         large.few_draws_power,
         large.like_prompts,
+        seasons.sparse_boards,
+        seasons.graded_head_to_head,
     )
 }

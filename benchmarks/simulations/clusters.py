@@ -16,6 +16,7 @@ from benchmarks.electorates import (
 )
 from benchmarks.simulations.rows import Row, covers, false_alarms, share
 from benchmarks.synthetic import complete, dense, draw
+from benchmarks.tables import as_read
 from btjax import Verdict
 
 Rng = np.random.Generator
@@ -91,7 +92,9 @@ def clustered_intervals(
     """Every true reward is 0. The bootstrap is run on the designs that have four or twenty."""
     for name in designs:
         draws = 100 * name.startswith(("4", "20"))
-        boards = [btjax.leaderboard(EQUAL[name](rng), bootstrap=draws) for _ in range(sets)]
+        boards = [
+            btjax.leaderboard(as_read(EQUAL[name](rng)), bootstrap=draws) for _ in range(sets)
+        ]
         columns = {x: [[getattr(i, x) for i in board.items] for board in boards] for x in _ENDS}
         lower, upper, first, last, best = (np.array(columns[x], float) for x in _ENDS)
         yield false_alarms(f"{name}: intervals that miss", 1 - covers(lower, 0, upper))
@@ -105,12 +108,12 @@ def false_cycles(rng: Rng, sets: int = 200, designs: Collection[str] = NO_CYCLES
     for name in designs:
         frames = [NO_CYCLES[name](rng) for _ in range(sets)]
         covariates = "longer" if "covariate" in name else None
-        effects = [btjax.leaderboard(x, covariates=covariates).cyclic_effect for x in frames]
+        effects = [btjax.leaderboard(as_read(x, covariates)).cyclic_effect for x in frames]
         yield false_alarms(
             f"{name}: cycles claimed", [1 - covers(x.lower, 0, x.upper) for x in effects]
         )
         if "unlike" in name:
-            pooled = [btjax.audit(x).summary.pooled.verdict for x in frames]
+            pooled = [btjax.audit(as_read(x)).summary.pooled.verdict for x in frames]
             yield false_alarms(f"{name}: pooled obstructed", np.equal(pooled, Verdict.obstructed))
 
 
@@ -123,7 +126,7 @@ def shared_effect(rng: Rng, sets: int = 200) -> Iterator[Row]:
     truth = strangers(rng, np.log(chance / (1 - chance)), 6, 1).effect()
     voters = (strangers(rng, draw(rng, edges, 1, 40).logits + swirl, 6, 4) for _ in range(sets))
     frames = [x.frame(rng, 0.7).drop(columns="voter") for x in voters]
-    effects = [btjax.leaderboard(x).cyclic_effect for x in frames]
+    effects = [btjax.leaderboard(as_read(x)).cyclic_effect for x in frames]
     lower, upper = np.transpose([(x.lower, x.upper) for x in effects])
     yield false_alarms(f"θ = {truth:.2f}: not covered", 1 - covers(lower, truth, upper))
     yield share(f"θ = {truth:.2f}: cycles claimed", lower > 0, 0.8)
@@ -132,7 +135,7 @@ def shared_effect(rng: Rng, sets: int = 200) -> Iterator[Row]:
 def false_effects(rng: Rng, sets: int = 200) -> Iterator[Row]:
     """Neither position nor length matters, though length goes with the item, and so with tastes."""
     frames = (EQUAL["20 prompts and 20 voters"](rng) for _ in range(sets))
-    effects = [btjax.leaderboard(x, position=True, covariates="longer").effects for x in frames]
+    effects = [btjax.leaderboard(as_read(x, "longer"), position=True).effects for x in frames]
     for name in "position", "longer":
         missed = [1 - covers(x[name].lower, 0, x[name].upper) for x in effects]
         yield false_alarms(f"{name}: intervals that miss", missed)

@@ -23,6 +23,7 @@ from benchmarks.electorates import (
 )
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, share
 from benchmarks.synthetic import complete, draw
+from benchmarks.tables import as_read
 from btjax import Verdict
 from btjax.results.summary import Summary
 
@@ -105,7 +106,8 @@ CYCLIC: dict[str, Callable[[Rng], Electorate]] = {
 
 
 def _summary(rng: Rng, frame: pd.DataFrame, **settings: float) -> Summary:
-    return btjax.audit(frame, seed=int(rng.integers(2**31)), **settings).summary
+    table = as_read(frame) if "a" in frame else frame
+    return btjax.audit(table, seed=int(rng.integers(2**31)), **settings).summary
 
 
 def scalar_voters(rng: Rng, sets: int = 200, designs: Collection[str] = SCALAR) -> Iterator[Row]:
@@ -161,7 +163,7 @@ def habits(rng: Rng, sets: int = 200) -> Iterator[Row]:
     for _ in range(sets):
         frame = rankers(rng, 12, 6, 12).frame(rng)
         frame.loc[(frame.voter == 0) & (rng.random(len(frame)) < 0.6), "winner"] = "tie"
-        voters = btjax.audit(pd.concat([frame, reversed_sides(frame)])).voters
+        voters = btjax.audit(as_read(pd.concat([frame, reversed_sides(frame)]))).voters
         flagged.append(at_most([x.q_value for x in voters], 0.05).max())
         frame = _independent(rng, 30, 6, 10).frame(rng).drop(columns="voter")
         copies.append(
@@ -183,7 +185,7 @@ def partial_judges(rng: Rng, sets: int = 200) -> Iterator[Row]:
         logits = draw(rng, edges, 1, 60).logits[..., None] + own
         rounds = (Electorate(edges, rng.logistic(logits) > 0, logits) for _ in range(2))
         frame = pd.concat([x.frame(rng) for x in rounds])
-        voters = btjax.audit(frame.assign(voter="r" + frame.voter.astype(str))).voters
+        voters = btjax.audit(as_read(frame.assign(voter="r" + frame.voter.astype(str)))).voters
         lower = {x.name: x.self_preference.lower for x in voters}
         fair.append(lower["r0"])
         vain.append(lower["r1"])
@@ -201,7 +203,7 @@ FAIR = {
 def fair_judges(rng: Rng, sets: int = 200, designs: Collection[str] = FAIR) -> Iterator[Row]:
     """The judge's own model wins more often with it than with people, but not for being its own."""
     for name in designs:
-        audits = (btjax.audit(with_own_judge(rng, 100, **FAIR[name])) for _ in range(sets))
+        audits = (btjax.audit(as_read(with_own_judge(rng, 100, **FAIR[name]))) for _ in range(sets))
         lower = [x.self_preference.lower for a in audits for x in a.voters if x.name == "r0"]
         yield false_alarms(f"{name}: accused", 1 - at_most(lower, 0))
 

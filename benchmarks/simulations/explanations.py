@@ -8,6 +8,7 @@ from scipy.special import expit
 import btjax
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rejects, share
 from benchmarks.synthetic import as_frame, cast, cast_table, complete, draw
+from benchmarks.tables import as_read
 from btjax.results.summary import SharedCycles, Voter
 
 _PAIRS = complete(5)
@@ -19,9 +20,8 @@ def position(rng: np.random.Generator, sets: int = 20) -> Iterator[Row]:
     errors = []
     for _ in range(sets):
         logits = draw(rng, _PAIRS, 1, 2000).logits
-        summary = btjax.audit(
-            cast(rng, _BOTH_ORDERS, np.hstack([logits, -logits]) + 0.8, 1)
-        ).summary
+        frame = cast(rng, _BOTH_ORDERS, np.hstack([logits, -logits]) + 0.8, 1)
+        summary = btjax.audit(as_read(frame)).summary
         errors.append(
             [summary.position.estimate - 0.8, summary.adjusted.effects["position"].estimate - 0.8]
         )
@@ -32,19 +32,15 @@ def position(rng: np.random.Generator, sets: int = 20) -> Iterator[Row]:
 def adjusted(rng: np.random.Generator, sets: int = 200) -> Iterator[Row]:
     """Where each pair always has one order, a position effect alone makes cycles. So can style."""
     style = rng.normal(size=(100, len(_PAIRS)))
-    for name, design, model in (
-        ("position", 1, dict(position=True)),
-        ("a covariate", style, dict(covariates="x")),
-    ):
+    for name, design, covariate in (("position", 1, None), ("a covariate", style, "x")):
         for cyclic in (0, 0.7):
             found = []
             for _ in range(sets if cyclic == 0 else sets // 10):
                 frame = cast(
                     rng, _PAIRS, draw(rng, _PAIRS, 1, 100, cyclic).logits + 0.8 * design, 6
                 )
-                summary = btjax.audit(
-                    frame.assign(x=style.ravel()), seed=int(rng.integers(2**31)), **model
-                ).summary
+                table, seed = as_read(frame.assign(x=style.ravel()), covariate), rng.integers(2**31)
+                summary = btjax.audit(table, seed=int(seed), position=not covariate).summary
                 (effect,) = summary.adjusted.effects.values()
                 found.append(
                     (summary.p_value, summary.adjusted.p_value, effect.lower, effect.upper)
@@ -93,7 +89,7 @@ def voters(rng: np.random.Generator, sets: int = 200) -> Iterator[Row]:
             votes.append([rows, won[rows], np.full(len(rows), v)])
         rows, won, voter = np.hstack(votes)
         frame = blank.iloc[rows].assign(winner=np.where(won, "a", "b"), voter=voter)
-        return {voter.name: voter for voter in btjax.audit(frame).voters}
+        return {voter.name: voter for voter in btjax.audit(as_read(frame)).voters}
 
     alike = [audit(np.ones(45), 0) for _ in range(sets)]
     flagged = rejects([[x.q_value for x in each.values()] for each in alike])

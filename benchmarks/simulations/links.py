@@ -10,6 +10,7 @@ from scipy.special import expit, logit, ndtr
 import btjax
 from benchmarks.simulations.rows import Row, covers, false_alarms, rejects, share
 from benchmarks.synthetic import as_frame, cast_table, complete, dense, draw
+from benchmarks.tables import as_read
 from btjax import Verdict
 from btjax.results.summary import Summary
 
@@ -84,7 +85,7 @@ NOISY: dict[str, tuple[Callable[[Rng, np.ndarray], np.ndarray], float]] = {
 def _judged(rng: Rng, sets: int, link: Link, cyclic: float, **settings: bool) -> list[Summary]:
     """Audits of 20 prompts' probabilities, each pair in one order."""
     frames = (as_frame(_PAIRS, p_a=link(_gaps(rng, 20, cyclic))) for _ in range(sets))
-    return [btjax.audit(frame, **settings).summary for frame in frames]
+    return [btjax.audit(as_read(frame), **settings).summary for frame in frames]
 
 
 def noisy_judges(rng: Rng, sets: int = 200, designs: Collection[str] = NOISY) -> Iterator[Row]:

@@ -24,7 +24,7 @@ _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(21)
 def intervals(rng: np.random.Generator, sets: int = 400) -> Iterator[Row]:
     """The truth is the fit to the mean score of each pair, over all prompts that could be drawn.
 
-    A set has no intervals if some item never wins or never loses, which is rare here.
+    A set is left out if some item never wins or never loses, which is rare here.
     """
     edges = complete(_ITEMS)
     B = dense(edges)
@@ -60,7 +60,7 @@ def intervals(rng: np.random.Generator, sets: int = 400) -> Iterator[Row]:
             table.counts[:, 0, 2] = counts[..., 2].ravel()
             items = btjax.leaderboard(table, tie_model=tie_model).items
             truth = (truth - truth.mean())[[int(item.name) for item in items]]
-            withheld.append(all(x.se is None for x in items))
+            withheld.append(any(x.se is None for x in items))
             if withheld[-1]:
                 continue
             places = 1 + np.sum(truth > truth[:, None], axis=1)
@@ -69,7 +69,7 @@ def intervals(rng: np.random.Generator, sets: int = 400) -> Iterator[Row]:
             )
             covered.append(covers(lower, truth, upper))
             ranks.append(covers(best, places, worst).min())
-        yield rate(f"{name}: no intervals", withheld, most=0.02)
+        yield rate(f"{name}: left out", withheld, most=0.02)
         if pooled:
             yield rate(f"{name}: rewards covered", covered, most=0.9)
         else:

@@ -1,18 +1,20 @@
 """`btjax audit`."""
 
 from enum import StrEnum
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 from btjax.cli import options
-from btjax.cli.console import inputs, show, title_of, working
+from btjax.cli.console import inputs, show, title_of, working, write_page
 from btjax.cli.options import (
     AsJson,
     By,
     Covariates,
     Files,
     Independent,
+    Report,
     Round,
     Seed,
     Target,
@@ -38,7 +40,6 @@ def _verdicts(help: str) -> Any:
 
 Alpha = Annotated[float, typer.Option(help="The rate of false alarms to allow.")]
 FailOn = Annotated[Verdicts, _verdicts("Exit with 1 if this is the table's verdict.")]
-Report = Annotated[Target, writes("a page to read or send", "FILE.html")]
 
 
 @options.reads_a_table
@@ -65,7 +66,7 @@ def audit_command(
     keep: Annotated[Verdicts, _verdicts("Write only prompts with this verdict.")] = None,
     **reading: Any,
 ) -> None:
-    """Say, for every prompt in FILE, whether a scalar reward represents its preferences.
+    """Say, for every prompt in FILE, whether one number per response explains its preferences.
 
     The columns prompt, a, b and one of winner, wins_a with wins_b, or p_a are recognised, and so
     are the layouts of most public data sets. The options map any other table.
@@ -87,12 +88,11 @@ def audit_command(
         )
         for table, target in targets.items():
             if target:
+                progress(f"Writing {table}", 1, 2)
                 result.write(target, table, keep=[x.value for x in keep or () if table != "voters"])
-        if report:
-            from btjax.report.page import write_report  # Only this needs matplotlib.
-
-            write_report(result, report)
-    show(result, render if by is None else render_groups, title_of(found), as_json)
+        write_page(result, report, progress)
+    shown = partial(render, reported=bool(report)) if by is None else render_groups
+    show(result, shown, title_of(found), as_json)
     audits = [result] if by is None else result.values()
     if any(each.summary.verdict.name in (fail_on or ()) for each in audits):
         raise typer.Exit(1)

@@ -71,6 +71,15 @@ def show(result: Any, render: Callable[[Any, str, int], str], title: str, as_jso
         typer.echo(render(result, title, min(max(shutil.get_terminal_size().columns, 60), 100)))
 
 
+def write_page(result: Any, path: Path | None, progress: runner.Progress) -> None:
+    """That of `--report`, if it was given."""
+    if path:
+        progress("Writing the page", 1, 2)
+        from btjax.report.page import write_report  # Only this needs Jinja2 and matplotlib.
+
+        write_report(result, path)
+
+
 def title_of(files: list[Path]) -> str:
     """What a report calls its input."""
     return files[0].name + f" and {len(files) - 1:,} more" * (len(files) > 1)

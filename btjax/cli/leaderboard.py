@@ -1,18 +1,20 @@
 """`btjax leaderboard`."""
 
 from enum import StrEnum
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 from btjax.cli import options
-from btjax.cli.console import inputs, show, title_of, working
+from btjax.cli.console import inputs, show, title_of, working, write_page
 from btjax.cli.options import (
     AsJson,
     By,
     Covariates,
     Files,
     Independent,
+    Report,
     Seed,
     Target,
     option,
@@ -26,6 +28,7 @@ Scales = StrEnum("Scales", ["logit", "elo"])
 Position = Annotated[bool, option("--position", "Fit the first position's advantage.", "")]
 Firth = Annotated[bool, option("--firth", "Keep unbeaten items' rewards finite.", "")]
 Cluster = Annotated[list[str] | None, option("--cluster", "Cluster by this, not by prompt.")]
+_VERSUS = "Give it twice, to ask whether the first is better than the second."
 _SWAPS = "Find the votes that hold the top N gaps open."
 
 
@@ -44,18 +47,25 @@ def leaderboard_command(
     independent: Independent = False,
     bootstrap: Annotated[int, typer.Option(metavar="N", help="Also refit N resamples.")] = 0,
     swaps: Annotated[int, typer.Option(metavar="N", help=_SWAPS)] = 0,
+    min_votes: Annotated[int, typer.Option(metavar="N", help="List only items with N votes.")] = 0,
+    top: Annotated[int | None, option("--top", "List only the first N items.", "N")] = None,
+    versus: Annotated[list[str] | None, option("--versus", _VERSUS, "NAME")] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
+    report: Report = None,
     output: Annotated[Target, writes("the table of items")] = None,
     **reading: Any,
 ) -> None:
     """Rank the names in FILE, with its prompts pooled, and say how far to trust the ranking."""
-    with working() as progress, inputs(files, output) as found:
+    with working() as progress, inputs(files, output, page=report) as found:
         model = dict(tie_model=tie_model.value, position=position, ridge=ridge, firth=firth)
         columns = dict(by=by, covariates=covariates, cluster=cluster, independent=independent)
         extras = dict(reference=reference, scale=scale.value, bootstrap=bootstrap, swaps=swaps)
-        settings: dict[str, Any] = model | columns | extras | reading
+        listing = dict(min_votes=min_votes, top=top, versus=versus or None)
+        settings: dict[str, Any] = model | columns | extras | listing | reading
         result = leaderboard(found, seed=seed, progress=progress, **settings)
         if output:
             result.write(output)
-    show(result, render_board if by is None else render_boards, title_of(found), as_json)
+        write_page(result, report, progress)
+    shown = partial(render_board if by is None else render_boards, reported=bool(report))
+    show(result, shown, title_of(found), as_json)

@@ -1,6 +1,7 @@
 """The `btjax` command, and its demo."""
 
 import tempfile
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -34,7 +35,7 @@ _VERSION = typer.Option("--version", callback=_print_version, help="Print the ve
 
 @app.callback()
 def main(_: Annotated[bool, _VERSION] = False) -> None:
-    """Test whether one scalar reward per response explains pairwise preferences."""
+    """Test whether one number per response explains pairwise preferences."""
 
 
 app.command("audit", cls=Command)(audit_command)
@@ -51,5 +52,6 @@ def demo(save: Annotated[Target, _SAVE] = None, as_json: AsJson = False) -> None
         path = save or Path(folder, "demo.csv")
         write_demo(path)
         result = audit(path, progress=progress)
-    show(result, render, "simulated demo", as_json)
-    typer.echo(about_the_demo(save), err=as_json)
+    show(result, partial(render, demo=not save), "simulated demo", as_json)
+    if as_json:
+        typer.echo(about_the_demo(save), err=True)

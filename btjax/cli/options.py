@@ -30,6 +30,7 @@ Independent = Annotated[bool, option("--independent", _INDEPENDENT, "")]
 _ROUND = "The round's number or date, if you looked at the votes between rounds."
 Round = Annotated[str | None, option("--round", _ROUND)]
 Target = Path | None
+Report = Annotated[Target, writes("a page to read or send", "FILE.html")]
 
 _ONE, _MANY = str | None, list[str] | None
 _READING = dict(

@@ -4,14 +4,15 @@ import contextlib
 import os
 import pkgutil
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from btjax.cli.audit import Alpha, FailOn, Report, Tolerance
-from btjax.cli.console import inputs, show, working
-from btjax.cli.options import AsJson, Seed, option
+from btjax.cli.audit import Alpha, FailOn, Tolerance
+from btjax.cli.console import inputs, show, working, write_page
+from btjax.cli.options import AsJson, Report, Seed, option
 from btjax.errors import InputError, quoted
 from btjax.report.terminal import render
 from btjax.workflows.judge import Judge
@@ -47,11 +48,8 @@ def probe_command(
         inputs(files, page=report) as found,
     ):
         result = probe(_load(judge), found, budget=budget, log=log, progress=progress, **settings)
-        if report:
-            from btjax.report.page import write_report  # Only this needs matplotlib.
-
-            write_report(result, report)
-    show(result, render, log.name, as_json)
+        write_page(result, report, progress)
+    show(result, partial(render, reported=bool(report)), log.name, as_json)
     if result.summary.verdict.name in (fail_on or ()):
         raise typer.Exit(1)
 

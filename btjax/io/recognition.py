@@ -132,9 +132,11 @@ def _what_is_missing(header: Sequence[str], options: Options) -> str:
     if options.layout or len(_families(options)) > 1:
         lacking = " or ".join(map(quoted, _lacking(nearest, header, given)))
         flags = "--a and --b" if "prompt" not in nearest.required else "--prompt, --a and --b"
+        cause = f"There is no column {lacking}; {has}."
+        if not options.layout:
+            cause = f"The columns fit no known layout: {has}, and no column {lacking}."
         return (
-            f"There is no column {lacking}; {has}. Name the columns with {flags}, and "
-            f"{_OUTCOME_FLAGS}{always}."
+            f"{cause} Name the columns with {flags}, and {_OUTCOME_FLAGS}{always}."
         ) + f" For ballots, give {_BALLOT_FLAGS}." * (not options.layout)
     needs = {
         "a": ("the first response", "--a"),

@@ -1,4 +1,4 @@
-"""Pairs that close no cycle, in plain words: what they still show, and how to test them."""
+"""Pairs that close no cycle, in plain words: what they still show."""
 
 import shlex
 
@@ -8,9 +8,7 @@ from btjax.report.text import short
 from btjax.results.audit import Audit
 from btjax.stats.acyclic import Acyclic
 from btjax.stats.estimate import Estimate
-from btjax.stats.steadiness import ALL_REPEATS
 
-_PROBED_PROMPTS, _PROBED_RESPONSES = 50, 4
 _ENOUGH_VOTES = 100  # With fewer, it is plain why a share is missing.
 
 
@@ -37,7 +35,7 @@ def still_shown(audit: Audit) -> list[tuple[str, str]]:
 
 
 def _share(found: Estimate) -> str:
-    return f"{found.estimate:.0%} ({found.lower:.0%} to {found.upper:.0%})"
+    return f"{found.estimate:.0%} (95% interval: {found.lower:.0%} to {found.upper:.0%})"
 
 
 def _repeats(audit: Audit, found: Acyclic) -> str:
@@ -79,30 +77,7 @@ def _models(audit: Audit, found: Acyclic) -> str:
     if pooled is None or found.models < 3:
         return ""
     if pooled.verdict == Verdict.unidentifiable:
-        return f"{recur}, but close no cycle even as one graph. btjax leaderboard ranks them."
+        return f"{recur}, but close no loop even across them. btjax leaderboard ranks them."
     if pooled.reason:
         return f"{recur}, but cycles among them were not tested. {pooled.reason}"
     return f"{recur}, so Pooled tests for cycles among them. btjax leaderboard ranks them."
-
-
-def how_to_test(audit: Audit, found: Acyclic) -> str:
-    """The call that would close cycles. Empty if the table is one graph, as by a lost prompt."""
-    summary = audit.summary
-    if summary.prompts == 1:
-        return ""
-    larger = summary.prompts - found.single_pairs >= min(summary.prompts / 2, _PROBED_PROMPTS)
-    if larger and found.suggest_budget:
-        return (
-            f"Compare pairs that close cycles: btjax suggest FILE --budget {found.suggest_budget} "
-            "lists them, given the same column flags."
-        )
-    if larger:
-        return ""
-    prompts = min(summary.prompts, _PROBED_PROMPTS)
-    budget = prompts * _PROBED_RESPONSES * (_PROBED_RESPONSES - 1) + ALL_REPEATS
-    return (
-        f"Two responses cannot close a cycle. To test a judge, list {_PROBED_RESPONSES} for each "
-        f"of {prompts} prompts as prompt, response, text, and run: btjax probe responses.csv "
-        f"--judge module:function --budget {budget} --log log.csv. To test people, have them "
-        "compare a third response with one of the two, and btjax suggest lists the rest."
-    )

@@ -10,12 +10,18 @@ from btjax.results.summary import Summary, Voter
 from btjax.stats.estimate import significant
 from btjax.stats.reward_model import ModelScore
 
+_POOLED = {
+    Verdict.scalar: "one score for each name fits",
+    Verdict.obstructed: "no scores for the names fit",
+    Verdict.inconclusive: "cycles are neither shown nor ruled out",
+}
+
 
 def explanations(audit: Audit) -> list[tuple[str, str]]:
     summary, alpha = audit.summary, audit.settings.alpha
     return [
         ("Order", _order(summary, len(audit.voters))),
-        ("Link", _link(summary, alpha)),
+        ("Guessing", _link(summary, alpha)),
         ("Adjusted", _adjusted(summary)),
         ("Shared", _shared(summary)),
         *still_shown(audit),
@@ -65,8 +71,8 @@ def _order(summary: Summary, voters: int) -> str:
     flips = summary.flips
     if flips is None or flips.pairs < 20:
         return ""
-    who = "a voter's verdict" if voters else "the verdict"
-    return f"swapping it reverses {who} on {flips.rate:.0%} of {flips.pairs:,} pairs."
+    who = "a voter's choice" if voters else "the choice"
+    return f"swapping the sides reverses {who} on {flips.rate:.0%} of {flips.pairs:,} pairs."
 
 
 def _link(summary: Summary, alpha: float) -> str:
@@ -80,12 +86,12 @@ def _link(summary: Summary, alpha: float) -> str:
     if not guessing.explains:
         shared = summary.shared_cycles and summary.shared_cycles.witness
         return "" if shared else "these votes cannot tell cycles from guessing."
-    cause = "a curve other than the logistic one"
+    cause = "another curve from scores to odds"
     if guessing.p_value is not None and guessing.p_value <= alpha:
         share = f"{guessing.lower or 0:.0%} to {guessing.upper or 0:.0%}"
         cause = f"guesses on about {guessing.estimate:.0%} of the votes ({share})"
     if summary.ties is None and guessing.estimate > 0:
-        cause = "a judge that saturates"
+        cause = "a judge that is never quite certain"
     return f"no cycle is detected beyond what {cause} would explain."
 
 
@@ -93,15 +99,15 @@ def _adjusted(summary: Summary) -> str:
     if (adjusted := summary.adjusted) is None:
         return ""
     effects = ", ".join(
-        f"{short(name)} ({f'{x.estimate:+.3g}' if x else 'absorbed by the rewards'})"
+        f"{short(name)} ({f'{x.estimate:+.3g} in log-odds' if x else 'absorbed by the scores'})"
         for name, x in adjusted.effects.items()
     )
     if adjusted.effect is None:
-        return f"for {effects}, nothing is left to test."
-    found = f"cycles remain, of effect {adjusted.effect:.2f}"
+        return f"allowing for {effects}, nothing is left to test."
+    found = f"cycles remain, of size {adjusted.effect:.2f}"
     found = found if adjusted.verdict == Verdict.obstructed else "no cycle is detected"
     p_value = "" if adjusted.p_value is None else f" ({p_figure(adjusted.p_value)})"
-    return f"for {effects}, {found}{p_value}."
+    return f"allowing for {effects}, {found}{p_value}."
 
 
 def _shared(summary: Summary) -> str:
@@ -116,12 +122,13 @@ def _pooled(summary: Summary) -> str:
     pooled = summary.pooled
     if pooled is None or pooled.reason or pooled.verdict == Verdict.unidentifiable:
         return ""
-    size = "" if pooled.effect is None else f", effect {pooled.effect:.2f}"
+    size = "" if pooled.effect is None else f", size {pooled.effect:.2f}"
     shared = summary.shared_cycles and summary.shared_cycles.witness
     explained = summary.verdict == Verdict.obstructed or shared or summary.adjusted
     made = pooled.verdict == Verdict.obstructed and not explained
-    finding = f"as one graph{', unadjusted' * bool(summary.adjusted)}: {pooled.verdict.name}{size}."
-    return finding + " Pooling alone can make cycles." * made
+    merged = f"with all prompts merged{', and not adjusted' * bool(summary.adjusted)}"
+    finding = f"{merged}, {_POOLED[pooled.verdict]} ({pooled.verdict.name}{size})."
+    return finding + " Merging alone can make cycles." * made
 
 
 def _voters(voters: list[Voter], alpha: float) -> str:
@@ -129,9 +136,10 @@ def _voters(voters: list[Voter], alpha: float) -> str:
     if len(voters) < 2 or voters[0].score is None:
         return ""
     worst = voters[0]
-    fit = f"{short(worst.name, 20)}, against the fit on {worst.against:.0%}"
-    fit += f" of {counted(round(worst.votes), 'vote')}"
-    fit += f" ({worst.expected:.0%} expected)"
-    if poor:
-        return f"{len(poor):,} of {len(voters):,} fit badly; worst is {fit}."
-    return f"none is shown to fit badly; the worst is {fit}."
+    if not poor:
+        return f"none of {len(voters):,} is shown to disagree with the scores beyond chance."
+    return (
+        f"{len(poor):,} of {len(voters):,} disagree with the scores beyond chance. The worst is "
+        f"{short(worst.name, 20)}, on {worst.against:.0%} of {counted(round(worst.votes), 'vote')} "
+        f"({worst.expected:.0%} expected)."
+    )

@@ -2,50 +2,130 @@
 
 from collections.abc import Mapping
 from numbers import Real
+from typing import Any
 
+from btjax.codes import Verdict
 from btjax.errors import counted
+from btjax.notices import Notice
+from btjax.report.answers import CAN_I_USE, HOW_SURE, WHAT_NEXT
+from btjax.report.commands import Step, command, conditions
 from btjax.report.explanations import model_score
-from btjax.report.text import aligned, figure, how_read, labelled, short
+from btjax.report.next_step import again
+from btjax.report.priorities import in_order, on_screen
+from btjax.report.text import (
+    Paragraphs,
+    Questions,
+    aligned,
+    answered,
+    figure,
+    how_read,
+    labelled,
+    screen,
+    short,
+)
 from btjax.results.audit import Audit
 from btjax.stats.estimate import Estimate
 
+_NAMED = 8
+_ANSWERS = {
+    Verdict.obstructed: "No for {}: there are cycles, as in rock, paper, scissors, which no scores "
+    "can fit.",
+    Verdict.scalar: "Yes for {}, on the pairs that could be tested.",
+    Verdict.inconclusive: "Not known for {}: cycles, which no scores could fit, are neither shown "
+    "nor ruled out.",
+    Verdict.unidentifiable: "The data cannot tell for {}: no comparisons form a loop.",
+}
+_COLUMNS = {
+    "p": "how often chance alone would give this much misfit.",
+    "size": "how far cycles move the log-odds of a pair (the effect); 0.2 is 55–45.",
+    "prompts": "how many of them show cycles by themselves.",
+    "position": "the log-odds that being shown first is worth; +1 makes 73–27 of 50–50.",
+    "flips": "how often swapping the order reverses the winner.",
+    "agrees": "how often it names the same winner as the other groups.",
+    "favours itself": "how many more of 100 votes it gives its own responses than others do.",
+}
 _UNITS = {"vote": "independent votes", "voter": "independent voters", None: "exact probabilities"}
 
 
 def render_groups(audits: Mapping[str, Audit], title: str, width: int = 80) -> str:
-    """The tables, and then each warning once, with the groups that it concerns."""
-    first = next(iter(audits.values()))
-    settings, columns = first.settings, how_read(first._origin)
+    """The answers, with each warning once; and then the tables."""
+    origin = next(iter(audits.values()))._origin
     votes = round(sum(audit.summary.votes for audit in audits.values()))
     ballots = sum(audit.summary.ballots or 0 for audit in audits.values())
     size = counted(ballots, "ballot") if ballots else counted(votes, "comparison")
     size = f"{size} in {counted(len(audits), 'group')}"
-    units = sorted({_UNITS[audit.summary.unit] for audit in audits.values()})
-    assumes = " or ".join(units) + ", by group" * (len(units) > 1) + "."
-    above = ("Data", f"{title}: {size}"), ("Columns", columns), ("Assumes", assumes)
+    asked, step, asides = questions(audits)
     verdicts, *habits = side_by_side(audits, width - 62)
-    tables = ["\n".join([*rows, ""]) for rows in (aligned(verdicts, (0, 1)), *map(aligned, habits))]
-
-    below, warned = [], {}
+    below = column_meanings([verdicts, *habits])
     for name, audit in audits.items():
         if score := model_score(audit.summary.scores):
             below.append(("Model", f"{short(name)}: {score}"))
+    return screen(
+        labelled([("Data", f"{title}: {size}"), ("Columns", how_read(origin))], width),
+        *answered(asked, command(origin, step), width),
+        aligned(verdicts, (0, 1)),
+        *map(aligned, habits),
+        labelled([*below, *(("Note", aside) for aside in asides)], width),
+    )
+
+
+def questions(
+    audits: Mapping[str, Audit], whole: bool = False
+) -> tuple[Questions, Step, list[str]]:
+    """The three of an audit; the next step; and the warnings that are only asides."""
+    units = sorted({_UNITS[audit.summary.unit] for audit in audits.values()})
+    assumes = f"This assumes {' or '.join(units)}{', by group' * (len(units) > 1)}."
+    warnings, asides = on_screen(*_warnings(audits), whole)
+    name = max(audits, key=lambda name: _fault(audits[name]))
+    advice = f"Look at one group in full, such as {short(name)}:"
+    step = again(audits[name], advice, where=conditions(audits[name]._origin, name))
+    asked = [(CAN_I_USE, [_tally(audits)]), (HOW_SURE, [assumes, *warnings]), (WHAT_NEXT, [advice])]
+    return asked, step, asides
+
+
+def _tally(audits: Mapping[str, Audit]) -> str:
+    """The groups that have each verdict."""
+    parts = []
+    for verdict, answer in _ANSWERS.items():
+        if names := [short(x, 20) for x, y in audits.items() if y.summary.verdict == verdict]:
+            who = ", ".join(names) if len(names) <= _NAMED else counted(len(names), "group")
+            parts.append(answer.format(f"{who} ({verdict.name})"))
+    return " ".join(parts)
+
+
+def _fault(audit: Audit) -> tuple[float, float]:
+    """How strong its cycles are, and then its position effect."""
+    found = audit.summary
+    cycles = (found.effect or 1e-9) * (found.verdict == Verdict.obstructed)
+    return cycles, abs(found.position.estimate) if found.position else 0.0
+
+
+def column_meanings(tables: list[list[tuple[str, ...]]]) -> Paragraphs:
+    """Of those that hold any figure."""
+    used = [x for table in tables for x, *cells in zip(*table, strict=True) if set(cells) != {"–"}]
+    return [(heading.split()[0], _COLUMNS[heading]) for heading in used if heading in _COLUMNS]
+
+
+def _warnings(audits: Mapping[str, Audit]) -> tuple[list[Notice], list[str]]:
+    """Those that differ only in their figures are given once, with the first group's."""
+    warned: dict[Any, tuple[Notice, str, list[str]]] = {}
+    for name, audit in audits.items():
         for notice, warning in zip(audit._notices, audit.summary.warnings, strict=True):
-            # Warnings that differ only in their figures are given once, with the first group's.
             kind = notice.code, str([x for x in notice.values.values() if not isinstance(x, Real)])
-            warned.setdefault(kind, (warning, []))[1].append(short(name))
-    for warning, (first, *others) in warned.values():
-        likewise = f" Likewise {', '.join(others[:8])}{', …' * (len(others) > 8)}."
-        below.append(("Warning", f"{first}: {warning}{likewise if others else ''}"))
-    column = short(settings.columns["by"][0])
-    below.append(("Next", f"--where {column}=NAME in place of --by shows one group in full."))
-    return "\n".join([*labelled(above, width), "", *tables, *labelled(below, width)])
+            warned.setdefault(kind, (notice, warning, []))[2].append(short(name))
+    found = {}
+    for notice, warning, (first, *others) in warned.values():
+        likewise = f" Likewise, with figures of their own: {', '.join(others[:_NAMED])}"
+        likewise += ", …" if len(others) > _NAMED else "."
+        found[id(notice)] = f"for {first}: {warning}{likewise if others else ''}"
+    notices = in_order(notice for notice, *_ in warned.values())
+    return notices, [found[id(notice)] for notice in notices]
 
 
 def side_by_side(audits: Mapping[str, Audit], width: int) -> list[list[tuple[str, ...]]]:
     """A table of verdicts; and one of habits, if the groups judge the same pairs or both orders."""
     heading = short(next(iter(audits.values())).settings.columns["by"][0], 14)
-    verdicts = [(heading, "verdict", "p", "effect", "at most", "obstructed", "position")]
+    verdicts = [(heading, "verdict", "p", "size", "at most", "prompts", "position")]
     habits: list[tuple[str, ...]] = [(heading, "ties", "flips", "agrees", "favours itself")]
     compared = False
     for name, audit in audits.items():

@@ -1,128 +1,92 @@
-"""A leaderboard in plain words."""
+"""A leaderboard in a terminal."""
 
+import itertools
 from collections.abc import Mapping
 
 from btjax.errors import counted
-from btjax.report.text import aligned, figure, how_read, labelled, short
-from btjax.results.leaderboard import SCALES, Item, Leaderboard, Swap
+from btjax.report import ranking_words as words
+from btjax.report.commands import command
+from btjax.report.priorities import on_screen
+from btjax.report.text import aligned, answered, figure, labelled, screen, short
+from btjax.results.leaderboard import SCALES, Item, Leaderboard
 
-_TIES = dict(half="ties as half wins", drop="ties dropped", davidson="Davidson's ties")
-_TIES["rao-kupper"] = "Rao and Kupper's ties"
-_MODELS = {
-    "bradley-terry": "Bradley–Terry",
-    "plackett-luce": "Plackett–Luce",
-    "luce": "Luce's model of choice",
-    "adjacent-category": "adjacent-category logits",
-}
+_MOST_PROVISIONAL = 10  # Beyond twice as many, the rest are only counted.
 
 
-def render_board(board: Leaderboard, title: str, width: int = 80) -> str:
-    """Every item, and then what qualifies the ranking."""
-    settings, form = board.settings, ".0f" if board.settings["scale"] == "elo" else "+.2f"
-    votes = counted(round(board.votes), "comparison")
-    size = counted(board.ballots, "ballot") if board.ballots else votes
-    size += f" on {counted(len(board.items), 'item')}"
-    above = [
-        ("Data", f"{title}: {size}" + f", from {board.prompts:,} prompts" * (board.prompts > 1)),
-        ("Columns", how_read(board._origin)),
-        ("Model", _model(board)),
-        ("Intervals", _intervals(board)),
-    ]
-    resampled = board.intervals.bootstrap_draws is not None
-
-    zero, unit = SCALES[settings["scale"]]
-
-    def span(low: float | None, high: float | None, form: str) -> str:
-        return "–" if low is None else f"{figure(low, form)} to {figure(high, form)}"
-
-    def row(item: Item) -> list[str]:
-        ends = item.bootstrap_lower, item.bootstrap_upper
-        low, high = (x if x is None else zero + unit * x for x in ends)
-        cells = [
-            figure(item.rank, "d"),
-            short(item.name, width - 50 - 16 * resampled if width > 80 else 30 - 14 * resampled),
-            figure(item.rating, form),
-            span(item.rating_lower, item.rating_upper, form),
-            "–" if item.rank_best is None else f"{item.rank_best}–{item.rank_worst}",
-            f"{item.votes:,.0f}",
-        ]
-        return cells + [span(low, high, form)] * resampled
-
-    heading = ["", "item", "Elo" if form == ".0f" else "reward", "95% interval", "ranks"]
-    heading.append("ballots" if board.ballots else "votes")
-    lines = aligned([heading + ["bootstrap"] * resampled, *map(row, board.items)], left=(1,))
-    for i in reversed(range(1, len(board.items))):
-        if board.items[i].component != board.items[i - 1].component:
-            lines.insert(i + 1, "not comparable with those above:")
-
-    below = [("Effects", _effects(board)), ("Cycles", _cycles(board)), ("Misfit", _misfit(board))]
-    below += [("Swap", _swap(swap)) for swap in board.swaps]
-    below += [("Warning", warning) for warning in board.warnings]
-    return "\n".join([*labelled(above, width), "", *lines, "", *labelled(below, width)]).rstrip()
+def render_board(board: Leaderboard, title: str, width: int = 80, reported: bool = False) -> str:
+    """The answers, the items, and then what qualifies the ranking."""
+    warnings, asides = on_screen(board._notices, board.warnings)
+    step, notes = words.next_step(board, reported), [("Note", aside) for aside in asides]
+    questions = words.questions(board, warnings, step.advice)
+    if asked := board._asked():
+        questions.insert(0, words.versus(asked))
+    return screen(
+        labelled(words.source(board, title), width),
+        *answered(questions, command(board._origin, step), width),
+        _table(board, width),
+        labelled([*words.findings(board), *notes], width),
+    )
 
 
-def render_boards(boards: Mapping[str, Leaderboard], title: str, width: int = 80) -> str:
+def render_boards(
+    boards: Mapping[str, Leaderboard], title: str, width: int = 80, reported: bool = False
+) -> str:
     """One after another."""
     return "\n\n".join(
-        render_board(x, f"{title}, {short(name)}", width) for name, x in boards.items()
+        render_board(x, f"{title}, {short(name)}", width, reported) for name, x in boards.items()
     )
 
 
-def _model(board: Leaderboard) -> str:
-    settings = board.settings
-    parts = [_MODELS[settings["model"]]]
-    if settings["model"] == "bradley-terry":
-        parts += [_TIES[settings["tie_model"]], *["Firth's penalty"] * settings["firth"]]
-    parts += ["weighted"] * ("weight" in settings["columns"])
-    parts += [f"ridge {settings['ridge']:g}"] * (settings["ridge"] > 0)
-    parts += [f"relative to {short(settings['reference'])}"] if settings["reference"] else []
-    return f"{', '.join(parts)}; deviance {board.deviance:,.1f} on {board.df:,} df."
+def cells(board: Leaderboard, item: Item) -> list[str]:
+    """An item's rank, score, interval, range of ranks and votes; and any bootstrap interval."""
+    zero, unit = SCALES[board.settings["scale"]]
+    form = ".0f" if board.settings["scale"] == "elo" else "+.2f"
+
+    def span(*ends: float | None) -> str:
+        low, high = (None if x is None else format(zero + unit * x, form) for x in ends)
+        if low and high:
+            return f"{low} to {high}"
+        return f"at least {low}" if low else f"at most {high}" if high else "–"
+
+    ends = (item.at_least, item.at_most) if item.lower is None else (item.lower, item.upper)
+    ranks = "–" if item.rank_best is None else f"{item.rank_best}–{item.rank_worst}"
+    rank = "–" if item.provisional else figure(item.rank, "d")
+    unplaced = item.provisional and (item.at_least, item.at_most) != (None, None)
+    found = [
+        rank,
+        figure(None if unplaced else item.rating, form),
+        span(*ends),
+        ranks,
+        f"{item.votes:,.0f}",
+    ]
+    resampled = span(item.bootstrap_lower, item.bootstrap_upper)
+    return found + [resampled] * bool(board.intervals.bootstrap_draws)
 
 
-def _intervals(board: Leaderboard) -> str:
-    made = board.intervals
-    how = f"taking the {'ballots' if board.ballots else 'votes'} as independent"
-    if made.clustered_by:
-        how = f"clustered by {short(made.clustered_by)} ({made.clusters:,})"
-    draws = f" The bootstrap has {made.bootstrap_draws:,} draws." if made.bootstrap_draws else ""
-    return f"{how}; the ranges of ranks hold all at once.{draws}"
+def headings(board: Leaderboard) -> list[str]:
+    """Those of `cells`."""
+    score = "Elo" if board.settings["scale"] == "elo" else "score"
+    found = ["rank", score, "95% interval", "could rank", "ballots" if board.ballots else "votes"]
+    return found + ["bootstrap"] * bool(board.intervals.bootstrap_draws)
 
 
-def _effects(board: Leaderboard) -> str:
-    fitted = [(short(name), x) for name, x in board.effects.items() if x]
-    return ", ".join(f"{name} {x.estimate:+.4g} (SE {figure(x.se, '.3g')})" for name, x in fitted)
+def _table(board: Leaderboard, width: int) -> list[str]:
+    items, many = board.items, sum(x.provisional for x in board.items) > 2 * _MOST_PROVISIONAL
+    if many and not board.settings["top"]:
+        left = itertools.count(_MOST_PROVISIONAL, -1)
+        items = [x for x in items if not x.provisional or next(left) > 0]
+    room = max(width - 54 - 16 * bool(board.intervals.bootstrap_draws), 12)
+    names = ["item", *(short(item.name, room) for item in items)]
+    rows = zip(names, [headings(board), *(cells(board, item) for item in items)], strict=True)
+    heading, *lines = aligned([[rank, name, *rest] for name, (rank, *rest) in rows], left=(1,))
 
-
-def _cycles(board: Leaderboard) -> str:
-    effect = board.cyclic_effect
-    if effect is None or effect.estimate is None:
-        return "cannot be measured from these votes, so nothing checks the ranking."
-    if effect.lower is None:
-        return f"the pooled probabilities are {effect.estimate:.2f} logits from any ranking."
-    if effect.lower == 0:
-        return f"none beyond noise; their effect is at most {effect.upper:.2f} logits."
-    return (
-        f"the pooled votes are {effect.estimate:.2f} logits from any ranking "
-        f"({effect.lower:.2f} to {effect.upper:.2f})."
-    ) + " Pooling can cause that; btjax audit tests within prompts." * (board.prompts > 1)
-
-
-def _misfit(board: Leaderboard) -> str:
-    """Some pairs always fit worst, so they are named only if there are cycles to explain."""
-    effect = board.cyclic_effect
-    if effect is None or effect.estimate is None or effect.lower == 0:
-        return ""
-    return "; ".join(
-        f"{short(x.a, 22)} over {short(x.b, 22)} {x.wins_a / (x.wins_a + x.wins_b):.0%} of "
-        f"{x.wins_a + x.wins_b:,.0f}, fitted {x.fitted:.0%}" + (f" (z = {x.z:.1f})" if x.z else "")
-        for x in board.worst_pairs[:3]
-    )
-
-
-def _swap(swap: Swap) -> str:
-    upper, lower = short(swap.upper), short(swap.lower)
-    if swap.votes is None:
-        return f"no removal was found that puts {lower} above {upper} in a finite fit."
-    most = swap.removals[0]
-    chief = f"{short(most.a)} {'tying with' if most.tie else 'beating'} {short(most.b)}"
-    return f"without {counted(swap.votes, 'vote')}, {lower} passes {upper}; most often {chief}."
+    table = [heading]
+    for before, item, line in zip([None, *items], items, lines, strict=False):
+        apart = before is not None and item.component != before.component
+        table += ["not comparable with those above:"] * apart
+        if item.provisional and (apart or not (before and before.provisional)):
+            table.append(f"provisional, with {words.PROVISIONAL}:")
+        table.append(line)
+    if unlisted := len(board.items) - len(items):
+        table.append(f"… and {unlisted:,} more that are provisional. --output writes them all.")
+    return table + [f"… and {counted(board.omitted, 'item')} left out."] * bool(board.omitted)

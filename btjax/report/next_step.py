@@ -1,75 +1,139 @@
 """What to do after an audit."""
 
+import math
+from typing import Any
+
+from btjax import limits
 from btjax.codes import Verdict
-from btjax.report.acyclic import how_to_test
+from btjax.report.answers import is_guessing, is_slight
+from btjax.report.commands import Step, unused
 from btjax.results.audit import Audit
+from btjax.stats.acyclic import Acyclic
 from btjax.stats.estimate import significant
+from btjax.stats.steadiness import ALL_REPEATS
 from btjax.table.table import Kind
 
+_PROBED_PROMPTS, _PROBED_RESPONSES = 50, 4
+_FEW_JUDGES, _LONGEST_SHEET = 8, 2000
 _TO_IDENTIFY = {
     Kind.rankings: "Have several voters rank the same three or more responses, or compare pairs "
-    "of them again: btjax suggest lists some.",
-    Kind.choices: "Offer the same responses in different sets, or in pairs: btjax suggest lists "
-    "some.",
+    "of them again.",
+    Kind.choices: "Offer the same responses in different sets, or in pairs.",
 }
 
 
-def next_step(audit: Audit) -> str:
-    """The one thing that would help most."""
+def next_step(audit: Audit, reported: bool = False) -> Step:
+    """The one thing that would help most. If the page is `reported` already, it is not offered."""
     summary, settings, kind = audit.summary, audit.settings, audit._found.table.kind
     votes, obstructed = summary.ties is not None, summary.verdict == Verdict.obstructed
-    if summary.acyclic and not summary.testable and (call := how_to_test(audit, summary.acyclic)):
-        return call
+
+    def look(advice: str) -> Step:
+        if reported:
+            table = dict(output=unused("prompts.csv"))
+            return again(audit, f"{advice} This writes a row for each prompt:", **table)
+        return again(audit, f"{advice} This makes a page to read:", report=unused("audit.html"))
+
+    def collect(advice: str, budget: int | None = None) -> Step:
+        if audit._found.table.responses.sizes.max() > limits.MAX_ALL_PAIRS:
+            return look(advice)
+        step = 10 ** max(math.floor(math.log10(max(summary.votes, 1))), 1)
+        budget = budget or min(math.ceil(summary.votes / step) * step, _LONGEST_SHEET)
+        flags = dict(budget=min(budget, limits.MAX_BUDGET), output=unused("to-label.csv"))
+        return Step(f"{advice} This lists the pairs to ask about:", "suggest", flags)
+
+    def use(advice: str) -> Step:
+        return again(audit, f"{advice} This writes them:", output_rewards=unused("scores.csv"))
+
+    if (found := summary.acyclic) and not summary.testable and summary.prompts > 1:
+        if not _has_larger_prompts(audit, found):
+            return look(_with_more_responses(audit))
+        if found.suggest_budget:
+            return collect("Compare pairs that close loops.", found.suggest_budget)
     if summary.verdict == Verdict.unidentifiable:
-        pool = " If responses recur across prompts, try --pool or a coarser --prompt."
-        pool = pool if summary.prompts > 1 else ""
-        return (
-            _TO_IDENTIFY.get(kind, "Compare pairs that close cycles: btjax suggest lists them.")
-            + pool
-        )
+        pool = " If the same responses recur across prompts, --pool tests them together."
+        advice = _TO_IDENTIFY.get(kind, "Compare pairs that close loops.")
+        return collect(advice + pool * (summary.prompts > 1))
     if summary.verdict == Verdict.scalar:
-        return "Use the rewards, within each component. Pairs on no cycle were not tested."
-    codes = {notice.code for notice in audit._notices}
+        return use("Use the scores, among responses that comparisons connect.")
+    codes = {notice.code: notice.values for notice in audit._notices}
     if "added_votes" in codes:
-        return "Number the first votes and the added ones as rounds, and give that as --round."
+        return look("Number the first votes and the added ones in a column, for --round.")
     if "sampled_grid" in codes and not obstructed:
-        return "Say how many samples stand behind each probability, with --samples."
+        samples = codes["sampled_grid"]["grid"]
+        return again(audit, "If each is a share of so many samples, say so:", samples=samples)
     if "weighted" in codes and summary.p_value is None:
-        return "Leave out --weight to test the votes as they were cast."
+        return again(audit, "Test the votes as they were cast, with no weights:", weight=None)
     if votes and summary.p_value is None:
-        return "Give whole numbers of votes, so that they can be tested."
+        return look("Give whole numbers of votes, so that they can be tested.")
     if votes and not summary.testable:
-        return "The wins all agree with one ranking, which tests nothing. Collect more votes."
-    shown = audit._found.table.counts.sum(axis=2)
-    if significant(summary.position, settings.alpha) and (shown[:, 0] != shown[:, 1]).any():
-        return "Mend the position effect first: show every pair in both orders equally often."
-    steered = summary.anytime and summary.verdicts["obstructed"]  # Those may have had few votes.
-    small = summary.effect_upper is not None and summary.effect_upper <= settings.tolerance
-    if small and not steered:
+        return collect("The wins all agree with one ranking, which tests nothing. Get more votes.")
+    if judges := _judges(audit):
+        advice = "This is about all the judges together, and they may differ. Check each alone:"
+        return again(audit, advice, by=judges)
+    if significant(summary.position, settings.alpha):
+        shown = audit._found.table.counts.sum(axis=2)
+        if (shown[:, 0] != shown[:, 1]).any():
+            return look("Mend the position effect first: show each pair in both orders as often.")
+        if not obstructed and votes:
+            return look("Keep asking in both orders, and trust only a winner that both give.")
+    if is_slight(audit):
         if obstructed:
-            return "The cycles are real but within the tolerance: a scalar reward loses little."
-        return "The effect looks small, but a warning above keeps it from being accepted."
-    shared = summary.shared_cycles and summary.shared_cycles.witness
-    if obstructed and not shared and summary.guessing and summary.guessing.explains:
-        return "The order of the rewards may be sound, but do not read their gaps as logits."
+            return use("The cycles are within the tolerance, so scores lose little.")
+        return look("Any cycles look small, so deal with the warning above.")
+    if obstructed and is_guessing(audit):
+        return use("The order of the scores may be sound, but do not read odds from their gaps.")
     if obstructed and kind is Kind.rankings:
-        return "Groups of rankers may disagree: if a column tells them apart, give it as --by."
+        return look("Groups of rankers may disagree. If a column tells them apart, try --by.")
     if obstructed and kind is Kind.choices:
-        return "Look for decoys and near copies among the options, or for groups of voters (--by)."
+        return look("Look for decoys and near copies among the options, or for groups of voters.")
     if summary.verdicts["obstructed"]:
-        return "Check the blamed comparisons. If they stand, a scalar reward will misfit there."
+        return look("Check the blamed pairs. If their votes stand, scores will mislead there.")
     if obstructed:
-        return (
-            "The cycles are spread thinly: no one prompt shows them. More votes would locate them."
-        )
+        return collect("No one prompt shows the cycles. More votes would locate them.")
     if "rounded_grid" in codes:
-        return "Rounding could explain the effect. Ask the judge for more digits."
+        return look("Rounding could explain the cycles. Ask the judge for more digits.")
     if audit._found.findings.steady_votes:
-        return "Votes that never change can hide cycles. Have the judge give probabilities."
+        return look("Votes that never change can hide cycles. Have the judge give probabilities.")
     if not votes:
-        return "Certain judgments hide any cycle. Ask the judge for probabilities with more digits."
+        return look("Judgments of 0 or 1 hide any cycle. Ask the judge for more digits.")
     if summary.anytime:
-        return "Collect another round: btjax suggest, given all these files, says which pairs."
-    if summary.ballots:
-        return f"Collect more {kind.name}, from other voters."
-    return "Collect more independent votes: btjax suggest says which."
+        return collect("Collect another round.")
+    more = f"{kind.name}, from other voters" if summary.ballots else "independent votes"
+    return collect(f"Collect more {more}.")
+
+
+def again(audit: Audit, advice: str, **changes: Any) -> Step:
+    """The same audit, with some flags changed."""
+    settings, adjusted = audit.settings, audit.summary.adjusted
+    flags: dict[str, Any] = dict(independent=settings.independent, seed=settings.seed)
+    flags["alpha"] = settings.alpha * (settings.alpha != 0.05)
+    flags["tolerance"] = settings.tolerance * (settings.tolerance != 0.2)
+    unasked = significant(audit.summary.position, settings.alpha)
+    flags["position"] = bool(adjusted and "position" in adjusted.effects and not unasked)
+    flags["scores"] = list(audit._origin.other_files[:1]) * bool(audit.summary.scores)
+    return Step(advice, "audit", flags | changes)
+
+
+def _judges(audit: Audit) -> str | None:
+    """The voters' column, if they are few and each saw pairs in both orders."""
+    columns = audit.settings.columns
+    few = 1 < len(audit.voters) <= _FEW_JUDGES and all(x.flips for x in audit.voters)
+    if few and "by" not in columns and len(columns.get("voter", ())) == 1:
+        return columns["voter"][0]
+    return None
+
+
+def _has_larger_prompts(audit: Audit, found: Acyclic) -> bool:
+    prompts = audit.summary.prompts
+    return prompts - found.single_pairs >= min(prompts / 2, _PROBED_PROMPTS)
+
+
+def _with_more_responses(audit: Audit) -> str:
+    prompts = min(audit.summary.prompts, _PROBED_PROMPTS)
+    budget = prompts * _PROBED_RESPONSES * (_PROBED_RESPONSES - 1) + ALL_REPEATS
+    return (
+        f"Nothing here speaks for or against training on these pairs. To find out, write "
+        f"{_PROBED_RESPONSES} responses to each of {prompts} prompts, and have them all compared: "
+        f"btjax probe does that with a judge in at most {budget} calls, and btjax suggest plans "
+        "it for people."
+    )

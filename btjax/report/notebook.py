@@ -4,8 +4,12 @@ import html
 from typing import Any
 
 from btjax.report import prose
+from btjax.report.answers import questions
+from btjax.report.commands import command
 from btjax.report.groups import render_groups
 from btjax.report.leaderboard import render_board, render_boards
+from btjax.report.next_step import next_step
+from btjax.report.priorities import on_screen
 from btjax.report.suggestions import render_suggestions
 from btjax.report.text import printable
 from btjax.results.audit import Audit
@@ -19,7 +23,11 @@ def display(result: Any) -> str:
     title = files[0].name if files else "the table"
     if isinstance(result, Audit):
         worst = [row for each in prose.worst(result)[:3] for row in prose.evidence(result, each)]
-        paragraphs = [*prose.findings(result), *worst, *prose.advice(result)]
+        warnings, asides = on_screen(result._notices, result.summary.warnings)
+        step = next_step(result)
+        advice = f"{step.advice} {command(result._origin, step)}"
+        paragraphs = [(x, " ".join(y)) for x, y in questions(result, warnings, advice)]
+        paragraphs += [*prose.findings(result), *worst, *(("Note", aside) for aside in asides)]
         paragraphs += prose.source(result, title)
         cell = 'style="text-align: left; vertical-align: top"'
         rows = (

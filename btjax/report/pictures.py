@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from btjax.report.plots.choices import draw_odds
 from btjax.report.plots.drawing import FEW, Sketch, draw_graph, draw_residuals
-from btjax.report.plots.evidence import draw_null_law
+from btjax.report.plots.evidence import draw_null_law, draw_rounds
 from btjax.report.plots.style import labels
 from btjax.report.prose import score
 from btjax.results.audit import Audit
@@ -32,17 +32,26 @@ def null_picture(audit: Audit) -> str | None:
     return _as_image(figure)
 
 
-def prompt_picture(audit: Audit, result: PromptResult) -> str:
+def rounds_picture(audit: Audit) -> str | None:
+    """The e-value after each round."""
+    if (evidence := audit._found.findings.evidence) is None or len(evidence.by_round) < 2:
+        return None
+    figure = Figure((5.2, 2.8), layout="constrained")
+    draw_rounds(figure.add_subplot(), evidence.by_round[None], audit.settings.alpha)
+    return _as_image(figure)
+
+
+def prompt_pictures(audit: Audit, result: PromptResult) -> list[tuple[str, str]]:
     """The graph with its witness, and the residuals. A large one is cut to what misfits most.
 
-    For choices, it is the odds at each step of the witness.
+    For choices, it is the odds at each step of the witness. Each comes with its description.
     """
     table, field = audit._found.table, audit._found.findings.field
     if table.kind is Kind.choices:
         steps = (result.witness_steps or [])[:_MOST_STEPS]
         figure = Figure((11, 0.9 + 0.6 * len(steps)), layout="constrained")
         draw_odds(figure.add_subplot(), steps)
-        return _as_image(figure)
+        return [(_as_image(figure), "The split of the choices at each step")]
     p = table.prompts.index(result.prompt)
     names, own = table.names[table.responses[p]], field.graphs.pairs[p]
     number = {name: i for i, name in enumerate(names)}
@@ -60,14 +69,18 @@ def prompt_picture(audit: Audit, result: PromptResult) -> str:
 
     rewards = np.array([result.rewards[name] for name in names], float)
     sketch = Sketch.of(labels(names, len(names), 20), edges[shown], rewards)
-    figure = Figure((11, 3.6 if len(sketch.names) <= FEW else 5.8), layout="constrained")
-    left, right = figure.subplots(1, 2)
+    size = 5.5, 3.6 if len(sketch.names) <= FEW else 5.8
+    graph, grid = (Figure(size, layout="constrained") for _ in range(2))
+    left, right = graph.add_subplot(), grid.add_subplot()
     draw_graph(left, sketch, logits[shown], witness, notes)
     if audit.summary.ties is not None:  # One upset on a lopsided pair is worth many logits.
         draw_residuals(right, sketch, (np.sqrt(weights) * residuals)[shown], "standard errors")
     else:
         draw_residuals(right, sketch, residuals[shown])
-    return _as_image(figure)
+    return [
+        (_as_image(graph), "The comparisons, with a loop that no scores fit"),
+        (_as_image(grid), "What the scores leave unexplained on each pair"),
+    ]
 
 
 def _as_image(figure: Figure) -> str:

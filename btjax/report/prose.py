@@ -1,4 +1,4 @@
-"""An audit in plain words, for the terminal and the page alike."""
+"""The details of an audit, for the terminal and the page alike."""
 
 import math
 
@@ -6,14 +6,18 @@ from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.report import choices
 from btjax.report.explanations import explanations
-from btjax.report.next_step import next_step
-from btjax.report.text import how_read, p_figure, short
+from btjax.report.text import Paragraphs, how_read, short
 from btjax.results.audit import Audit
 from btjax.results.prompts import Comparison, PromptResult
 from btjax.table.table import Kind
 
 _LARGEST_EFFECT = 2.5  # A unanimous cycle among even rewards has θ = 2.
-Paragraphs = list[tuple[str, str]]  # Each has a label.
+MEANINGS = dict(
+    scalar="fit by scores",
+    obstructed="not fit by any",
+    inconclusive="undecided",
+    unidentifiable="with no loop",
+)
 
 
 def source(audit: Audit, title: str) -> Paragraphs:
@@ -22,19 +26,10 @@ def source(audit: Audit, title: str) -> Paragraphs:
 
 
 def findings(audit: Audit) -> Paragraphs:
-    """The verdict, and then what explains it."""
-    parts = dict(Verdict=_verdict, Rounds=_rounds, Covers=_scope, Assumes=assumed, Effect=_effect)
-    parts |= dict(Prompts=_prompts, Rewards=_rewards)
-    rows = [(label, word(audit)) for label, word in parts.items()]
+    """What lies behind the answers, and what explains them."""
+    parts = dict(Prompts=_prompts, Tested=_tested, Covers=_scope, Size=_effect, Rounds=_rounds)
+    rows = [(label, word(audit)) for label, word in (parts | dict(Scores=_rewards)).items()]
     return [row for row in rows + explanations(audit) if row[1]]
-
-
-def advice(audit: Audit) -> Paragraphs:
-    """The warnings, and what to do next."""
-    return [
-        *(("Warning", warning) for warning in audit.summary.warnings),
-        ("Next", next_step(audit)),
-    ]
 
 
 def worst(audit: Audit) -> list[PromptResult]:
@@ -67,35 +62,12 @@ def _data(audit: Audit, title: str) -> str:
     return f"{title}: {size} on {counted(summary.prompts, 'prompt')}"
 
 
-def _verdict(audit: Audit) -> str:
-    summary = audit.summary
-    evidence = "votes" if _kind(audit) is Kind.fractions else _kind(audit).name
-    evidence = "votes" if audit._found.findings.steady_votes else evidence
-    pairs = "pairs that have a winner" if summary.ties else "pairs"
-    tested = "sets" if _kind(audit) is Kind.choices else "pairs"
-    untested = {
-        Kind.rankings: "no ranking can contradict itself, and together they close no cycle",
-        Kind.choices: "one set cannot contradict itself, and no others close a cycle with it",
-    }.get(_kind(audit), f"the {pairs} form no cycle")
-    meaning = {
-        Verdict.obstructed: f"no scalar reward explains these {evidence}",
-        Verdict.scalar: f"one reward per response explains the {tested} that could be tested",
-        Verdict.inconclusive: f"the {evidence} neither rule out a scalar reward nor establish one",
-        Verdict.unidentifiable: f"{untested}, so {'these' if summary.ballots else 'they'} "
-        "cannot test a scalar reward",
-    }[summary.verdict]
-    if summary.p_value is not None and summary.draws:
-        p_value = f"({p_figure(summary.p_value, summary.draws)})"
-        meaning += " " + p_value.replace(" ", "\N{NO-BREAK SPACE}")
-    return f"{summary.verdict.name}: {meaning}."
-
-
 def _rounds(audit: Audit) -> str:
     if (anytime := audit.summary.anytime) is None or not (found := audit._found.findings.evidence):
         return ""
     now, needed = f"{anytime.e_value:.3g}", 1 / audit.settings.alpha
-    evidence = f"after {counted(anytime.rounds, 'round')} the evidence against a scalar reward is "
-    evidence += f"e = {now}, where {needed:.3g} rejects one."
+    evidence = f"after {counted(anytime.rounds, 'round')} a bet of 1 on cycles stands at "
+    evidence += f"{now} (the e-value). It takes {needed:.3g} to show them."
     if (best := found.by_round.max()) >= needed:
         if audit.summary.verdict != Verdict.obstructed:
             evidence += " But the differences between voters could give as much."
@@ -114,58 +86,12 @@ def _scope(audit: Audit) -> str:
         return f"{within}{counted(pairs, 'pair')} and {counted(round(votes), noun)}"
 
     covered = amounts(scope.prompts, scope.pairs, scope.votes)
+    groups = counted(audit.summary.components, "connected group")
+    groups = f" Scores compare only within each of {groups} (components)."
     if not scope.other_pairs:
-        return f"all that was read: {covered}."
+        return f"all that was read: {covered}.{groups}"
     others = amounts(scope.other_prompts, scope.other_pairs, scope.other_votes)
-    return f"{covered}. It says nothing of the other {others}."
-
-
-def assumed(audit: Audit) -> str:
-    """What was taken as independent."""
-    summary = audit.summary
-    if audit._found.findings.steady_votes:
-        return "that the judge's votes never change."
-    if summary.unit is None:
-        rounded = " but their rounding" * bool(audit._found.findings.rounded_to)
-        return f"that the probabilities have no noise{rounded}."
-    if summary.ballots:
-        return _assumed_of_ballots(audit)
-    if summary.anytime:
-        return _assumed_of_rounds(audit)
-    if summary.unit == "voter":
-        repeats = round(summary.votes - audit._found.findings.counted.counts.sum())
-        once = f" Each counts once on a pair, which sets {counted(repeats, 'vote')} aside."
-        return "independent voters." + once * (repeats > 0)
-    copies = (
-        f" Copies of {_percent(summary.copies)} of them would explain this."
-        if summary.copies
-        else ""
-    )
-    return f"independent {'samples' if summary.ties is None else 'votes'}.{copies}"
-
-
-def _assumed_of_rounds(audit: Audit) -> str:
-    chosen = "Each round's pairs were chosen before any of its votes were seen."
-    if audit.summary.unit == "vote":
-        return f"independent votes, even from a voter who returns. {chosen}"
-    repeats = round(audit.summary.votes - audit._found.findings.counted.counts.sum())
-    aside = f", which sets {counted(repeats, 'vote')} aside" * (repeats > 0)
-    return (
-        "independent voters, whose preferences do not change. One who returns counts on new pairs "
-        f"only{aside}. {chosen}"
-    )
-
-
-def _assumed_of_ballots(audit: Audit) -> str:
-    if len(audit.voters) < 2 or audit.settings.independent:
-        return "independent ballots."
-    repeats = audit.summary.votes > audit._found.findings.counted.counts.sum()
-    within = "set" if _kind(audit) is Kind.choices else "pair"
-    return "independent voters." + f" Each counts once on a {within}." * bool(repeats)
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.2g}%" if share < 0.99 else "all"
+    return f"{covered}. It says nothing of the other {others}.{groups}"
 
 
 def _unmeasured(effect: float | None) -> bool:
@@ -174,35 +100,39 @@ def _unmeasured(effect: float | None) -> bool:
 
 
 def _effect(audit: Audit) -> str:
-    effect, upper = audit.summary.effect, audit.summary.effect_upper
+    summary, effect, upper = audit.summary, audit.summary.effect, audit.summary.effect_upper
     if effect is None:
-        return "cannot be measured from these data."
-    if audit.summary.unit and _unmeasured(effect):
-        return "unmeasured: a few upsets on very lopsided pairs would set its size."
+        return "cannot be measured from these data." * (summary.verdict != Verdict.unidentifiable)
+    if summary.unit and _unmeasured(effect):
+        return "unmeasured: a few upsets on very lopsided pairs would set it."
     bound = "" if upper is None else f", at most {upper:.2f}"
-    size = f"{effect:.2f} logits{bound} (tolerance {audit.settings.tolerance:g})"
-    if audit.summary.anytime and audit.summary.prompts > 1:
-        size += ", with each prompt weighed by the votes that it was given"
-    if audit.summary.p_value is not None and audit.summary.verdict != Verdict.obstructed:
-        return f"{size}: noise could give as much."
-    if effect < 0.005:
-        return f"{size}."
-    if effect > 1:
-        return f"{size}: strong cycles, or surprises on very lopsided pairs."
-    points = counted(round(50 * math.tanh(effect / 2)), "point")
-    cause = "the other options" if _kind(audit) is Kind.choices else "cycles"
-    return f"{size}: {cause} move an even match by about {points} of win probability."
+    size = (
+        f"{effect:.2f} in log-odds (the effect){bound}; {audit.settings.tolerance:g} is tolerated"
+    )
+    if summary.anytime and summary.prompts > 1:
+        size += ". Each prompt weighs by the votes that it was given"
+    if summary.p_value is not None and summary.verdict != Verdict.obstructed:
+        return f"{size}." + " Noise could give as much." * (effect >= 0.005)
+    return f"{size}." + " That is strong cycles, or surprises on very lopsided pairs." * (
+        effect > 1
+    )
 
 
 def _prompts(audit: Audit) -> str:
     summary = audit.summary
-    tally = ", ".join(f"{n:,} {verdict}" for verdict, n in summary.verdicts.items() if n)
+    if summary.prompts == 1 or summary.verdict == Verdict.unidentifiable:
+        return ""
+    return ", ".join(f"{n:,} {MEANINGS[x]} ({x})" for x, n in summary.verdicts.items() if n) + "."
+
+
+def _tested(audit: Audit) -> str:
+    summary = audit.summary
+    if summary.verdict == Verdict.unidentifiable:
+        return ""
     edges = "options" if _kind(audit) is Kind.choices else "pairs"
-    return (
-        f"{summary.testable:,} of {summary.prompts:,} could be tested. {tally}. "
-        f"{math.floor(100 * summary.coverage + 1e-9)}% of {edges} lie on a cycle, in "
-        f"{counted(summary.components, 'component')}."
-    )
+    prompts = f"{summary.testable:,} of {summary.prompts:,} prompts. " * (summary.prompts > 1)
+    coverage = math.floor(100 * summary.coverage + 1e-9)
+    return f"{prompts}{coverage}% of {edges} lie on a loop, as A–B–C–A does."
 
 
 def _rewards(audit: Audit) -> str:
@@ -215,10 +145,9 @@ def _rewards(audit: Audit) -> str:
 
 def evidence(audit: Audit, result: PromptResult) -> Paragraphs:
     """Why one prompt is obstructed."""
-    facts = [f"effect {result.effect:.2f}"] if result.effect is not None else []
-    facts = ["effect unmeasured"] if result.q_value and _unmeasured(result.effect) else facts
-    facts += [f"q = {result.q_value:.2g}"] if result.q_value is not None else []
-    rows = [("Prompt", f"{short(result.prompt, 44)}: {', '.join(facts)}")] if result.prompt else []
+    size = "" if result.effect is None else f": size {result.effect:.2f}"
+    size = ": size unmeasured" if result.q_value and _unmeasured(result.effect) else size
+    rows = [("Prompt", f"{short(result.prompt, 52)}{size}")] if result.prompt else []
     if (steps := result.witness_steps) and _kind(audit) is Kind.choices:
         return rows + choices.witness(steps)
     if steps:
@@ -233,12 +162,10 @@ def evidence(audit: Audit, result: PromptResult) -> Paragraphs:
             rows.append(("  blame", f"{pair}, and others equally: no one pair stands out"))
         else:
             rows.append(("  blame", f"{pair}: {worst.share:.0%} of the misfit"))
-    if top := result.top:
-        fate = "and none that it met beats it"
-        if top.beaten_by:
-            share = f"{top.probability:.0%}" + (f" of {top.votes:,} votes" if top.votes else "")
-            fate = f"but {short(top.beaten_by)} beats it: {share}"
-        rows.append(("  top", f"{short(top.name)} has the best reward, {fate}"))
+    if (top := result.top) and top.beaten_by:
+        share = f"{top.probability:.0%}" + (f" of {top.votes:,} votes" if top.votes else "")
+        fate = f"but {short(top.beaten_by)} beats it: {share}"
+        rows.append(("  top", f"{short(top.name)} has the best score, {fate}"))
     return rows
 
 

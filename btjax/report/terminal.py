@@ -1,28 +1,41 @@
 """An audit on one screen."""
 
 from btjax.report import prose
-from btjax.report.text import labelled, printable
+from btjax.report.answers import questions
+from btjax.report.commands import command
+from btjax.report.next_step import next_step
+from btjax.report.priorities import on_screen
+from btjax.report.text import answered, labelled, printable, screen
 from btjax.results.audit import Audit
 
 _LINES = 24
+_TRY_IT = "These votes are simulated. Keep them as a template for your own:"
 
 
-def render(audit: Audit, title: str, width: int = 80) -> str:
-    """The report. It lists as many of the worst prompts as fit, and at least one."""
-    source, findings = prose.source(audit, title), prose.findings(audit)
-    above = [*labelled(source, width), "", *labelled(findings, width), ""]
-    below = labelled(prose.advice(audit), width)
-    shown: list[str] = []
-    for result in prose.worst(audit)[:3]:
+def render(
+    audit: Audit, title: str, width: int = 80, reported: bool = False, demo: bool = False
+) -> str:
+    """The answers, and then the details, with as many of the worst prompts as fit: at least one."""
+    warnings, asides = on_screen(audit._notices, audit.summary.warnings)
+    step = next_step(audit, reported)
+    advice, call = step.advice, command(audit._origin, step)
+    if demo:
+        advice, call = _TRY_IT, "btjax demo --save votes.csv"
+    above = [labelled(prose.source(audit, title), width)]
+    above += answered(questions(audit, warnings, advice), call, width)
+    details = labelled(prose.findings(audit), width)
+    notes = labelled([("Note", aside) for aside in asides], width)
+    room = _LINES - sum(len(block) + 1 for block in above) - len(notes)
+    for i, result in enumerate(prose.worst(audit)[:3]):
         lines = labelled(prose.evidence(audit, result), width)
-        if shown and len(above + shown + lines + below) >= _LINES:
+        if i and len(details + lines) > room:
             break
-        shown += lines
-    return "\n".join([*above, *shown, *[""] * bool(shown), *below])
+        details += lines
+    return screen(*above, details + notes)
 
 
 def about_the_demo(saved: object) -> str:
-    """The line after the demo's audit. `saved` is where its votes are, if they were kept."""
+    """What goes with the demo's JSON. `saved` is where its votes are, if they were kept."""
     if saved:
         return f"These votes are simulated. They are saved in {printable(str(saved))}."
     return "These votes are simulated. --save FILE keeps them as a template."

@@ -9,6 +9,8 @@ from rich.cells import cell_len, set_cell_size
 
 from btjax.table.origin import Origin
 
+Paragraphs = list[tuple[str, str]]  # Each has a label.
+Questions = list[tuple[str, list[str]]]  # Each has the paragraphs of its answer.
 _MARGIN = 10
 # Control codes, surrogates, line and paragraph separators, and codes for the direction of text.
 _OBEYED = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]"
@@ -38,6 +40,21 @@ def labelled(rows: Sequence[tuple[str, str]], width: int) -> list[str]:
     return lines
 
 
+def answered(questions: Questions, command: str, width: int) -> list[list[str]]:
+    """The lines of each question and its answer. The command comes last, and is never wrapped."""
+    wrapper = textwrap.TextWrapper(width, "  ", "  ", break_on_hyphens=False)
+    blocks = [
+        [question, *(line for text in answer for line in wrapper.wrap(printable(text)))]
+        for question, answer in questions
+    ]
+    return [*blocks[:-1], [*blocks[-1], f"    {command}"]]
+
+
+def screen(*blocks: list[str]) -> str:
+    """With an empty line between them."""
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
 def aligned(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
     """The lines of a table. Columns are set to the right, except for those in `left`."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
@@ -62,6 +79,12 @@ def p_figure(p_value: float, draws: int | None = None) -> str:
     bound = max(p_value, least)
     step = 10 ** math.floor(math.log10(bound))
     return f"p ≤ {math.ceil(bound / step - 1e-6) * step:.1g}"
+
+
+def even_match(logits: float) -> str:
+    """What so many logits make of 50–50."""
+    share = round(50 + 50 * math.tanh(logits / 2))
+    return f"{share}–{100 - share}"
 
 
 def how_read(origin: Origin) -> str:

@@ -7,10 +7,14 @@ from typing import Any
 from btjax.errors import counted, listed, quoted, skipped
 from btjax.limits import MAX_ADJUSTED_ROWS, MAX_TESTED
 from btjax.notices import Notice
+from btjax.report.text import even_match
 
-_NO_MLE = "There is no finite MLE, since these {items:separated}."
+_NO_MLE = "The votes do not say how far out some items lie. These {items:separated}."
+_FIRST = "Being shown first turns 50–50 into {estimate:even} ({estimate:+.2f} in log-odds). "
+_NO_YES = "| So the answer cannot be yes (scalar)."
 
 # After its colon, a field has a format of Python's or one of `_FORMS`, with any argument of that.
+# What follows a bar is left out if an earlier warning has said it.
 SENTENCES = dict(
     # Reading.
     skipped="Skipped {rows:skipped}.",
@@ -44,12 +48,11 @@ SENTENCES = dict(
     mirrored="Every pair has exactly the same votes in both orders. If each vote is listed twice, "
     "keep one side: counted twice, noise looks like cycles.",
     # The verdicts of an audit.
-    position_effect="There is a position effect: being shown first is worth {estimate:+.2f} "
-    "logits. That can hide cycles or make them, so nothing is called scalar.",
-    judge_position="Being shown first is worth {estimate:+.2f} logits to this judge. The verdict "
-    "is about the mean of both orders; one order alone would be biased.",
+    position_effect=_FIRST + "That position effect can hide cycles or make them." + _NO_YES,
+    judge_position=_FIRST + "The verdict is about the mean of both orders. One order alone would "
+    "have that position effect.",
     repeated_votes="A voter repeats a pair in the same order ({votes:counted vote}). Such votes "
-    "are not independent, so p may be too small and nothing is called scalar.",
+    "are not independent, so chance can do more than is said." + _NO_YES,
     added_votes="Pairs seem to have got more votes where the first ones disagreed. That looks like "
     "cycles to the test, so there is no verdict. Audit only each pair's first votes.",
     sampled_grid="The probabilities could be shares of {grid:counted sample}, so a verdict has to "
@@ -57,13 +60,13 @@ SENTENCES = dict(
     rounded_grid="The probabilities seem rounded to steps of 1/{grid}, and the effect allows for "
     "that. Give more digits if the judge has them.",
     alpha_unresolved="{draws:,} draws cannot resolve alpha = {alpha:g}, so the combined test "
-    "cannot reject and nothing is called scalar. Raise --alpha.",
+    "cannot show cycles. Raise --alpha." + _NO_YES,
     too_regular="The votes are too regular to be independent (z = {z:.1f}), as when pairs are "
-    "expanded from rankings. That hides cycles, so nothing is called scalar.",
-    unreplicated="No pair on a testable cycle has two decisive votes. One vote a pair cannot bound "
-    "the effect, so nothing is called scalar.",
+    "expanded from rankings. That hides cycles." + _NO_YES,
+    unreplicated="No pair on a testable loop has two decisive votes. One vote a pair cannot bound "
+    "the effect." + _NO_YES,
     sizes_untested="Too few pairs were graded more than once to show how the scale is used, so "
-    "only who won was tested, and nothing is called scalar. Have pairs graded again.",
+    "only who won was tested. Have pairs graded again." + _NO_YES,
     graded_cycles="The test used the sizes of the grades, so a cycle may lie in those alone. Each "
     "step has the votes for each grade, in order. Guessing is not examined for grades.",
     pooled_sizes="Pooled, who won fits a scalar reward, but the sizes of the grades were not "
@@ -73,19 +76,18 @@ SENTENCES = dict(
     weighted="Votes on the same responses differ in weight. The exact test does not apply to "
     "those, so there are weighted rewards but no p-value.",
     uneven_weights="The test and the effect count every vote alike, whatever its weight. A cycle "
-    "is one under any weights, but its size is not, so nothing is called scalar.",
+    "is one under any weights, but its size is not." + _NO_YES,
     large="In {prompts:counted large graph} the rewards use all votes, but the test, effect and "
-    f"blame use only a well-connected {MAX_TESTED} responses at most. The rest is untested, so "
-    "there is no bound on the effect and no verdict of scalar.",
-    unrepeated_sets="No set on a testable cycle has two choices that count. One choice a set "
-    "cannot bound the effect, so nothing is called scalar.",
+    f"blame use only a well-connected {MAX_TESTED} responses at most. The rest is untested."
+    + _NO_YES,
+    unrepeated_sets="No set on a testable loop has two choices that count. One choice a set "
+    "cannot bound the effect." + _NO_YES,
     repeated_choices="A voter chooses again from the same set ({choices:counted choice}). Such "
-    "choices are not independent, so p may be too small and nothing is called scalar.",
+    "choices are not independent, so chance can do more than is said." + _NO_YES,
     pooled_choices="Pooled choices are not tested, since who beat whom does not show how odds "
     "differ by set. --pool tests them as one prompt.",
     large_sets="In {prompts:counted large prompt} the rewards use all choices, but the test uses "
-    f"only {MAX_TESTED} sets and responses at most. The rest is untested, so there is no bound on "
-    "the effect and no verdict of scalar.",
+    f"only {MAX_TESTED} sets and responses at most. The rest is untested." + _NO_YES,
     undecided="The budget of draws left {prompts:counted prompt} with the smallest p-values "
     "undecided. Test those alone on fresh votes.",
     not_adjusted="Position and covariates were not accounted for. That needs whole votes that can "
@@ -103,12 +105,12 @@ SENTENCES = dict(
     drawn_votes="The judge's probabilities change when it is asked again, so one vote was drawn "
     "from each. At a temperature of 0 it would need far fewer calls.",
     few_responses="The judge was not asked about {prompts:counted prompt} with fewer than three "
-    "responses, which can form no cycle.",
+    "responses, which can form no loop.",
     unreached="The budget ran out before the judge was asked about {prompts:counted prompt}.",
     unreached_pairs="In the prompts that it reached, the judge has not answered on "
     "{pairs:counted pair}, of which the verdict says nothing.",
-    open_rounds="In {prompts:counted prompt} the pairs form cycles, but no one round does. Only a "
-    "round that closes a cycle is evidence against a scalar reward.",
+    open_rounds="In {prompts:counted prompt} the pairs form loops, but no one round does. Only a "
+    "round that closes a loop can show cycles.",
     unadjusted_rounds="Position and covariates were not accounted for, since that test does not "
     "hold over many looks. Audit one round alone for it.",
     pooled_rounds="Pooled cycles are not tested over many looks. --pool tests the rounds as one "
@@ -118,10 +120,10 @@ SENTENCES = dict(
     scalar_on_few="The verdict rests mostly on about {effective:,} of the {prompts:,} prompts. The "
     "others hold little or no evidence, and are not approved by it.",
     # Its rewards, and a reward model's.
-    fallback_ridge="In {prompts:counted prompt} some responses never lose or never win, so a ridge "
-    "of {ridge} sets the size of their rewards.",
+    fallback_ridge="In {prompts:counted prompt} some responses never lose or never win, so the "
+    "votes do not say how far out their scores lie. A small penalty (a ridge of {ridge}) does.",
     disconnected_prompts="In {prompts:counted prompt} the responses form groups that never meet. "
-    "Rewards compare only within a group.",
+    "Scores compare only within a group.",
     prompts_not_converged="The rewards of {prompts:counted prompt} did not converge.",
     unscored="The model is scored without {responses:counted response} that it gave no score: "
     "{names:listed 3}.",
@@ -140,20 +142,23 @@ SENTENCES = dict(
     no_ties="No vote is a tie, so the model of ties was left out.",
     held_by_ridge="Only the ridge, and not the votes, fixes the effect of {effects:listed}.",
     not_converged="The fit did not converge. Try --ridge.",
-    disconnected_items="The items form {groups:,} groups that never meet, so each is ranked alone.",
+    disconnected_items="The items form {groups:,} groups that never meet, or too seldom, so each "
+    "is ranked alone.",
     idle_items="These were never compared, in any vote that counts, so they are not ranked: "
     "{names:listed}.",
-    separated=_NO_MLE + " A ridge of {ridge} was used instead, so their group has no intervals. "
-    "{flag} gives finite rewards with intervals.",
+    separated=_NO_MLE + " They get one bound at most.",
     separated_under_firth=_NO_MLE + " Firth's penalty sets how far out they lie.",
     separated_under_ridge=_NO_MLE + " The ridge sets how far out they lie.",
+    paired_by_results="Winners seem to have been paired with winners, as in a knockout, a Swiss "
+    "tournament or adaptive marking. That spreads the scores too far and flatters the reliability. "
+    "The intervals are widened to allow for it.",
     too_many_items="With {items:counted item} there are no analytic intervals, nor a cyclic "
     "effect.",
-    few_clusters="Pooled cycles are not tested: telling them from differences by {way} takes "
-    "{fewest} clusters, and there are {clusters}.{way:ignoring}",
+    few_clusters="Cycles are not tested: telling them from differences by {way} takes "
+    "{fewest} of those, and there are {clusters}.|{way:ignoring}",
     repeated_pairs="Voters repeat pairs, so with --independent the intervals may be too narrow.",
     thin_clusters="There is no interval for {estimates:counted estimate} whose votes come from "
-    "fewer than about three clusters: {names:listed 4}.{ways:ignoring}",
+    "fewer than about three {ways:plural}: {names:listed 4}.|{ways:ignoring}",
     thin_votes="There is no interval for {estimates:counted estimate} whose evidence is worth "
     "fewer than about three votes: {names:listed 4}.",
     degenerate="{degenerate:,} of {draws:counted bootstrap draw} lost an item or had no finite "
@@ -172,8 +177,9 @@ SENTENCES = dict(
 _SEPARATED = (
     "never lose to the rest",
     "never beat the rest",
-    "only beat those below and lose to those above",
+    "have no upset that ties them to the rest",
 )
+_WAYS = "prompt", "voter", "ballot"
 _IGNORING = dict(
     prompt=" --pool takes these prompts as the only ones.",
     voter=" --independent takes these voters as the only ones.",
@@ -183,10 +189,14 @@ _FORMS: dict[str, Callable[..., str]] = dict(
     quoted=quoted,
     listed=lambda names, most=20: listed(names, int(most)),
     ignoring=lambda ways: "".join(y for x, y in _IGNORING.items() if x == ways or x in list(ways)),
+    plural=lambda ways: " or ".join(f"{x}s" if x in _WAYS else f"values of {x}" for x in ways),
+    even=even_match,
     skipped=lambda rows: skipped(*rows),
     twins=lambda pairs: "; ".join(" and ".join(map(quoted, pair)) for pair in pairs),
-    separated=lambda kinds: "; ".join(
-        f"{kind}: {listed(names)}" for kind, names in zip(_SEPARATED, kinds, strict=True) if names
+    separated=lambda kinds: "; these ".join(
+        f"{kind}: {listed(names, 3)}"
+        for kind, names in zip(_SEPARATED, kinds, strict=True)
+        if names
     ),
 )
 
@@ -199,4 +209,11 @@ class _Wording(string.Formatter):
 
 def sentences(notices: Iterable[Notice]) -> list[str]:
     """The `warnings` of a result."""
-    return [_Wording().format(SENTENCES[each.code], **each.values) for each in notices]
+    warnings, said = [], set()
+    for each in notices:
+        first, *rest = (
+            _Wording().format(x, **each.values) for x in SENTENCES[each.code].split("|")
+        )
+        warnings.append(first + "".join(x for x in rest if x not in said))
+        said.update(rest)
+    return warnings

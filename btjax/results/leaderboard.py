@@ -1,17 +1,22 @@
 """What a leaderboard holds. docs/leaderboard.md describes each field; None does not apply."""
 
+import difflib
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
+from btjax.errors import InputError, listed, quoted
+from btjax.notices import Notice
 from btjax.results.forms import Columns, optional, plain, whole
 from btjax.results.tabular import Tabular
 from btjax.stats.leaderboard.cyclic_effect import CyclicEffect, PooledCycles
-from btjax.stats.leaderboard.intervals import Standings
+from btjax.stats.leaderboard.groups import Group
+from btjax.stats.leaderboard.head_to_head import HeadToHead
+from btjax.stats.leaderboard.intervals import Rewards
 from btjax.stats.leaderboard.swaps import Reversal
 from btjax.table.origin import Origin
 from btjax.table.table import Table
@@ -39,6 +44,20 @@ class Item:
     rank_best: int | None = None
     rank_worst: int | None = None
     component: int | None = None
+    provisional: bool = True
+    at_least: float | None = None
+    at_most: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Versus:
+    """The probability that `a` beats `b`, given that one wins, with its 95% interval."""
+
+    a: str
+    b: str
+    probability: float | None
+    lower: float | None
+    upper: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,35 +132,76 @@ class Leaderboard(Tabular):
     settings: dict[str, Any]
     _origin: Origin
     ballots: int | None = None
+    reliability: float | None = None
+    omitted: int = 0
+    _: KW_ONLY
+    _numbers: dict[str, int]  # Of every item, listed or not.
+    _head_to_head: HeadToHead
+    _notices: list[Notice]
 
     _tables = ("items",)
 
+    @property
+    def covariance(self) -> Float[np.ndarray, "items items"] | None:
+        """That of the rewards, in the order of `items`, as the intervals use it.
+
+        It is NaN for an item with no `se` and between components, and None if there are too many
+        items.
+        """
+        return self._head_to_head.covariance_of(self._listed())
+
+    def versus(self, a: str, b: str) -> Versus:
+        """Is `a` better than `b`? Any two items will do, even if `top` left them out.
+
+        Position and covariates are taken as even. Items of two components get no probability.
+        """
+        names = [str(a), str(b)]
+        for name in set(names) - self._numbers.keys():
+            near = listed(difflib.get_close_matches(name, self._numbers, 5, 0))
+            raise InputError(f"No item is called {quoted(name)}. The nearest are {near}.")
+        if names[0] == names[1]:
+            raise InputError(f"--versus needs two different items, not {quoted(names[0])} twice.")
+        found = self._head_to_head.chance(*(self._numbers[name] for name in names))
+        return Versus(names[0], names[1], *optional(found))
+
     def to_dict(self) -> dict[str, Any]:
         """The object that `btjax leaderboard --json` prints."""
-        return {"schema": 1, **plain(self)}
+        return {"schema": 1, **plain(self), "versus": plain(self._asked())}
 
     def __repr__(self) -> str:
         best = self.items[0].name
         return f"Leaderboard({len(self.items)} items, best {best!r}, warnings={self.warnings})"
 
+    def _asked(self) -> Versus | None:
+        return self.settings["versus"] and self.versus(*self.settings["versus"])
+
+    def _listed(self) -> Int[np.ndarray, " items"]:
+        return np.array([self._numbers[item.name] for item in self.items])
+
     def _columns(self, table: str) -> Columns:
         values = {x.name: [getattr(item, x.name) for item in self.items] for x in fields(Item)}
         types = {x: int if all(isinstance(y, int) for y in values[x]) else float for x in values}
-        return {x: np.array(values[x], object if x == "name" else types[x]) for x in values}
+        types |= dict(name=object, provisional=bool)
+        return {x: np.array(values[x], types[x]) for x in values}
 
 
 def name_items(
-    names: list[str], votes: list[float], components: Sequence[Standings], scale: str
+    names: list[str],
+    votes: Float[np.ndarray, " n"],
+    rewards: Rewards,
+    groups: Iterable[tuple[Group, Float[np.ndarray, "items 3"]]],
+    scale: str,
 ) -> list[Item]:
-    """The ranked items, and then any that have no vote which counts."""
-    (zero, unit), items = SCALES[scale], {}
-    for component, (indices, estimates, resampled, ranks) in enumerate(components):
-        numbers = np.column_stack([estimates, zero + unit * estimates[:, [0, 2, 3]], resampled])
-        for i, row, places in zip(indices, optional(numbers), optional(ranks), strict=True):
-            places = [place and int(place) for place in places]
-            items[i] = Item(names[i], whole(votes[i]), *row, *places, component=component)
-    idle = [Item(name, whole(votes[i])) for i, name in enumerate(names) if i not in items]
-    return [*items.values(), *idle]
+    """Each group with its ranks, and then any items that have no vote which counts."""
+    (zero, unit), items, cast = SCALES[scale], [], list(map(whole, votes.tolist()))
+    ratings = zero + unit * rewards.estimates[:, [0, 2, 3]]
+    numbers = optional(np.column_stack([rewards.estimates, ratings, rewards.resampled]))
+    group, bounds = rewards.group.tolist(), optional(rewards.bounds)
+    for own, ranks in groups:
+        for i, mark, row in zip(own.items, own.provisional.tolist(), optional(ranks), strict=True):
+            values: list[Any] = [*numbers[i], *(place and int(place) for place in row), group[i]]
+            items.append(Item(names[i], cast[i], *values, mark, *bounds[i]))
+    return items + [Item(names[i], cast[i]) for i in np.flatnonzero(rewards.group < 0)]
 
 
 def name_effects(names: list[str], found: Float[np.ndarray, "k 4"]) -> dict[str, Effect | None]:

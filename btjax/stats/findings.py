@@ -100,7 +100,9 @@ def caveats(table: Table, findings: Findings) -> list[Notice]:
         effective = round(findings.weight.sum() ** 2 / np.sum(findings.weight**2))
         if effective < len(table) / 4:
             notices.append(Notice("scalar_on_few", effective=effective, prompts=len(table)))
-    if (separated := np.sum(~fits.finite_mle)) and table.kind is not Kind.probabilities:
+    lone_pairs = len(table) > 1 and table.pairs.sizes.max() == 1  # Nobody reads rewards off those.
+    separated = np.sum(~fits.finite_mle)
+    if separated and table.kind is not Kind.probabilities and not lone_pairs:
         notices.append(Notice("fallback_ridge", prompts=separated, ridge=FALLBACK_RIDGE))
     if disconnected := findings.disconnected(table).sum():
         notices.append(Notice("disconnected_prompts", prompts=disconnected))

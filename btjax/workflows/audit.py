@@ -11,6 +11,7 @@ from btjax.batching.runner import Progress, Runner
 from btjax.io.layouts import STEADY
 from btjax.io.options import Reading, as_options
 from btjax.notices import Notice
+from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
 from btjax.results import summary as results
 from btjax.results.audit import Audit
@@ -167,8 +168,7 @@ def _audit(
         model_score, losses, score_notices = score_model(table, findings, scores, runner)
         notices += score_notices
 
-    notices += [x for x in table.notices if not (findings.steady_votes and x.code == "clipped")]
-    notices += caveats(table, findings)
+    notices = in_order([*notices, *table.notices, *caveats(table, findings)])
     fields = dict(flips=count_flips(table), adjusted=adjustment, shared_cycles=shared_cycles)
     fields |= dict(pooled=pooled, among_groups=peer, scores=model_score)
     fields |= dict(acyclic=_acyclic(table, findings, recurring))

@@ -4,7 +4,6 @@ import numpy as np
 
 from btjax.codes import Status
 from btjax.errors import InputError, listed, quoted
-from btjax.fitting.estimate import FALLBACK_RIDGE
 from btjax.kernels.leaderboard import PooledFit
 from btjax.notices import Notice
 from btjax.stats.leaderboard.covariance import Covariance
@@ -63,8 +62,7 @@ def reward_notices(
         elif fit.ridge > 0:
             notices.append(Notice("separated_under_ridge", items=items))
         else:
-            flag = "--firth" if votes.rows.ballot is None and not votes.rows.grades else "--ridge"
-            notices.append(Notice("separated", items=items, ridge=FALLBACK_RIDGE, flag=flag))
+            notices.append(Notice("separated", items=items))
     if pooled.information is None:
         notices.append(Notice("too_many_items", items=len(names)))
     return notices

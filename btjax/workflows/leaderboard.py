@@ -16,17 +16,22 @@ from btjax.io.options import Reading, as_options
 from btjax.kernels.leaderboard import fit_pooled
 from btjax.models.paired_outcomes import TIE_MODELS, TieModel
 from btjax.notices import Notice
+from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
 from btjax.results import leaderboard as results
-from btjax.results.forms import whole
+from btjax.results.forms import optional, whole
 from btjax.results.leaderboard import SCALES, Intervals, Leaderboard
 from btjax.results.tabular import Groups
 from btjax.stats.leaderboard.bootstrap import resample
 from btjax.stats.leaderboard.covariance import covariance_of
 from btjax.stats.leaderboard.cyclic_effect import confirmed, pooled_cycles
-from btjax.stats.leaderboard.intervals import effect_estimates, standings
+from btjax.stats.leaderboard.groups import Group, groups_of
+from btjax.stats.leaderboard.head_to_head import HeadToHead, WinOdds
+from btjax.stats.leaderboard.intervals import effect_estimates, ranks_in, rewards_of
+from btjax.stats.leaderboard.pairing import paired_by_results, shrunk_rewards
 from btjax.stats.leaderboard.pooled_ballots import PooledBallots
-from btjax.stats.leaderboard.pooled_votes import PooledVotes, ranking, residual_df
+from btjax.stats.leaderboard.pooled_votes import PooledVotes, residual_df
+from btjax.stats.leaderboard.separation import parts_of
 from btjax.stats.leaderboard.swaps import find_reversal
 from btjax.table.clusters import Clusters
 from btjax.table.pooling import pool
@@ -62,6 +67,9 @@ def leaderboard(  # pyright: ignore[reportInconsistentOverload]
     independent: bool = False,
     bootstrap: int = 0,
     swaps: int = 0,
+    min_votes: float = 0,
+    top: int | None = None,
+    versus: Sequence[str] | None = None,
     seed: int = 0,
     progress: Progress | None = None,
     **reading: Unpack[Reading],
@@ -80,13 +88,17 @@ def leaderboard(  # pyright: ignore[reportInconsistentOverload]
             `COL_A,COL_B`.
         ridge: As for `fit`.
         firth: Firth's penalty, which keeps the reward of an unbeaten item finite.
-        reference: The item whose reward is 0. By default the mean is.
+        reference: The item whose reward is 0. By default the mean of those that are not
+            provisional is.
         scale: That of the ratings. `elo` is `1000 + 400 · reward / log 10`.
         cluster: The column whose equal values mark votes that depend on one another. By default
             those of one prompt do, and so do those of one voter.
         independent: Take every vote of a voter as a fresh draw.
         bootstrap: How many draws of the clusters, or of the votes, to refit for a second interval.
         swaps: For this many pairs of neighbours from the top, find votes whose removal swaps them.
+        min_votes: List and rank only the items with so many votes. All votes are still fitted.
+        top: List only so many items.
+        versus: Two items, whose `versus` is then printed and put in `to_dict`.
         seed: For the bootstrap.
         progress: As for `audit`.
         **reading: The keywords of `read`.
@@ -106,12 +118,17 @@ def leaderboard(  # pyright: ignore[reportInconsistentOverload]
     require_number("bootstrap", bootstrap, 0, 10**5, numbers.Integral)
     require_number("swaps", swaps, 0, 10**4, numbers.Integral)
     require_number("seed", seed, 0, math.inf, numbers.Integral)
+    require_number("min_votes", min_votes, 0, math.inf)
+    require_number("top", 1 if top is None else top, 1, math.inf, numbers.Integral)
+    if versus is not None and (isinstance(versus, str) or len(versus) != 2):
+        raise InputError("--versus takes two items: --versus A --versus B.")
     if scale not in SCALES:
         raise InputError(f"scale is {scale!r}, but must be one of {listed(list(SCALES))}.")
     model = dict(tie_model=tie_model, position=bool(position), ridge=float(ridge))
     reference = None if reference is None else str(reference)
     settings = dict(**model, firth=bool(firth), reference=reference, scale=scale, seed=int(seed))
-    settings |= dict(independent=bool(independent))
+    settings |= dict(independent=bool(independent), min_votes=whole(min_votes))
+    settings |= dict(top=top and int(top), versus=versus and [str(name) for name in versus])
 
     options, boards = as_options(reading, by=by, covariates=covariates, cluster=cluster), {}
     for name, table in tables_of(source, options, pooling=True).items():
@@ -133,45 +150,60 @@ def _rank(
     effects += [f"threshold {x}" for x in grades[: (len(grades) + 1) // 2]]
 
     # One fit to all prompts.
-    runner.report("Fitting", 0, 1)
+    runner.report("Fitting", 0, 3)
     pooled = pool(table)
     votes = (PooledBallots if table.ballots else PooledVotes).of(table, pooled, **model)
     fit, names = fit_pooled(votes.data), pooled.table.names
-    groups = ranking(votes, fit)
     notices = [*table.notices, *check_effects(votes, fit, effects)]
-    notices += reward_notices(votes, fit, names, len(groups))
-    reference = find_reference(fit, names, settings["reference"])
+    reference, parts = find_reference(fit, names, settings["reference"]), parts_of(votes, fit)
 
     # How sure is it?
+    runner.report("Finding intervals", 1, 3)
     given = Clusters.of(table, settings["independent"])
-    covariance, used = covariance_of(votes, fit, given)
+    covariance, used = covariance_of(parts.votes, parts.pooled, given)
     clusters, by = given.or_ballots(votes.rows), " and ".join(used.ways) or None
-    notices += thin_notices(votes, fit, covariance, used, names, effects)
+    groups = groups_of(votes, fit, parts, covariance)
+    notices += reward_notices(votes, fit, names, len(groups))
+    notices += thin_notices(votes, parts.pooled, covariance, used, names, effects)
     draws = degenerate = None
     if bootstrap:
-        draws, degenerate = resample(votes, fit, clusters, bootstrap, runner)
+        draws, degenerate = resample(parts.votes, groups, clusters, bootstrap, runner)
         notices += [Notice("degenerate", degenerate=degenerate, draws=bootstrap)] * bool(degenerate)
     if table.kind is Kind.probabilities and not clusters.ways:
         notices.append(Notice("probabilities_as_votes"))
     if table.repeated_votes and settings["independent"]:
         notices.append(Notice("repeated_pairs"))
-    components = [standings(group, fit, covariance, draws, reference) for group in groups]
+    shrunk = parts.rewards
+    if covariance and paired_by_results(votes):
+        shrunk = shrunk_rewards(votes, fit)
+        notices.append(Notice("paired_by_results"))
+    rewards = rewards_of(votes, parts, groups, covariance, clusters, shrunk, draws, reference)
+
+    # Who is listed, and at which rank?
+    cast, fewest = votes.item_votes(), settings["min_votes"] - 1e-9
+    groups = [group.only(cast[group.items] >= fewest) for group in groups]
+    ranked = ((group, ranks_in(group, rewards, covariance)) for group in groups)
+    items = results.name_items(names, cast, rewards, ranked, settings["scale"])
+    if not (items := [x for x in items if x.votes >= fewest][: settings["top"]]):
+        raise InputError(f"--min-votes leaves no item: the most that one has is {cast.max():,g}.")
 
     # Where does it mislead?
+    runner.report("Looking for cycles", 2, 3)
     cycles = pooled_cycles(table, votes, fit, clusters)
     if grades:
         plain = table.who_won()
         by_wins = pooled_cycles(plain, PooledVotes.of(plain, pooled, **model), None, clusters)
         cycles = confirmed(by_wins, cycles)
     notices += cycles.notices
-    neighbours = itertools.chain.from_iterable(map(itertools.pairwise, groups))
-    reversals = [find_reversal(votes, *pair) for pair in itertools.islice(neighbours, swaps)]
+    neighbours = itertools.chain.from_iterable(map(Group.neighbours, groups))
+    reversals = [find_reversal(parts.votes, *pair) for pair in itertools.islice(neighbours, swaps)]
 
-    return Leaderboard(
-        items=results.name_items(names, votes.item_votes(), components, settings["scale"]),
-        effects=results.name_effects(effects, effect_estimates(fit, covariance)),
-        deviance=float(fit.deviance),
-        df=residual_df(votes, fit, groups),
+    notices = in_order(notices)
+    board = Leaderboard(
+        items=items,
+        effects=results.name_effects(effects, effect_estimates(parts.pooled, covariance)),
+        deviance=float(parts.pooled.deviance),
+        df=residual_df(parts.votes, parts.pooled),
         votes=whole(table.counts.sum()),
         prompts=len(table),
         intervals=Intervals(by, used.fewest(), bootstrap or None, degenerate),
@@ -187,4 +219,13 @@ def _rank(
         ),
         _origin=origin,
         ballots=len(table.ballots) if table.ballots else None,
+        reliability=optional([rewards.reliability])[0],
+        omitted=len(names) - len(items),
+        _numbers={name: i for i, name in enumerate(names)},
+        _head_to_head=HeadToHead(
+            rewards, parts.pooled.fit.component, covariance, WinOdds.of(parts)
+        ),
+        _notices=notices,
     )
+    board._asked()  # A wrong name is refused now, and not when the result is shown.
+    return board

@@ -17,6 +17,7 @@ import numpy as np
 from btjax.batching.runner import Progress, Runner
 from btjax.errors import InputError, counted, require_number
 from btjax.notices import Notice
+from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
 from btjax.results.audit import Audit
 from btjax.stats.findings import Rules
@@ -132,5 +133,6 @@ def _with_notices(found: Audit, responses: Responses, answers: Answers) -> Audit
         notices.append(Notice("drawn_votes"))
     elif found.summary.anytime and not varies(answers):
         notices.append(Notice("unsteady_unknown"))
-    summary = replace(found.summary, warnings=[*found.summary.warnings, *sentences(notices)])
-    return replace(found, summary=summary, _notices=found._notices + notices)
+    notices = in_order([*notices, *found._notices])
+    summary = replace(found.summary, warnings=sentences(notices))
+    return replace(found, summary=summary, _notices=notices)

@@ -70,7 +70,7 @@ def test_sixty_long_names_stay_inside_and_apart():
 def test_the_leaderboard_and_the_null_law():
     board = btjax.leaderboard(pairs(("x", "y", 7, 3), ("u", "v", 2, 0)))
     ax = plot.leaderboard(board, ax=axes())
-    assert [x.get_text() for x in ax.get_yticklabels()] == list("uvxy")
+    assert [x.get_text() for x in ax.get_yticklabels()] == list("xyuv")
     assert_allclose(
         ax.collections[0].get_segments()[2][:, 0], [board.items[2].lower, board.items[2].upper]
     )

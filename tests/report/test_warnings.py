@@ -4,6 +4,7 @@ from pathlib import Path
 
 import btjax
 from btjax.notices import Notice
+from btjax.report.priorities import ASIDES, MISREAD, NEEDLESS_BESIDE, in_order, on_screen
 from btjax.report.warnings import SENTENCES, sentences
 
 
@@ -25,3 +26,16 @@ def test_values_are_counted_listed_and_kept_as_text():
     unscored, large = sentences(notices)
     assert unscored == "The model is scored without 1 response that it gave no score: '{0}'."
     assert large.startswith("In 1,200 large graphs ")
+
+
+def test_warnings_are_ranked_and_few_and_say_nothing_twice():
+    assert {*ASIDES, *MISREAD, *NEEDLESS_BESIDE, *NEEDLESS_BESIDE.values()} <= SENTENCES.keys()
+    codes = "no_ties", "unreplicated", "fractional_floor", "uneven_weights", "mirrored"
+    notices = in_order([*map(Notice, codes), Notice("fractional", prompts=2)])
+    ranked = ["mirrored", "unreplicated", "uneven_weights", "fractional", "no_ties"]
+    assert [each.code for each in notices] == ranked
+    warnings, asides = on_screen(notices, sentences(notices))
+    assert (len(warnings), asides) == (3, ["--json and --report have 2 lesser warnings too."])
+    assert "".join(warnings).count("cannot be yes") == 1
+    misread = [Notice("mirrored")] * 4
+    assert len(on_screen(misread, sentences(misread))[0]) == 4

@@ -100,7 +100,7 @@ def test_an_item_in_one_prompt_gets_no_interval():
     board = btjax.leaderboard(pd.concat([battles(), guest]))
     missing = np.isnan(by_name(board, "se", "lower", "rank_best").astype(float))
     assert missing.tolist() == [[False] * 3] * 6 + [[True] * 3]
-    assert "three clusters: '9'. --pool" in board.warnings[-1]
+    assert "three prompts: '9'. --pool" in board.warnings[-1]
 
 
 def test_clusters_that_agree_by_luck_leave_an_interval():
@@ -110,7 +110,7 @@ def test_clusters_that_agree_by_luck_leave_an_interval():
     frame = battles().assign(x=lambda f: 1.0 * (f.prompt == 0))
     board = btjax.leaderboard(frame, covariates="x")
     assert board.effects["x"].se is None
-    assert "three clusters: 'x'" in board.warnings[-1]
+    assert "three prompts: 'x'" in board.warnings[-1]
 
 
 def test_two_way_errors_agree_with_statsmodels():
@@ -140,7 +140,7 @@ def test_too_few_clusters_withhold_the_cyclic_effect(column, flag):
     frame = battles(prompts=5).rename(columns=dict(prompt=column))
     board = btjax.leaderboard(frame)
     assert {*astuple(board.cyclic_effect), board.worst_pairs[0].z} == {None}
-    assert f"by {column} takes 10 clusters, and there are 5. {flag}" in board.warnings[-1]
+    assert f"by {column} takes 10 of those, and there are 5. {flag}" in board.warnings[-1]
     best = board.items[0]
     assert (best.upper - best.reward) / best.se >= stats.t(4).isf(0.025)
 
@@ -183,18 +183,18 @@ def test_components_are_ranked_apart_and_the_unbeaten_are_named():
     frame = pairs(("x", "y", 7, 3), ("u", "v", 2, 0), ("v", "w", 1, 1), ("idle", "x", 0, 0))
     board = btjax.leaderboard(frame, reference="y", scale="elo")
     assert [(x.name, x.component, x.rank) for x in board.items if x.name not in "vw"] == [
-        ("u", 0, 1),
-        ("x", 1, 1),
-        ("y", 1, 2),
+        ("x", 0, 1),
+        ("y", 0, 2),
+        ("u", 1, 1),
         ("idle", None, None),
     ]
-    u, x = board.items[0], board.items[3]
+    x, u = board.items[0], board.items[2]
     assert_allclose(
         [x.reward, x.se, x.rating], [0.8473, 0.6901, 1000 + 400 * np.log10(7 / 3)], atol=5e-5
     )
     assert u.se is u.rank_best is board.cyclic_effect is None
-    assert "never lose to the rest: 'u'. A ridge of 0.01" in board.warnings[-1]
-    assert btjax.leaderboard(frame, firth=True).items[0].se > 0
+    assert "never lose to the rest: 'u'." in board.warnings[-1]
+    assert btjax.leaderboard(frame, firth=True).items[2].se > 0
 
 
 def test_the_worst_pair_is_found():
@@ -214,7 +214,7 @@ def test_the_bootstrap_matches_the_analytic_interval_and_reports_degenerate_draw
         assert_allclose(np.mean(np.diff(ends[:, 2:]) / np.diff(ends[:, :2])), 1, atol=0.12)
         assert board.intervals.degenerate_draws == 0
     board = btjax.leaderboard(pairs(("x", "y", 9, 1), ("u", "v", 500, 0)), bootstrap=1000)
-    assert_allclose(board.intervals.degenerate_draws / 1000, np.exp(-1), atol=0.05)
+    assert_allclose(board.intervals.degenerate_draws / 1000, 0.9**10, atol=0.05)
     assert "bootstrap draws" in board.warnings[-1]
 
 

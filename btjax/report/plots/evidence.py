@@ -1,4 +1,4 @@
-"""Pictures of uncertainty: a test against its null law, and a leaderboard's intervals."""
+"""Pictures of uncertainty: a null law, evidence over rounds, and a leaderboard's intervals."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -41,11 +41,21 @@ def draw_null_law(ax: Axes, statistics: np.ndarray, p_value: float) -> None:
     plain_frame(ax)
 
 
+def draw_rounds(ax: Axes, e_values: np.ndarray, alpha: float, colour: str = BLUE) -> None:
+    """A line for each row of e-values, from 1 before the first round; and the bar to reach."""
+    paths = np.pad(e_values, ((0, 0), (1, 0)), constant_values=1).clip(1e-30, 1e30)
+    ax.plot(paths.T, color=colour, linewidth=2 if len(paths) == 1 else 0.8)
+    ax.axhline(1 / alpha, color="black", linestyle=":", linewidth=1)
+    ax.set(xlabel="rounds", ylabel="evidence for cycles (e-value)", yscale="log")
+    ax.locator_params(axis="x", integer=True)
+    plain_frame(ax)
+
+
 def leaderboard(board: Leaderboard, *, top: int | None = 60, ax: Axes | None = None) -> Axes:
     """Ratings with their 95% intervals. A line parts items that cannot be compared.
 
     Args:
-        board: From `btjax.leaderboard`. An item with no interval is drawn hollow.
+        board: From `btjax.leaderboard`. One that is provisional, or has no interval, is hollow.
         top: How many items to show; None for all.
         ax: Where to draw.
     """
@@ -55,7 +65,7 @@ def leaderboard(board: Leaderboard, *, top: int | None = 60, ax: Axes | None = N
     estimates = np.array([(x.rating, x.rating_lower, x.rating_upper) for x in items], float)
     rating, lower, upper = estimates.T
     ax.hlines(rows, lower, upper, color=BLUE, linewidth=1.5)
-    fills = np.where(np.isnan(lower), "white", BLUE).tolist()
+    fills = np.where(np.isnan(lower) | [x.provisional for x in items], "white", BLUE).tolist()
     ax.scatter(rating, rows, s=22, edgecolors=BLUE, facecolors=fills, zorder=3)
     for row in np.flatnonzero(np.diff([item.component or 0 for item in items])):
         ax.axhline(row + 0.5, color=GREY, linestyle="--", linewidth=1)

@@ -35,6 +35,17 @@ class Covariance(NamedTuple):
         """Of each parameter."""
         return np.max([np.diag(x) for x in self.matrices], axis=0)
 
+    def variances_about(
+        self, items: Int[np.ndarray, " items"], centre: Int[np.ndarray, " centre"]
+    ) -> Float[np.ndarray, " items"]:
+        """Of each reward less the mean of some."""
+
+        def about(matrix: Matrix) -> np.ndarray:
+            means = matrix.take(centre, axis=0).mean(axis=0)
+            return matrix[items, items] - 2 * means[items] + means[centre].mean()
+
+        return np.max([about(x) for x in self.matrices], axis=0)
+
     def gap_variances(self, items: Int[np.ndarray, " items"]) -> Float[np.ndarray, "items items"]:
         """Of the gap between any two of these."""
         own = (gap_variances(x.take(items, axis=0).take(items, axis=1)) for x in self.matrices)
@@ -44,13 +55,13 @@ class Covariance(NamedTuple):
 def covariance_of(
     votes: PooledVotes, pooled: PooledFit, clusters: Clusters
 ) -> tuple[Covariance | None, Clusters]:
-    """None if there are too many items; and the clusters that it rests on.
+    """None if there are too many items or no votes; and the clusters that it rests on.
 
     With no others, each ballot or graded vote is a cluster. But the model's own variance will do
     for those, if they scatter no more than it expects, and have no weights nor a ballot any ties.
     """
     rows, by_ballot = votes.rows, clusters.or_ballots(votes.rows)
-    if pooled.information is None:
+    if pooled.information is None or not pooled.fit.observed.any():
         return None, by_ballot
     bread = Information.of_fit(pooled.information).inverse(pooled.fit.component)
     tied = rows.ballot is not None and rows.counts[:, 2].any()

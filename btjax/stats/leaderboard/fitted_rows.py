@@ -42,8 +42,7 @@ def fitted_rows(votes: PooledVotes, pooled: PooledFit | None) -> FittedRows:
     if pooled is None or votes.data is not votes.edges or np.any(counts != votes.cells.counts):
         pooled = fit_pooled(votes.with_counts(counts))
     # Between strongly connected parts the fit is perfect in the limit, so those rows say nothing.
-    head, tail = votes.strong_parts(votes.win_graph(counts))[votes.ends.T]
-    counts = rows.outcomes() * kept * (head == tail)[cell, None]
+    counts = rows.outcomes() * kept * votes.inside(votes.parts(counts))[cell]
 
     slopes, size = pooled.slopes.scores[:, 0].take(cell, axis=1), row_sums(counts)
     errors, squares = (np.einsum("ro,or->r", counts, x) for x in (slopes, slopes**2))

@@ -9,47 +9,108 @@ from jaxtyping import Float, Int
 from btjax.kernels.leaderboard import PooledFit
 from btjax.numerics import root
 from btjax.stats.leaderboard.covariance import Covariance
+from btjax.stats.leaderboard.groups import Group
+from btjax.stats.leaderboard.pooled_votes import PooledVotes
+from btjax.stats.leaderboard.separation import Parts, one_sided_bounds
+from btjax.table.clusters import Clusters
 
 ALPHA = 0.05
 
 
-class Standings(NamedTuple):
-    """The items of one component, best first."""
+class Rewards(NamedTuple):
+    """Every item's reward and its uncertainty, by the item's index."""
 
-    items: Int[np.ndarray, " items"]  # Their indices.
-    estimates: Float[np.ndarray, "items 4"]  # The reward, its standard error and its interval.
-    resampled: Float[np.ndarray, "items 2"]  # The ends of its bootstrap interval.
-    ranks: Float[np.ndarray, "items 3"]  # Its rank, and the best and the worst that it could have.
+    group: Int[np.ndarray, " n"]  # −1 if it has no vote that counts.
+    rewards: Float[np.ndarray, " n"]  # About its group's centre.
+    shifts: Float[np.ndarray, " n"]  # From there to where its interval must also hold.
+    limits: Float[np.ndarray, "n 2"]  # The least and the most that it can be, perhaps infinite.
+    # The rest is relative to the reference, in the group that holds it.
+    estimates: Float[np.ndarray, "n 4"]  # The reward, its standard error and its interval.
+    bounds: Float[np.ndarray, "n 2"]  # For an item of another part than the core, its `limits`.
+    resampled: Float[np.ndarray, "n 2"]  # The ends of its bootstrap interval.
+    reliability: float
 
 
-def standings(
-    items: Int[np.ndarray, " items"],
-    pooled: PooledFit,
+def rewards_of(
+    votes: PooledVotes,
+    parts: Parts,
+    groups: list[Group],
     covariance: Covariance | None,
+    clusters: Clusters,
+    shrunk: Float[np.ndarray, " padded"],
     draws: Float[np.ndarray, "draws n"] | None,
     reference: int | None,
-) -> Standings:
-    """Of one component. Rewards are relative to the `reference`, if that is among its items."""
-    rewards, base = pooled.fit.rewards[items], np.flatnonzero(items == reference)
-    variance, df = np.full(len(items), np.nan), np.full(len(items), np.inf)
-    rank_range, resampled = np.full((2, len(items), 2), np.nan)
-    if covariance and pooled.known[items].all():
-        variance, df = covariance.variances()[items], covariance.df[items]
-        gaps = covariance.gap_variances(items)
-        rank_range = _rank_ranges(rewards, root(gaps), df)
-        for b in base:
-            variance, df = gaps[b], np.minimum(df, df[b])
-    if draws is not None and len(sound := draws[~np.isnan(draws[:, items[0]])][:, items]):
-        sound = sound - sound[:, base].sum(axis=1, keepdims=True)
-        resampled = np.quantile(sound, [ALPHA / 2, 1 - ALPHA / 2], axis=0).T
+) -> Rewards:
+    """Provisional items are no part of a group's centre, so they widen no other's interval.
 
-    rewards = rewards - rewards[base].sum()
-    # Resampling few clusters scatters too little, and has tails too light (Hesterberg, 2015).
-    widening = (1 + 1 / df) * _critical_t(df, ALPHA) / _critical_t(np.array(np.inf), ALPHA)
-    resampled = rewards[:, None] + widening[:, None] * (resampled - rewards[:, None])
-    rank = 1 + np.searchsorted(-rewards.round(9), -rewards.round(9))
-    estimates = _with_interval(rewards, variance, df)
-    return Standings(items, estimates, resampled, np.column_stack([rank, rank_range]))
+    Intervals also hold the `shrunk` rewards' own.
+    """
+    n = votes.items
+    group, (rewards, shifts, variance) = np.full(n, -1), np.full((3, n), np.nan)
+    df = covariance.df[:n].copy() if covariance else np.full(n, np.inf)
+    for g, (items, _, core, centre) in enumerate(groups):
+        group[items], rewards[items] = g, parts.rewards[items] - parts.rewards[items[centre]].mean()
+        shifts[items] = shrunk[items] - shrunk[items[centre]].mean() - rewards[items]
+        if covariance and core.any():
+            variance[items[core]] = covariance.variances_about(items[core], items[centre])
+    variance[np.isnan(df)] = np.nan
+    estimates, moved = _with_interval(rewards, variance, df), shifts
+    bounds = one_sided_bounds(votes, parts, clusters, group, rewards, variance, ALPHA / 2)
+    bounds = stretched(bounds, shifts)
+    limits = np.where(np.isnan(variance)[:, None], bounds, stretched(estimates[:, 2:], shifts))
+    centre = groups[0].items[groups[0].centre]
+    reliability = separation_reliability(rewards[centre], variance[centre])
+
+    if reference is not None:
+        own, (items, _, core, _) = group == group[reference], groups[group[reference]]
+        variance[own], df[own] = np.nan, np.minimum(df[own], df[reference])
+        if covariance and reference in items[core]:
+            variance[items[core]] = covariance.variances_about(items[core], np.array([reference]))
+        estimates = _with_interval(rewards - own * rewards[reference], variance, df)
+        bounds[own] -= limits[reference, ::-1]
+        moved = shifts - own * shifts[reference]
+        if draws is not None:
+            draws = np.where(own, draws - draws[:, [reference]], draws)
+    resampled = np.full((n, 2), np.nan)
+    for items, _, _, centre in groups if draws is not None else ():
+        assert draws is not None
+        resampled[items] = _percentiles(draws[:, items], centre, estimates[items, 0], df[items])
+    estimates[:, 2:], resampled = stretched(estimates[:, 2:], moved), stretched(resampled, moved)
+    return Rewards(group, rewards, shifts, limits, estimates, bounds, resampled, reliability)
+
+
+def stretched(ends: Float[np.ndarray, "n 2"], shifts: Float[np.ndarray, " n"]) -> np.ndarray:
+    """Intervals that hold these, and the same after their shifts."""
+    return ends + np.column_stack([np.minimum(shifts, 0), np.maximum(shifts, 0)])
+
+
+def separation_reliability(
+    rewards: Float[np.ndarray, " items"], variances: Float[np.ndarray, " items"]
+) -> float:
+    """The share of the rewards' variance that is not that of their errors. It takes three items."""
+    if len(rewards) < 3 or np.isnan(variances).any():
+        return np.nan
+    spread, noise = np.var(rewards, ddof=1), np.mean(variances)
+    return float(1 - noise / spread) if spread > noise else 0.0
+
+
+def ranks_in(
+    group: Group, rewards: Rewards, covariance: Covariance | None
+) -> Float[np.ndarray, "items 3"]:
+    """Each item's rank, and the best and the worst that it could have.
+
+    Provisional items are ranked after the others, and have no part in those ranges.
+    """
+    items, provisional, core, _ = group
+    key, ranks = -rewards.rewards[items].round(9), np.full((len(items), 3), np.nan)
+    last = provisional & ~provisional.all()
+    ranks[~last, 0] = 1 + np.searchsorted(key[~last], key[~last])
+    ranks[last, 0] = 1 + np.sum(~last) + np.searchsorted(key[last], key[last])
+    if covariance:
+        items, df = items[~last], np.where(core, covariance.df[items], np.nan)[~last]
+        errors = root(covariance.gap_variances(items))
+        ranks[~last, 1:] = _rank_ranges(rewards.rewards[items], rewards.shifts[items], errors, df)
+    return ranks
 
 
 def effect_estimates(pooled: PooledFit, covariance: Covariance | None) -> Float[np.ndarray, "k 4"]:
@@ -61,19 +122,33 @@ def effect_estimates(pooled: PooledFit, covariance: Covariance | None) -> Float[
     return _with_interval(effects, covariance.variances()[n:], covariance.df[n:])
 
 
+def margin(se: np.ndarray, df: np.ndarray, alpha: float = ALPHA) -> np.ndarray:
+    """Half the width of an interval, by Student's t."""
+    return -scipy.special.stdtrit(np.minimum(df, 1e9), alpha / 2) * se
+
+
 def _with_interval(estimate: np.ndarray, variance: np.ndarray, df: np.ndarray) -> np.ndarray:
     se = np.where(np.isnan(df), np.nan, root(variance))
-    margin = _critical_t(df, ALPHA) * se
-    return np.column_stack([estimate, se, estimate - margin, estimate + margin])
+    return np.column_stack([estimate, se, estimate - margin(se, df), estimate + margin(se, df)])
 
 
-def _critical_t(df: np.ndarray, alpha: float) -> np.ndarray:
-    """The two-sided critical value of Student's t."""
-    return -scipy.special.stdtrit(np.minimum(df, 1e9), alpha / 2)
+def _percentiles(
+    draws: np.ndarray, centre: np.ndarray, rewards: np.ndarray, df: np.ndarray
+) -> Float[np.ndarray, "items 2"]:
+    """Of the draws that keep the centre. An item that any of those loses gets none."""
+    if not len(sound := draws[~np.isnan(draws[:, centre]).any(axis=1)]):
+        return np.full((len(rewards), 2), np.nan)
+    ends = np.quantile(sound, [ALPHA / 2, 1 - ALPHA / 2], axis=0).T
+    # Resampling few clusters scatters too little, and has tails too light (Hesterberg, 2015).
+    widening = margin(1 + 1 / df, df) / margin(np.ones(1), np.full(1, np.inf))
+    return rewards[:, None] + widening[:, None] * (ends - rewards[:, None])
 
 
 def _rank_ranges(
-    rewards: Float[np.ndarray, " n"], gap_errors: Float[np.ndarray, "n n"], df: np.ndarray
+    rewards: Float[np.ndarray, " n"],
+    shifts: Float[np.ndarray, " n"],
+    gap_errors: Float[np.ndarray, "n n"],
+    df: Float[np.ndarray, " n"],
 ) -> Float[np.ndarray, "n 2"]:
     """The best and the worst rank of each item, all right at once with chance `1 − ALPHA`.
 
@@ -81,8 +156,10 @@ def _rank_ranges(
     with Bonferroni's correction. One with no interval has no range, and could stand anywhere.
     """
     n = len(rewards)
-    critical = _critical_t(df, ALPHA / max(n * (n - 1) / 2, 1))
-    margin = np.maximum(critical[:, None], critical) * gap_errors
-    beats = rewards[:, None] - rewards > margin + 1e-12
+    critical = margin(np.ones(n), df, ALPHA / max(n * (n - 1) / 2, 1))
+    margins = np.maximum(critical[:, None], critical) * gap_errors
+    if shifts.any():
+        margins -= np.minimum(shifts[:, None] - shifts, 0)
+    beats = rewards[:, None] - rewards > margins + 1e-12
     ranges = np.stack([1 + beats.sum(axis=0), n - beats.sum(axis=1)], axis=1)
     return np.where(np.isnan(df)[:, None], np.nan, ranges)

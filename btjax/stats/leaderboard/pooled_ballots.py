@@ -1,10 +1,10 @@
 """A table's ballots as the data of one Plackett–Luce fit."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from btjax.kernels.leaderboard import Blocks, PooledFit
 from btjax.stats.ballot_blocks import BallotBlocks
@@ -44,9 +44,9 @@ class PooledBallots(PooledVotes):
     def halves_ties(self) -> bool:
         return False
 
-    def item_votes(self) -> list[float]:
+    def item_votes(self) -> Float[np.ndarray, " items"]:
         """The ballots that each stands on."""
-        return np.bincount(self.ballots.response, minlength=self.items).astype(float).tolist()
+        return np.bincount(self.ballots.response, minlength=self.items).astype(float)
 
     def free_probabilities(self) -> int:
         """Each stage of each ballot has one fewer than it has responses to choose from."""
@@ -67,6 +67,21 @@ class PooledBallots(PooledVotes):
     def units(self, clustered: bool) -> Units:
         rows, slot = self._rows(), self.blocks.slot
         return Units(np.ones(rows.starts[-1]), rows.starts[:-1], slot, self.data.counts[slot])
+
+    def within(self, part: Int[np.ndarray, " n"]) -> Self:
+        """Each ballot keeps the items of its largest part, or is left out if that leaves one."""
+        ballots, entries = self.ballots, self.ballots.entries
+        size = (np.bincount(part)[part] * len(part) + part)[ballots.response]
+        kept = size == entries.spread(np.maximum.reduceat(size, entries.starts[:-1]))
+        counts = entries.count(kept) > 1
+        top = counts * entries.count(kept & (entries.places() < entries.spread(self.top)))
+        kept |= entries.spread(~counts)
+        cut = Ballots.of(entries.prompts()[kept], ballots.response[kept], 1.0 * ballots.rank[kept])
+        ballots = replace(ballots, entries=cut.entries, response=cut.response, rank=cut.rank)
+        blocks = BallotBlocks.of(
+            ballots, top, ballots.weights(), len(part), float(self.edges.ridge)
+        )
+        return replace(super().within(part), ballots=ballots, top=top, blocks=blocks)
 
     def _rows(self) -> Runs:
         """Where each ballot's pairs lie."""

@@ -1,7 +1,7 @@
 """A table's rows as the edges of one fit."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy  # Its parts load when they are first used.
@@ -65,16 +65,16 @@ class PooledVotes:
         """Without the ties, if the model drops them."""
         return counts if self.rows.grades else counts * [1, 1, self.edges.tie_model != "drop"]
 
-    def item_votes(self) -> list[float]:
+    def item_votes(self) -> Float[np.ndarray, " items"]:
         """How many each item has, whatever their weights."""
         votes = np.bincount(self.cells.of_row, row_sums(self.rows.counts))
-        return np.bincount(self.ends.ravel(), np.repeat(votes, 2), self.items).tolist()
+        return np.bincount(self.ends.ravel(), np.repeat(votes, 2), self.items)
 
     def free_probabilities(self) -> int:
         """How many a model would need to fit every cell exactly."""
         counts = self.counted(self.cells.counts)
         modelled = self.edges.tie_model in TIE_MODELS and counts[:, 2].any()
-        outcomes = _used(counts).sum() if self.rows.grades else 3 if modelled else 2
+        outcomes = used_grades(counts).sum() if self.rows.grades else 3 if modelled else 2
         return int(np.count_nonzero(row_sums(counts)) * (outcomes - 1))
 
     def touched(self, cell: Int[np.ndarray, " terms"], many: int) -> list[np.ndarray]:
@@ -119,17 +119,28 @@ class PooledVotes:
     def win_graph(self, counts: Counts) -> Int[np.ndarray, "arcs 2"]:
         """An arc from each item to those that have not always beaten it by the most."""
         if self.rows.grades:
-            given = counts[:, _used(counts)] > 0
+            given = counts[:, used_grades(counts)] > 0
             wins, losses = given[:, :-1].any(axis=1), given[:, 1:].any(axis=1)
         else:
             wins, losses = (counts[:, :2] + counts[:, 2:] > 0).T
         return np.concatenate([self.ends.compress(wins, 0), self.ends.compress(losses, 0)[:, ::-1]])
 
-    def strong_parts(self, arcs: Int[np.ndarray, "arcs 2"]) -> Int[np.ndarray, " n"]:
-        """A label for each set of items that all reach one another."""
-        n = self.edges.graph.n
+    def parts(self, counts: Counts) -> Int[np.ndarray, " n"]:
+        """A label for each set of items that all reach one another by wins."""
+        n, arcs = self.edges.graph.n, self.win_graph(counts)
         beats = scipy.sparse.csr_array((np.ones(len(arcs)), tuple(arcs.T)), (n, n))
         return scipy.sparse.csgraph.connected_components(beats, connection="strong")[1]
+
+    def inside(self, part: Int[np.ndarray, " n"]) -> Bool[np.ndarray, "cells 1"]:
+        """The cells whose two items are of one part."""
+        return np.equal(*part[self.ends.T])[:, None]
+
+    def within(self, part: Int[np.ndarray, " n"]) -> Self:
+        """With no votes between parts."""
+        inside = self.inside(part)
+        rows = replace(self.rows, counts=self.rows.counts * inside[self.cells.of_row])
+        cells = self.cells._replace(counts=self.cells.counts * inside)
+        return replace(self, rows=rows, cells=cells, edges=self.with_counts(cells.counts))
 
 
 def row_sums(counts: Counts) -> Float[np.ndarray, " rows"]:
@@ -148,21 +159,13 @@ def _padded(rows: np.ndarray, length: int) -> np.ndarray:
     return np.concatenate([rows, np.zeros((length - len(rows), rows.shape[1]), rows.dtype)])
 
 
-def _used(counts: Counts) -> Bool[np.ndarray, " grades"]:
+def used_grades(counts: Counts) -> Bool[np.ndarray, " grades"]:
     """The grades of a size that was given."""
     return (counts + counts[:, ::-1]).any(axis=0)
 
 
-def ranking(votes: PooledVotes, pooled: PooledFit) -> list[Int[np.ndarray, "..."]]:
-    """The items of each component, best first, and the largest component first."""
-    fit, n = pooled.fit, votes.items
-    order = np.lexsort((-fit.rewards[:n].round(12), fit.component[:n]))
-    order = order[fit.observed[order]]
-    groups = np.split(order, np.flatnonzero(np.diff(fit.component[order])) + 1)
-    return sorted(groups, key=lambda group: -len(group))
-
-
-def residual_df(votes: PooledVotes, pooled: PooledFit, groups: list[np.ndarray]) -> int:
+def residual_df(votes: PooledVotes, pooled: PooledFit) -> int:
     """The deviance's degrees of freedom."""
-    parameters = sum(len(group) - 1 for group in groups) + pooled.known[votes.edges.graph.n :].sum()
-    return int(votes.free_probabilities() - parameters)
+    fit = pooled.fit
+    rewards = fit.observed.sum() - len(np.unique(fit.component[fit.observed]))
+    return int(votes.free_probabilities() - rewards - pooled.known[len(fit.rewards) :].sum())

@@ -1,0 +1,85 @@
+"""Commands that a user can paste, on the files and columns that a result was read from."""
+
+import itertools
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from btjax.report.text import printable
+from btjax.table.origin import Origin
+
+_JOINED = "labels", "grades", "counts", "ratings"  # Their values make one word, with commas.
+_ONLY = dict(covariates=("audit", "leaderboard"), round=("audit", "suggest"))
+_ONLY |= dict(cluster=("leaderboard",), by=())
+
+
+class Step(NamedTuple):
+    """Some advice, and the command that starts on it."""
+
+    advice: str
+    verb: str
+    flags: Mapping[str, Any]  # In place of those that were given. None takes one away.
+
+
+def command(origin: Origin, step: Step, shared: bool = False) -> str:
+    """A line for a shell; or of Python, if a frame was read. A `shared` one names no folder."""
+    flags = _reading(origin, step.verb) | dict(step.flags)
+    flags = {name: value for name, value in flags.items() if value}
+    if not origin.files:
+        return printable(_in_python(step.verb, flags))
+    words = ["btjax", step.verb, *(_typed(file, shared) for file in origin.files)]
+    for name, value in flags.items():
+        flag = "--" + name.replace("covariates", "covariate").replace("_", "-")
+        for each in value if isinstance(value, list) else [value]:
+            typed = _typed(each, shared) if isinstance(each, Path) else str(each)
+            words += [flag] if each is True else [flag, typed]
+    return printable(shlex.join(words))
+
+
+def conditions(origin: Origin, group: str | None = None) -> list[str]:
+    """Those of `--where`, with one more if they are to keep only a `group` of `--by`."""
+    by = origin.options.choices["by"][0] if group is not None else None
+    kept = (x for x in origin.options.where if (x.column, x.operator) != (by, "="))
+    own = [f"{by}={group}"] * (group is not None)
+    return [f"{x.column}{x.operator}{value}" for x in kept for value in x.values] + own
+
+
+def unused(name: str) -> str:
+    """A file's name, numbered if the current folder has one, so that pasting loses nothing."""
+    path = Path(name)
+    numbered = (path.with_stem(f"{path.stem}-{i}") for i in itertools.count(2))
+    return next(str(x) for x in itertools.chain([path], numbered) if not x.exists())
+
+
+def _reading(origin: Origin, verb: str) -> dict[str, Any]:
+    options, flags = origin.options, {}
+    for role, names in options.choices.items():
+        if verb in _ONLY.get(role, [verb]):
+            flags[role] = ",".join(names) if role in _JOINED else list(names)
+    if "covariates" in flags:
+        flags["covariates"] = origin.covariates()
+    flags["where"] = conditions(origin)
+    flags |= dict(layout=options.layout, pool=options.pool, encoding=options.encoding)
+    return flags | dict(sheet=options.sheet, samples=flags.get("samples", options.sample_size))
+
+
+def _typed(file: Path, shared: bool) -> str:
+    """A stream's copy is gone by now."""
+    if not file.exists() or file.name == "stdin":
+        return "-"
+    near = file.is_relative_to(Path.cwd())
+    name = file.name if shared else str(file.relative_to(Path.cwd()) if near else file)
+    return "./" * name.startswith(("-", "~")) + name
+
+
+def _in_python(verb: str, flags: dict[str, Any]) -> str:
+    written = {x: flags.pop(x) for x in list(flags) if x.startswith(("output", "report"))}
+    values = {x: y[0] if isinstance(y, list) and len(y) == 1 else y for x, y in flags.items()}
+    keywords = "".join(f", {x}={str(y) if isinstance(y, Path) else y!r}" for x, y in values.items())
+    call = f"btjax.{verb}(frame{keywords})"
+    for name, path in written.items():
+        table = f", {name.removeprefix('output_')!r}" * name.startswith("output_")
+        report = f"btjax.write_report({call}, {path!r})"
+        call = report if name == "report" else f"{call}.write({path!r}{table})"
+    return call

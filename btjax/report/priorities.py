@@ -1,0 +1,42 @@
+"""Which warnings come first, which another makes needless, and which a screen has room for."""
+
+from collections.abc import Iterable, Sequence
+
+from btjax.errors import counted
+from btjax.notices import Notice
+
+# The votes that were used may not be those that were meant. These are never left off a screen.
+MISREAD = {"mirrored", "merged_prompts", "blank_prompts", "joined_names", "stray_quotes"}
+MISREAD |= {"unused_prompt", "unused_counts", "unused_copies", "unused_weight", "idle_filter"}
+MISREAD |= {"skipped", "short_ballots", "unranked", "weightless", "weightless_ballots"}
+MISREAD |= {"voters_stated", "near_twins"}
+# These say nothing against the answer.
+ASIDES = {"clipped", "listed_twice", "graded_cycles", "low_resolution", "no_ties"}
+ASIDES |= {"fallback_ridge", "separated", "separated_under_firth", "separated_under_ridge"}
+ASIDES |= {"disconnected_prompts", "disconnected_items", "idle_items"}
+ASIDES |= {"thin_clusters", "thin_votes"}
+NEEDLESS_BESIDE = dict(
+    fractional_floor="fractional",
+    clipped="steady_votes",
+)
+_ROOM = 3
+
+
+def in_order(notices: Iterable[Notice]) -> list[Notice]:
+    """The gravest first, and none that another covers."""
+    notices = list(notices)
+    codes = {each.code for each in notices}
+    kept = (each for each in notices if NEEDLESS_BESIDE.get(each.code) not in codes)
+    return sorted(kept, key=lambda each: (each.code in ASIDES) - (each.code in MISREAD))
+
+
+def on_screen(
+    notices: Sequence[Notice], warnings: Sequence[str], whole: bool = False
+) -> tuple[list[str], list[str]]:
+    """The warnings that qualify the answer, and the asides: a few, unless the `whole` is wanted."""
+    room = len(notices) if whole else max(_ROOM, sum(x.code in MISREAD for x in notices))
+    shown = list(zip(notices, warnings, strict=True))[:room]
+    asides = [text for each, text in shown if each.code in ASIDES]
+    if rest := len(notices) - len(shown):
+        asides.append(f"--json and --report have {counted(rest, 'lesser warning')} too.")
+    return [f"Warning: {text}" for each, text in shown if each.code not in ASIDES], asides

@@ -1,0 +1,180 @@
+"""A leaderboard in plain words, for the terminal and the page alike."""
+
+from typing import Any
+
+from btjax.errors import counted
+from btjax.report.answers import HOW_SURE, WHAT_NEXT
+from btjax.report.commands import Step, unused
+from btjax.report.text import Paragraphs, Questions, even_match, figure, how_read, short
+from btjax.results.leaderboard import Leaderboard, Swap, Versus
+
+CAN_I_RANK = "Can I use one number per item?"
+PROVISIONAL = "too few votes to place, or votes from too few sources"
+APART = "These votes cannot say: too few of them, or none, connect the two."
+UNBOUNDED = "These votes cannot say: they are too few to put limits on the odds."
+_SMALL = 0.2  # An effect, in logits, that an audit tolerates by default.
+_TIES = dict(half="ties as half wins", drop="ties dropped", davidson="Davidson's ties")
+_TIES["rao-kupper"] = "Rao and Kupper's ties"
+_MODELS = {
+    "bradley-terry": "Bradley–Terry",
+    "plackett-luce": "Plackett–Luce",
+    "luce": "Luce's model of choice",
+    "adjacent-category": "adjacent-category logits",
+}
+
+
+def source(board: Leaderboard, title: str) -> Paragraphs:
+    """What was read."""
+    votes = counted(round(board.votes), "comparison")
+    size = counted(board.ballots, "ballot") if board.ballots else votes
+    size += f" on {counted(len(board.items) + board.omitted, 'item')}"
+    size += f", from {board.prompts:,} prompts" * (board.prompts > 1)
+    return [("Data", f"{title}: {size}"), ("Columns", how_read(board._origin))]
+
+
+def questions(board: Leaderboard, warnings: list[str], advice: str) -> Questions:
+    """Those of an audit, for a ranking."""
+    sure = [how_sure(board), *warnings]
+    return [(CAN_I_RANK, [can_i_rank(board)]), (HOW_SURE, sure), (WHAT_NEXT, [advice])]
+
+
+def can_i_rank(board: Leaderboard) -> str:
+    """Whether the votes have cycles."""
+    effect, cycles = board.cyclic_effect, "cycles, as in rock, paper, scissors"
+    if effect is None or effect.estimate is None:
+        return f"Not checked. These data cannot show {cycles}, which no ranking could fit."
+    size = f"a 50–50 match to about {even_match(effect.estimate)}"
+    if effect.lower is None or effect.upper is None:
+        word = "Yes" if effect.estimate <= _SMALL else "Not well"
+        return f"{word}. In these probabilities {cycles}, shift {size}."
+    if effect.lower > 0:
+        word = "Nearly" if effect.upper <= _SMALL else "Not for every pair"
+        merged = " Merging prompts can cause that; btjax audit tests within each."
+        found = f"{word}. The votes have {cycles}, which no ranking can fit. They shift {size}."
+        return found + merged * (board.prompts > 1)
+    most = f"a 50–50 match to {even_match(effect.upper)}"
+    if effect.upper <= _SMALL:
+        return f"Yes. The votes show no {cycles}. Any would shift {most} at most, on average."
+    unseen = "even strong ones" if effect.upper > 1 else f"some that shift {most}"
+    return f"Not known. The votes show no {cycles}, but {unseen} could have gone unseen."
+
+
+def how_sure(board: Leaderboard) -> str:
+    """Who leads, and whether the lead is safe."""
+    first = board.items[0]
+    if first.provisional:
+        return f"Not at all. Every item is provisional, which means {PROVISIONAL}."
+    ranked = [x for x in board.items if x.component == first.component and not x.provisional]
+    if first.rank_worst == 1:
+        return f"{short(first.name)} is first beyond reasonable doubt."
+    found = board.versus(first.name, ranked[1].name) if len(ranked) > 1 else None
+    luck = ""
+    if found and found.lower is not None and found.lower <= 0.5:
+        luck = f", but its lead over {short(found.b)} could be luck"
+    worst = f" Its true rank could be as low as {first.rank_worst:,}." if first.rank_worst else ""
+    return f"{short(first.name)} leads{luck}.{worst}"
+
+
+def versus(found: Versus) -> tuple[str, list[str]]:
+    """The question, and its answer."""
+    a, b = short(found.a), short(found.b)
+    question = f"Is {a} better than {b}?"
+    if found.probability is None:
+        return question, [APART]
+    wins = f"{a} would win {found.probability:.0%} of their matches that have a winner"
+    if found.lower is None or found.upper is None or found.upper - found.lower == 1:
+        return question, [UNBOUNDED]
+    word = "Yes" if found.lower > 0.5 else "No" if found.upper < 0.5 else "Too close to call"
+    return question, [f"{word}. {wins} (95% interval: {found.lower:.0%} to {found.upper:.0%})."]
+
+
+def next_step(board: Leaderboard, reported: bool = False) -> Step:
+    """The page; or if that is `reported` already, the table."""
+    settings = board.settings
+    names = "position", "ridge", "firth", "reference", "independent", "min_votes", "top"
+    flags: dict[str, Any] = {name: settings[name] for name in names}
+    for name, default in dict(tie_model="half", scale="logit").items():
+        flags[name] = settings[name] * (settings[name] != default)
+    flags["by"] = settings["columns"].get("by")
+    advice, target = "This makes a page to share:", dict(report=unused("ranking.html"))
+    if reported:
+        advice, target = "This writes the table:", dict(output=unused("ranking.csv"))
+    few = board.items[0].provisional
+    advice = f"{'Collect more votes' if few else 'Publish ranks with their ranges'}. {advice}"
+    return Step(advice, "leaderboard", flags | target)
+
+
+def findings(board: Leaderboard) -> Paragraphs:
+    """How to read the table, and what else qualifies the ranking."""
+    rows = [("Scores", _scale(board)), ("Intervals", _intervals(board))]
+    rows += [("Spread", _reliability(board)), ("Effects", _effects(board))]
+    rows += [("Misfit", _misfit(board)), *(("Swap", _swap(swap)) for swap in board.swaps)]
+    return [row for row in [*rows, ("Model", _model(board))] if row[1]]
+
+
+def misfits(board: Leaderboard) -> bool:
+    """Some pairs always fit worst, so they are named only if there are cycles to explain."""
+    effect = board.cyclic_effect
+    return not (effect is None or effect.estimate is None or effect.lower == 0)
+
+
+def _scale(board: Leaderboard) -> str:
+    if len(board._head_to_head.odds.scores) > 1:
+        return "only their gaps matter. --versus turns a gap into a chance of winning."
+    lead = "100 wins 64%" if board.settings["scale"] == "elo" else "1 wins 73%"
+    return f"only their gaps matter. An item that leads by {lead} of the time."
+
+
+def _reliability(board: Leaderboard) -> str:
+    if board.reliability is None:
+        return ""
+    return (
+        f"about {board.reliability:.0%} of the scores' variance is real, and the rest is noise "
+        f"(scale separation reliability {board.reliability:.2f}). That is too high if pairs were "
+        "chosen by earlier results."
+    )
+
+
+def _model(board: Leaderboard) -> str:
+    settings = board.settings
+    parts = [_MODELS[settings["model"]]]
+    if settings["model"] == "bradley-terry":
+        parts += [_TIES[settings["tie_model"]], *["Firth's penalty"] * settings["firth"]]
+    parts += ["weighted"] * ("weight" in settings["columns"])
+    parts += [f"ridge {settings['ridge']:g}"] * (settings["ridge"] > 0)
+    parts += [f"relative to {short(settings['reference'])}"] if settings["reference"] else []
+    return f"{', '.join(parts)}; deviance {board.deviance:,.1f} on {board.df:,} df."
+
+
+def _intervals(board: Leaderboard) -> str:
+    made = board.intervals
+    how = f"taking the {'ballots' if board.ballots else 'votes'} as independent"
+    if made.clustered_by:
+        how = f"allowing for votes that go together, clustered by {short(made.clustered_by)}"
+        how += f" ({made.clusters:,})"
+    draws = f" The bootstrap has {made.bootstrap_draws:,} draws." if made.bootstrap_draws else ""
+    return f"{how}; the ranges of ranks hold all at once, with 95% confidence.{draws}"
+
+
+def _effects(board: Leaderboard) -> str:
+    fitted = [(short(name), x) for name, x in board.effects.items() if x]
+    return ", ".join(f"{name} {x.estimate:+.4g} (SE {figure(x.se, '.3g')})" for name, x in fitted)
+
+
+def _misfit(board: Leaderboard) -> str:
+    if not misfits(board):
+        return ""
+    return "; ".join(
+        f"{short(x.a, 22)} over {short(x.b, 22)} {x.wins_a / (x.wins_a + x.wins_b):.0%} of "
+        f"{x.wins_a + x.wins_b:,.0f}, where the scores say {x.fitted:.0%}"
+        for x in board.worst_pairs[:3]
+    )
+
+
+def _swap(swap: Swap) -> str:
+    upper, lower = short(swap.upper), short(swap.lower)
+    if swap.votes is None:
+        return f"no removal was found that puts {lower} above {upper} in a finite fit."
+    most = swap.removals[0]
+    chief = f"{short(most.a)} {'tying with' if most.tie else 'beating'} {short(most.b)}"
+    return f"without {counted(swap.votes, 'vote')}, {lower} passes {upper}; most often {chief}."

@@ -1,0 +1,76 @@
+"""The command that ends each report is pasted into a shell, and must do what it offers."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import btjax
+from btjax.report.commands import command
+from btjax.report.next_step import next_step
+from tests.examples import CYCLE, EVEN, counts, run
+
+FEW = [("x", "y", 3, 2, 0), ("y", "z", 2, 3, 0), ("z", "x", 3, 2, 0)]
+ODD = counts(q=CYCLE, r=FEW).set_axis(["the task", "it's", "b", "won", "lost", "year"], axis=1)
+FLAGS = ["--prompt", "the task", "--a", "it's", "--b", "b", "--counts", "won,lost"]
+JUDGES = pd.DataFrame(
+    [
+        (prompt, a, b, "ab"[(prompt + (a < b) + (judge == "$two")) % 2], judge)
+        for prompt in range(4)
+        for a, b in ("xy", "yz", "zx", "yx", "zy", "xz")
+        for judge in ("one", "$two")
+    ],
+    columns=["prompt", "a", "b", "winner", "judge"],
+)
+
+
+def offered(*args):
+    (line,) = re.findall(r"(?m)^    btjax (.*)$", run(*args).stdout)
+    return shlex.split(line)
+
+
+@pytest.mark.parametrize(
+    ("frame", "flags", "made"),
+    [
+        (counts(q=CYCLE), ["--alpha", 0.01], "audit.html"),
+        (counts(q=CYCLE), ["--report", "mine.html"], "prompts.csv"),
+        (counts(q=EVEN), [], "scores.csv"),
+        (counts(q=FEW), [], "to-label.csv"),
+        (counts(q=CYCLE[:2], r=CYCLE[:2]), [], "to-label.csv"),
+        (counts(q=CYCLE[:1], r=CYCLE[:1]), [], "audit.html"),
+        (ODD, [*FLAGS, "--where", "the task!=q", "--where", "year<=0"], "to-label.csv"),
+        (JUDGES, ["--voter", "judge"], None),
+        (JUDGES, ["--by", "judge"], None),
+    ],
+)
+def test_an_audits_next_step_runs_on_the_same_votes(frame, flags, made, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame.to_csv(name := "./-my $votes.csv", index=False)
+    words = offered("audit", name, *flags)
+    assert words[1] == name
+    assert {str(x) for x in flags} - {"--report", "mine.html", "--by", "judge"} <= set(words)
+    assert run(*words).exit_code == 0
+    assert Path(made).exists() if made else {"--by", "--where"} & set(words)
+
+
+def test_a_leaderboards_next_step_keeps_its_model_and_replaces_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    counts(q=EVEN).to_csv("votes.csv", index=False)
+    Path("ranking.html").write_text("mine")
+    flags = ["--reference", "x", "--top", "2", "--tie-model", "drop", "--scale", "elo"]
+    words = offered("leaderboard", "votes.csv", *flags)
+    assert words == ["leaderboard", "votes.csv", *flags, "--report", "ranking-2.html"]
+    assert run(*words).exit_code == 0
+    assert Path("ranking.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize("rows", [CYCLE, EVEN, FEW])
+def test_a_frame_gets_a_line_of_python(rows, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = counts(q=rows).rename(columns=dict(prompt="task")).assign(year=np.arange(3))
+    result = btjax.audit(frame, prompt="task", where="year>=0")
+    eval(command(result._origin, next_step(result)), dict(btjax=btjax, frame=frame))
+    assert len(list(tmp_path.iterdir())) == 1
