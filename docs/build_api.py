@@ -1,9 +1,8 @@
-"""Writes api.md from the docstrings: `python docs/build_api.py`. A test keeps it up to date."""
+"""The text of api.md, from the docstrings. A test keeps the page up to date."""
 
 import inspect
 import re
 import textwrap
-from pathlib import Path
 from typing import Any
 
 import btjax
@@ -66,7 +65,7 @@ def build() -> str:
     """The page. Each kind of result is described where it first occurs."""
     parts = [
         "# API",
-        "Built from the docstrings by `python docs/build_api.py`; `pytest` runs their examples. "
+        "Built from the docstrings by `python -m docs.build api`; `pytest` runs their examples. "
         "[Library](library.md) has the rules that all the functions share.",
     ]
     described = set()
@@ -85,7 +84,3 @@ def build() -> str:
                 described.add(result)
                 parts.append(members(result))
     return "\n\n".join(parts) + "\n"
-
-
-if __name__ == "__main__":
-    Path(__file__).with_name("api.md").write_text(build(), encoding="utf-8")

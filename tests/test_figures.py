@@ -94,3 +94,14 @@ def test_the_floor(numbers):
     assert np.all(np.diff(table.bound - table.entropy) > 0)
     for head, limit in ((table.scalar, table.bound), (table.cyclic, table.entropy)):
         assert (head - limit).between(-1e-6, 0.002).all()
+
+
+def test_voters_fake_a_cycle_and_hide_one_only_if_taken_as_independent(numbers):
+    found = numbers(9).groupby(["truth", "unit"]).p_value.agg(lambda p: np.mean(p <= 0.05))
+    assert found["no cycle", "vote"] > 0.5 > 0.2 > found["no cycle", "voter"]
+    assert found["a cycle", "voter"] > found["a cycle", "vote"] + 0.3
+
+
+def test_evidence_grows_over_rounds_only_where_there_is_a_cycle(numbers):
+    reached = numbers(10).groupby(["cyclic_rms", "prompt"]).e_value.max() >= 20
+    assert reached[0].mean() < 0.1 < 0.8 < reached[0.8].mean()

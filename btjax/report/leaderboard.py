@@ -19,7 +19,7 @@ def render_board(board: Leaderboard, title: str, width: int = 80, reported: bool
     step, notes = words.next_step(board, reported), [("Note", aside) for aside in asides]
     questions = words.questions(board, warnings, step.advice)
     if asked := board._asked():
-        questions.insert(0, words.versus(asked))
+        questions.insert(0, words.versus(board, asked))
     return screen(
         labelled(words.source(board, title), width),
         *answered(questions, command(board._origin, step), width),

@@ -82,6 +82,7 @@ def _head_to_head(board: Leaderboard) -> dict[str, Any]:
         items=[dict(zip(names, row, strict=True)) for row in optional(table)],
         margins=_packed(np.array(margins), 1 + (len(items) <= _FINE)),
         odds=np.column_stack(found.odds).tolist(),
+        matches=words.matches(board),
         apart=words.APART,
         unbounded=words.UNBOUNDED,
     )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from btjax import limits
 from btjax.errors import counted
 from btjax.report.answers import HOW_SURE, WHAT_NEXT
 from btjax.report.commands import Step, unused
@@ -65,23 +66,41 @@ def how_sure(board: Leaderboard) -> str:
     if first.provisional:
         return f"Not at all. Every item is provisional, which means {PROVISIONAL}."
     ranked = [x for x in board.items if x.component == first.component and not x.provisional]
-    if first.rank_worst == 1:
-        return f"{short(first.name)} is first beyond reasonable doubt."
     found = board.versus(first.name, ranked[1].name) if len(ranked) > 1 else None
-    luck = ""
-    if found and found.lower is not None and found.lower <= 0.5:
-        luck = f", but its lead over {short(found.b)} could be luck"
-    worst = f" Its true rank could be as low as {first.rank_worst:,}." if first.rank_worst else ""
-    return f"{short(first.name)} leads{luck}.{worst}"
+    lead = f"{short(first.name)} leads."
+    if first.rank_worst == 1:
+        lead = f"{short(first.name)} is first beyond reasonable doubt."
+    elif found and found.lower is not None and found.lower <= 0.5:
+        lead = f"{short(first.name)} leads, but its lead over {short(found.b)} could be luck."
+    if (first.rank_worst or 0) > 1:
+        lead += f" It could rank as low as {first.rank_worst:,}."
+    if not board._unranked:
+        return lead
+    higher = _higher(board)
+    others = f" Of those, {higher:,} did better still, and may be better." * bool(higher)
+    return f"{lead} That leaves out {counted(board._unranked, 'item')} with too few votes.{others}"
 
 
-def versus(found: Versus) -> tuple[str, list[str]]:
+def _higher(board: Leaderboard) -> int:
+    """How many of the leader's component have a higher score than it."""
+    rewards, leader = board._head_to_head.rewards, board._listed()[0]
+    own = rewards.rewards[rewards.group == rewards.group[leader]]
+    return int((own > rewards.rewards[leader] + 1e-9).sum())
+
+
+def matches(board: Leaderboard) -> str:
+    """What a probability of winning is a share of."""
+    halves = (board.settings["model"], board.settings["tie_model"]) == ("bradley-terry", "half")
+    return "their matches, with a tie as half a win" if halves else "their decided matches"
+
+
+def versus(board: Leaderboard, found: Versus) -> tuple[str, list[str]]:
     """The question, and its answer."""
     a, b = short(found.a), short(found.b)
     question = f"Is {a} better than {b}?"
     if found.probability is None:
         return question, [APART]
-    wins = f"{a} would win {found.probability:.0%} of their matches that have a winner"
+    wins = f"{a} would win {found.probability:.0%} of {matches(board)}"
     if found.lower is None or found.upper is None or found.upper - found.lower == 1:
         return question, [UNBOUNDED]
     word = "Yes" if found.lower > 0.5 else "No" if found.upper < 0.5 else "Too close to call"
@@ -89,8 +108,14 @@ def versus(found: Versus) -> tuple[str, list[str]]:
 
 
 def next_step(board: Leaderboard, reported: bool = False) -> Step:
-    """The page; or if that is `reported` already, the table."""
-    settings = board.settings
+    """More votes if the best may be provisional, or else the page if not yet `reported`."""
+    settings, size = board.settings, len(board._numbers)
+    thin = board.items[0].provisional or _higher(board) > size - board._unranked
+    if thin and size <= limits.MAX_ALL_PAIRS and "by" not in settings["columns"]:
+        plan = dict(goal="rank", budget=2 * size, output=unused("to-label.csv"))
+        merged = dict(pool=True, prompt=None) if board.prompts > 1 else {}
+        advice = "Collect more votes before you publish. This lists the pairs to ask about:"
+        return Step(advice, "suggest", merged | plan)
     names = "position", "ridge", "firth", "reference", "independent", "min_votes", "top"
     flags: dict[str, Any] = {name: settings[name] for name in names}
     for name, default in dict(tie_model="half", scale="logit").items():
@@ -99,8 +124,7 @@ def next_step(board: Leaderboard, reported: bool = False) -> Step:
     advice, target = "This makes a page to share:", dict(report=unused("ranking.html"))
     if reported:
         advice, target = "This writes the table:", dict(output=unused("ranking.csv"))
-    few = board.items[0].provisional
-    advice = f"{'Collect more votes' if few else 'Publish ranks with their ranges'}. {advice}"
+    advice = f"{'Collect more votes' if thin else 'Publish ranks with their ranges'}. {advice}"
     return Step(advice, "leaderboard", flags | target)
 
 

@@ -19,7 +19,7 @@ def render_suggestions(found: Suggestions, title: str, width: int = 80) -> str:
     rows = [
         ("Chosen", f"{size} of {title}, to {found.goal}{number}."),
         ("Reasons", "; ".join(f"{reason}: {n:,}" for reason, n in reasons.items())),
-        ("Power", power),
+        ("Votes", power),
         *(("Warning", warning) for warning in found.warnings),
         ("Next", f"Fill in the empty column, and give btjax {files}" * bool(prompts)),
     ]
@@ -28,14 +28,15 @@ def render_suggestions(found: Suggestions, title: str, width: int = 80) -> str:
 
 def render_power(power: Power) -> str:
     """The plan for a collection that has not begun."""
-    return f"With all pairs compared and rewards about N(0, 1), {_votes_needed(power)}"
+    needed = f"if all pairs are compared, and scores vary by about 1, {_votes_needed(power)}"
+    return "\n".join(labelled([("Votes", needed)], 80))
 
 
 def _votes_needed(power: Power) -> str:
     if power.to_detect is None:
-        return "no number of votes would do, since they form no cycle."
+        return "no number of votes would do, since they form no loop."
     return (
-        f"it takes {power.to_detect:,} decisive votes a pair to detect an effect of "
-        f"{power.effect:g}, and {power.to_admit:,} to admit scalar at a tolerance of "
+        f"it takes {power.to_detect:,} votes with a winner on each pair to show cycles of size "
+        f"{power.effect:g}, and {power.to_admit:,} to say yes (scalar) at a tolerance of "
         f"{power.tolerance:g}."
     )

@@ -51,7 +51,7 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Versus:
-    """The probability that `a` beats `b`, given that one wins, with its 95% interval."""
+    """The probability that `a` beats `b`, with its 95% interval."""
 
     a: str
     b: str
@@ -136,6 +136,7 @@ class Leaderboard(Tabular):
     omitted: int = 0
     _: KW_ONLY
     _numbers: dict[str, int]  # Of every item, listed or not.
+    _unranked: int  # How many are provisional, or have fewer than `min_votes`.
     _head_to_head: HeadToHead
     _notices: list[Notice]
 
@@ -153,7 +154,8 @@ class Leaderboard(Tabular):
     def versus(self, a: str, b: str) -> Versus:
         """Is `a` better than `b`? Any two items will do, even if `top` left them out.
 
-        Position and covariates are taken as even. Items of two components get no probability.
+        A tie is half a win under `tie_model="half"`, and is otherwise left out. Position and
+        covariates are taken as even. Items of two components get no probability.
         """
         names = [str(a), str(b)]
         for name in set(names) - self._numbers.keys():

@@ -67,6 +67,16 @@ def test_a_leaderboards_next_step_keeps_its_model_and_replaces_nothing(tmp_path,
     assert Path("ranking.html").read_text() == "mine"
 
 
+def test_busy_baselines_are_not_said_to_beat_newcomers_that_beat_them(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [(new, old, 1, 0, 0) for new in "pqrstuvwxy" for old in "AB"] + [("A", "B", 9, 5, 0)]
+    counts(q=rows).to_csv("votes.csv", index=False)
+    text = " ".join(run("leaderboard", "votes.csv", "--top", 1).stdout.split())
+    assert "leaves out 10 items with too few votes. Of those, 10 did better still" in text
+    assert run(*offered("leaderboard", "votes.csv")).exit_code == 0
+    assert len(pd.read_csv("to-label.csv")) == 24
+
+
 @pytest.mark.parametrize("rows", [CYCLE, EVEN, FEW])
 def test_a_frame_gets_a_line_of_python(rows, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -114,7 +114,9 @@ def test_a_leaderboards_page_answers_as_python_does(visit, tmp_path, tie_model):
         return document.querySelector(".versus output").textContent;
     })"""
     asked = [list(x) for x in itertools.permutations(names, 2)]
-    expected = [versus(board.versus(*x))[1][0].replace(short(HOSTILE), HOSTILE) for x in asked]
+    expected = [
+        versus(board, board.versus(*x))[1][0].replace(short(HOSTILE), HOSTILE) for x in asked
+    ]
     assert page.evaluate(ask, asked) == expected
     assert fits_a_phone_and_paper(page)
 
@@ -125,7 +127,8 @@ def test_a_leaderboards_page_works_by_keyboard_and_prints_whole(visit, tmp_path)
     page = visit(tmp_path / "r.html")
     rows = page.locator(".items td.name")
     assert (
-        page.inner_text(".versus output") == versus(board.versus(*rows.all_inner_texts()[:2]))[1][0]
+        page.inner_text(".versus output")
+        == versus(board, board.versus(*rows.all_inner_texts()[:2]))[1][0]
     )
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert rows.count() == 100

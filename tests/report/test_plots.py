@@ -72,7 +72,7 @@ def test_the_leaderboard_and_the_null_law():
     ax = plot.leaderboard(board, ax=axes())
     assert [x.get_text() for x in ax.get_yticklabels()] == list("xyuv")
     assert_allclose(
-        ax.collections[0].get_segments()[2][:, 0], [board.items[2].lower, board.items[2].upper]
+        ax.collections[0].get_segments()[0][:, 0], [board.items[0].lower, board.items[0].upper]
     )
     assert [line.get_ydata()[0] for line in ax.lines] == [1.5]
 

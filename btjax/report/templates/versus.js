@@ -30,7 +30,7 @@ for (const root of document.querySelectorAll(".versus")) {
     if (!ends.some(Number.isFinite)) return data.unbounded;
     const [p, low, high] = [gap, ...ends].map(chance);
     const word = low > 0.5 ? "Yes" : high < 0.5 ? "No" : "Too close to call";
-    const wins = `${data.names[a]} would win ${percent(p)} of their matches that have a winner`;
+    const wins = `${data.names[a]} would win ${percent(p)} of ${data.matches}`;
     return `${word}. ${wins} (95% interval: ${percent(low)} to ${percent(high)}).`;
   };
   const show = () => {

@@ -36,7 +36,7 @@ class WinOdds(NamedTuple):
         return cls(np.array([0.5]), np.zeros(1))
 
     def probability(self, gaps: Float[np.ndarray, " gaps"]) -> Float[np.ndarray, " gaps"]:
-        """That of a win, given that there is a winner."""
+        """That of a win. Ties are left out, unless the fit counted them as half wins."""
         slopes = gaps.clip(-_CERTAIN, _CERTAIN)[:, None] * self.scores
         win, loss = (scipy.special.logsumexp(x + self.thresholds, 1) for x in (slopes, -slopes))
         return scipy.special.expit(win - loss)
