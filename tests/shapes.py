@@ -36,23 +36,38 @@ def check(fn):
     if not tests:
         return fn
     signature = inspect.signature(fn)
+    starred = {name for name, x in signature.parameters.items() if x.kind is x.VAR_POSITIONAL}
+    passed = set()
 
-    def require(name, value):
-        if name in tests and not tests[name](value):
-            shape = fn.__annotations__[name]
-            raise jaxtyping.TypeCheckError(f"{fn.__qualname__}: {name} is not {shape}: {value!r}")
+    def require(args, kwargs, *result):
+        """The outcome depends only on the shapes and dtypes, so each case is checked once."""
+        case = _outline(args), tuple(kwargs), _outline((*kwargs.values(), *result)), len(result)
+        if case in passed:
+            return
+        values = signature.bind(*args, **kwargs).arguments | {"return": x for x in result}
+        with _jaxtyped("context"):
+            for name in filter(tests.__contains__, values):
+                for value in values[name] if name in starred else [values[name]]:
+                    if not tests[name](value):
+                        problem = f"{name} is not {fn.__annotations__[name]}: {value!r}"
+                        raise jaxtyping.TypeCheckError(f"{fn.__qualname__}: {problem}")
+        passed.add(case)
 
     @functools.wraps(fn)
     def checked(*args, **kwargs):
-        with _jaxtyped("context"):
-            for name, value in signature.bind(*args, **kwargs).arguments.items():
-                starred = signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL
-                for each in value if starred else [value]:
-                    require(name, each)
-            require("return", result := fn(*args, **kwargs))
+        require(args, kwargs)
+        require(args, kwargs, result := fn(*args, **kwargs))
         return result
 
     return checked
+
+
+def _outline(value):
+    if isinstance(value, tuple):
+        return tuple(map(_outline, value))
+    if hasattr(value, "shape"):
+        return value.shape, getattr(value, "dtype", None)
+    return None
 
 
 def _test_for(hint):
