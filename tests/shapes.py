@@ -44,7 +44,9 @@ def check(fn):
         case = _outline(args), tuple(kwargs), _outline((*kwargs.values(), *result)), len(result)
         if case in passed:
             return
-        values = signature.bind(*args, **kwargs).arguments | {"return": x for x in result}
+        values = signature.bind(*args, **kwargs).arguments
+        if result:
+            (values["return"],) = result
         with _jaxtyped("context"):
             for name in filter(tests.__contains__, values):
                 for value in values[name] if name in starred else [values[name]]:

@@ -3,8 +3,9 @@
 from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.report.acyclic import still_shown
+from btjax.report.numerals import p_figure
 from btjax.report.pair_model import pair_model_score
-from btjax.report.text import p_figure, short
+from btjax.report.text import short
 from btjax.results.audit import Audit
 from btjax.results.summary import Summary, Voter
 from btjax.stats.estimate import significant

@@ -11,13 +11,13 @@ from btjax.report.answers import CAN_I_USE, HOW_SURE, WHAT_NEXT
 from btjax.report.commands import Step, command, conditions
 from btjax.report.explanations import model_score
 from btjax.report.next_step import again
+from btjax.report.numerals import figure
 from btjax.report.priorities import in_order, on_screen
 from btjax.report.text import (
     Paragraphs,
     Questions,
     aligned,
     answered,
-    figure,
     how_read,
     labelled,
     screen,

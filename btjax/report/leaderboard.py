@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from btjax.errors import counted
 from btjax.report import ranking_words as words
 from btjax.report.commands import command
+from btjax.report.numerals import figure
 from btjax.report.priorities import on_screen
-from btjax.report.text import aligned, answered, figure, labelled, screen, short
+from btjax.report.text import aligned, answered, labelled, screen, short
 from btjax.results.leaderboard import SCALES, Item, Leaderboard
 
 _MOST_PROVISIONAL = 10  # Beyond twice as many, the rest are only counted.

@@ -6,7 +6,8 @@ from btjax import limits
 from btjax.errors import counted
 from btjax.report.answers import HOW_SURE, WHAT_NEXT
 from btjax.report.commands import Step, unused
-from btjax.report.text import Paragraphs, Questions, even_match, figure, how_read, short
+from btjax.report.numerals import even_match, figure
+from btjax.report.text import Paragraphs, Questions, how_read, short
 from btjax.results.leaderboard import Leaderboard, Swap, Versus
 
 CAN_I_RANK = "Can I use one number per item?"

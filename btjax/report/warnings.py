@@ -7,7 +7,7 @@ from typing import Any
 from btjax.errors import counted, listed, quoted, skipped
 from btjax.limits import MAX_ADJUSTED_ROWS, MAX_TESTED
 from btjax.notices import Notice
-from btjax.report.text import even_match
+from btjax.report.numerals import even_match
 
 _NO_MLE = "The votes do not say how far out some items lie. These {items:separated}."
 _FIRST = "Being shown first turns 50–50 into {estimate:even} ({estimate:+.2f} in log-odds). "

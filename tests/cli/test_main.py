@@ -2,6 +2,7 @@ import ast
 import importlib
 import inspect
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -25,7 +26,7 @@ def test_the_demo_fits_one_screen_and_holds_every_verdict():
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
     text = " ".join(result.stdout.split())
-    assert "2 scalar, 2 obstructed, 2 inconclusive, 2 unidentifiable" in text
+    assert all(re.search(rf"2 [a-z ]+ \({verdict.name}\)", text) for verdict in btjax.Verdict)
     assert "concise → detailed → friendly → concise" in text
     assert "simulated" in text
 

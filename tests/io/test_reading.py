@@ -199,7 +199,7 @@ def test_row_order_leaves_no_trace(seed):
         ("", {}, "empty"),
         ("a,b,winner\n", {}, "empty"),
         ("a,b,winner\nx,x,a\n", {}, "against itself.*two different responses"),
-        ("a,b,verdict\nx,y,a\n", {}, "no column 'winner'.*'verdict'.*--winner"),
+        ("a,b,verdict\nx,y,a\n", {}, "'verdict', and no column 'winner'.*--winner"),
         (VOTES, dict(prompt="topic"), "no column 'topic'.*'prompt', 'a'"),
         (VOTES + "q,x,y,draw\n", {}, "'winner' holds 'draw'.*--labels"),
         ("a,b,winner\nx,y,1\n", {}, "'winner' holds '1'.*--labels"),

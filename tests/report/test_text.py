@@ -1,6 +1,6 @@
 import pytest
 
-from btjax.report.text import p_figure
+from btjax.report.numerals import p_figure
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,8 @@ def test_groups(write, tmp_path):
     assert printed["groups"]["ok"]["prompts"] == alone["prompts"]
     shown = run("audit", path, "--by=judge", "--fail-on=scalar", "--output", tmp_path / "o.csv")
     assert shown.exit_code == 1
-    assert [line.split()[:2] for line in shown.stdout.splitlines()[5:7]] == [
+    rows = next(x for x in shown.stdout.split("\n\n") if x.startswith("judge")).splitlines()
+    assert [line.split()[:2] for line in rows[1:]] == [
         [r"\x1b[2Jodd", "obstructed"],
         ["ok", "scalar"],
     ]

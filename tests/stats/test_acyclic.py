@@ -119,11 +119,11 @@ def test_the_flags_that_are_offered_find_a_cycle_among_the_models(write):
     frame.loc[:8, list(models)] = frame.loc[:8, list(models)].to_numpy()[:, ::-1]
     path = write(frame.to_csv(index=False))
     text = " ".join(run("audit", path).stdout.split())
-    assert "btjax probe responses.csv --judge module:function --budget 624 --log" in text
+    assert "btjax probe does that with a judge in at most 624 calls" in text
     flags = shlex.split(re.search(r"Models (--a .*) looks for", text)[1])
     text = " ".join(run("audit", path, *flags).stdout.split())
     assert "the same 3 names recur" in text
-    assert "as one graph: obstructed" in text
+    assert "no scores for the names fit (obstructed" in text
 
 
 @pytest.mark.parametrize("outcome", [dict(winner="a"), dict(p_a=0.613)])
@@ -132,7 +132,7 @@ def test_the_budget_that_is_offered_closes_a_cycle_in_every_star(write, outcome)
         dict(prompt=np.repeat(range(6), 3), a="base", b=list("xyz") * 6, **outcome)
     )
     old = write(stars.to_csv(index=False))
-    budget = re.search(r"btjax suggest FILE --budget (\d+)", said(btjax.audit(old)))[1]
+    budget = re.search(r"btjax suggest \S+ --budget (\d+)", said(btjax.audit(old)))[1]
     sheet = btjax.suggest(old, int(budget)).to_frame().assign(**outcome)
     result = btjax.audit([old, write(sheet.to_csv(index=False), "new.csv")])
     assert [prompt.cycles > 0 for prompt in result.prompts] == [True] * 6

@@ -36,4 +36,4 @@ def test_a_responses_own_length_is_absorbed_by_its_reward():
     result = btjax.audit(frame, covariates="la,lb")
     assert result.summary.adjusted.effects == {"la,lb": None}
     assert result.summary.adjusted.verdict == Verdict.obstructed
-    assert "absorbed by the rewards" in " ".join(render(result, "t").split())
+    assert "absorbed by the scores" in " ".join(render(result, "t").split())

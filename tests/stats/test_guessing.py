@@ -37,7 +37,7 @@ def test_guessing_is_told_from_cycles(cyclic, verdict, words):
 def test_a_link_sharper_than_the_logistic_is_not_guessing():
     result = audit(ndtr(gaps() / 1.7), 30000)
     assert (result.summary.guessing.estimate, result.summary.verdict) == (0, Verdict.obstructed)
-    assert "a curve other than the logistic" in said(result)
+    assert "another curve from scores to odds" in said(result)
 
 
 @pytest.mark.parametrize(("cyclic", "remain"), [(0, False), (0.4, True)])
@@ -45,7 +45,7 @@ def test_a_judge_that_saturates(cyclic, remain):
     result = btjax.audit(as_frame(EDGES, p_a=expit(gaps(cyclic)).clip(0.1, 0.9)))
     assert result.summary.verdict == Verdict.obstructed
     assert (result.summary.guessing.verdict == Verdict.obstructed) == remain
-    assert ("a judge that saturates" in said(result)) != remain
+    assert ("a judge that is never quite certain" in said(result)) != remain
 
 
 def test_no_link_explains_rock_paper_scissors():

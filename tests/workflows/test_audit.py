@@ -53,7 +53,7 @@ def test_four_verdicts():
 def test_an_effect_that_noise_could_give_is_not_called_cycles():
     result = btjax.audit(counts(q=[(a, b, 4, 2, 0) for a, b, *_ in CYCLE]))
     assert (result.summary.verdict, result.summary.effect > 0.2) == (Verdict.inconclusive, True)
-    assert "noise could give as much" in render(result, "few", width=100)
+    assert "Noise could give as much" in said(result)
 
 
 def test_rewards():
@@ -113,7 +113,7 @@ def test_an_effect_that_one_upset_sets_is_unmeasured():
     chain = [(a, b, 500, 1, 0) for a, b in ("xy", "yz")]
     result = btjax.audit(counts(q=[*chain, ("x", "z", 2, 1, 0)]))
     assert result.summary.effect > 50
-    assert "Effect unmeasured" in said(result)
+    assert "Size unmeasured" in said(result)
 
 
 def test_a_repeated_voter_blocks_scalar_if_votes_are_declared_independent():
@@ -206,7 +206,7 @@ def test_probabilities():
     summary = result.summary
     assert (summary.verdict, summary.p_value, summary.skipped_rows) == (Verdict.obstructed, None, 3)
     assert_allclose(summary.position.estimate, 1)
-    assert warned(result, "+1.00 logits")
+    assert warned(result, "50–50 into 73–27 (+1.00 in log-odds)")
     assert "no one pair stands out" in render(result, "judge", width=100)
     assert "x → y → z → x (0.90, 0.90, 0.90)" in render(result, "judge")
 

@@ -35,7 +35,7 @@ def test_a_cycle_in_the_sizes_alone_goes_from_a_file_to_every_output(tmp_path):
     assert steps == [[30, 0, 0, 0, 0], [30, 0, 0, 0, 0], [0, 0, 0, 30, 0]]
     assert "0/0/0/30/0" in page.read_text("utf-8")
     assert "sizes of the grades" in found["summary"]["warnings"][0]
-    assert "no scalar reward explains these grades" in page.read_text("utf-8")
+    assert "The grades have cycles" in page.read_text("utf-8")
     assert set(pd.read_csv(pairs).verdict) == {"obstructed"}
 
 

@@ -132,9 +132,9 @@ def test_the_bootstrap_draws_whole_ballots():
     assert_allclose(width, column(board, "upper") - column(board, "lower"), rtol=0.2)
 
 
-def test_an_unbeaten_item_is_named_with_a_flag_that_works():
+def test_an_unbeaten_item_is_named_and_a_ridge_places_it():
     frame = pd.DataFrame(dict(ranking=["x > y > z", "x > z > y"], count=[9, 7]))
-    assert "--ridge gives finite rewards" in btjax.leaderboard(frame).warnings[0]
+    assert "never lose to the rest: 'x'" in btjax.leaderboard(frame).warnings[0]
     assert np.isfinite(column(btjax.leaderboard(frame, ridge=0.1), "se")).all()
 
 

@@ -215,7 +215,7 @@ def test_the_bootstrap_matches_the_analytic_interval_and_reports_degenerate_draw
         assert board.intervals.degenerate_draws == 0
     board = btjax.leaderboard(pairs(("x", "y", 9, 1), ("u", "v", 500, 0)), bootstrap=1000)
     assert_allclose(board.intervals.degenerate_draws / 1000, 0.9**10, atol=0.05)
-    assert "bootstrap draws" in board.warnings[-1]
+    assert "bootstrap draws" in board.warnings[0]
 
 
 def test_a_swap_is_confirmed_by_a_refit():

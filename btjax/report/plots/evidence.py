@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 
 from btjax.errors import InputError
 from btjax.evidence.verdict import ExactTest
+from btjax.report.numerals import p_figure
 from btjax.report.plots import style
 from btjax.report.plots.style import BLUE, GREY, ORANGE, SKY, axes, labels, plain_frame
-from btjax.report.text import p_figure
 from btjax.results.leaderboard import Leaderboard
 
 

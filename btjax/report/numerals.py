@@ -1,0 +1,24 @@
+"""Numbers as they are printed."""
+
+import math
+
+
+def figure(value: float | None, form: str = ".2f") -> str:
+    """A number, or a dash for none."""
+    return "–" if value is None else format(value, form)
+
+
+def p_figure(p_value: float, draws: int | None = None) -> str:
+    """As a bound, rounded up, if it is as small as so many draws, or an approximation, can show."""
+    least = 1 / (draws + 1) if draws else 0.001
+    if p_value >= 1.5 * least:
+        return f"p = {p_value:.2g}"
+    bound = max(p_value, least)
+    step = 10 ** math.floor(math.log10(bound))
+    return f"p ≤ {math.ceil(bound / step - 1e-6) * step:.1g}"
+
+
+def even_match(logits: float) -> str:
+    """What so many logits make of 50–50."""
+    share = round(50 + 50 * math.tanh(logits / 2))
+    return f"{share}–{100 - share}"
