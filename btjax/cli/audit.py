@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from btjax.cli import options
-from btjax.cli.console import inputs, show, title_of, working, write_page
+from btjax.cli.console import inputs, show, title_of, working, write_page, written
 from btjax.cli.options import (
     AsJson,
     By,
@@ -91,8 +91,10 @@ def audit_command(
                 progress(f"Writing {table}", 1, 2)
                 result.write(target, table, keep=[x.value for x in keep or () if table != "voters"])
         write_page(result, report, progress)
-    shown = partial(render, reported=bool(report)) if by is None else render_groups
-    show(result, shown, title_of(found), as_json)
+    made = written(page=report, **targets)
+    kept = f". Tables hold only the prompts that are {' or '.join(keep)}." if keep else ""
+    shown = partial(render, written=made) if by is None else render_groups
+    show(result, shown, title_of(found), as_json, ", ".join(made.values()) + kept)
     audits = [result] if by is None else result.values()
     if any(each.summary.verdict.name in (fail_on or ()) for each in audits):
         raise typer.Exit(1)

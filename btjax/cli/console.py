@@ -21,7 +21,7 @@ from btjax.errors import InputError
 from btjax.io.files import locate
 from btjax.io.writing import check_format, check_page, check_target, discard_drafts
 from btjax.report.progress import progress_bar
-from btjax.report.text import printable
+from btjax.report.text import labelled, printable
 from btjax.results.audit import Audit
 
 
@@ -61,14 +61,22 @@ def inputs(
         yield found
 
 
-def show(result: Any, render: Callable[[Any, str, int], str], title: str, as_json: bool) -> None:
+def show(
+    result: Any, render: Callable[[Any, str, int], str], title: str, as_json: bool, wrote: str = ""
+) -> None:
     """Prints a result, as JSON or as text that fits the terminal."""
     if as_json:
         whole = result._lazy_dict() if isinstance(result, Audit) else result.to_dict()
         for piece in itertools.chain(_json_pieces(whole), "\n"):
             typer.echo(piece, nl=False)
     else:
-        typer.echo(render(result, title, min(max(shutil.get_terminal_size().columns, 60), 100)))
+        width = min(max(shutil.get_terminal_size().columns, 60), 100)
+        typer.echo("\n".join([render(result, title, width), *labelled([("Wrote", wrote)], width)]))
+
+
+def written(**targets: Path | None) -> dict[str, str]:
+    """The paths that were given, by what each holds."""
+    return {name: str(path) for name, path in targets.items() if path}
 
 
 def write_page(result: Any, path: Path | None, progress: runner.Progress) -> None:

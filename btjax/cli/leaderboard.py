@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from btjax.cli import options
-from btjax.cli.console import inputs, show, title_of, working, write_page
+from btjax.cli.console import inputs, show, title_of, working, write_page, written
 from btjax.cli.options import (
     AsJson,
     By,
@@ -67,5 +67,6 @@ def leaderboard_command(
         if output:
             result.write(output)
         write_page(result, report, progress)
-    shown = partial(render_board if by is None else render_boards, reported=bool(report))
-    show(result, shown, title_of(found), as_json)
+    made = written(page=report, items=output)
+    shown = partial(render_board if by is None else render_boards, written=made)
+    show(result, shown, title_of(found), as_json, ", ".join(made.values()))

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from btjax.cli.audit import Alpha, FailOn, Tolerance
-from btjax.cli.console import inputs, show, working, write_page
+from btjax.cli.console import inputs, show, working, write_page, written
 from btjax.cli.options import AsJson, Report, Seed, option
 from btjax.errors import InputError, quoted
 from btjax.report.terminal import render
@@ -49,7 +49,8 @@ def probe_command(
     ):
         result = probe(_load(judge), found, budget=budget, log=log, progress=progress, **settings)
         write_page(result, report, progress)
-    show(result, partial(render, reported=bool(report)), log.name, as_json)
+    made = written(page=report)
+    show(result, partial(render, written=made), log.name, as_json, ", ".join(made.values()))
     if result.summary.verdict.name in (fail_on or ()):
         raise typer.Exit(1)
 

@@ -135,9 +135,9 @@ def _what_is_missing(header: Sequence[str], options: Options) -> str:
         cause = f"There is no column {lacking}; {has}."
         if not options.layout:
             cause = f"The columns fit no known layout: {has}, and no column {lacking}."
-        return (
-            f"{cause} Name the columns with {flags}, and {_OUTCOME_FLAGS}{always}."
-        ) + f" For ballots, give {_BALLOT_FLAGS}." * (not options.layout)
+        others = f" Add any --prompt and --voter. For ballots, give {_BALLOT_FLAGS}."
+        named = f"Name the columns with {flags}, and {_OUTCOME_FLAGS}{always}."
+        return f"{cause} {named}{others * (not options.layout)}"
     needs = {
         "a": ("the first response", "--a"),
         "b": ("the second response", "--b"),

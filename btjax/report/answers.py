@@ -70,7 +70,7 @@ def can_i_use(audit: Audit) -> str:
         fault = "The odds between two responses change with the other options, as no scores allow."
     size = ""
     if summary.effect is not None and 0.02 <= summary.effect <= 1:
-        size = f" That shifts a 50–50 match to about {even_match(summary.effect)}."
+        size = f" Where scores say 50–50, the truth is typically {even_match(summary.effect)}."
     if is_slight(audit):
         return f"Nearly (obstructed). {fault} But the misfit is small.{size}"
     if is_guessing(audit):

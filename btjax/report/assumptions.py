@@ -22,7 +22,7 @@ def assumed(audit: Audit) -> str:
         once = f" Each counts once on a pair, which sets {counted(repeats, 'vote')} aside."
         return "independent voters." + once * (repeats > 0)
     copies = (
-        f" Copies of {_percent(summary.copies)} of them would explain this."
+        f" If {_percent(summary.copies)} of them were copies, that would explain it."
         if summary.copies
         else ""
     )

@@ -54,7 +54,7 @@ def audit_page(
 def _section(audit: Audit, name: str | None, title: str, share: float, drawn: int) -> dict:
     worst, choices = prose.worst(audit), audit._found.table.kind is Kind.choices
     warnings, asides = on_screen(audit._notices, audit.summary.warnings, whole=True)
-    step = next_step(audit, reported=True)
+    step = next_step(audit, ["page"])
     step = step._replace(flags={**step.flags, "where": conditions(audit._origin, name)})
     numbers = _NUMBERS | (dict(edges=("cells", "count")) if choices else {})
     notes = [("Note", aside) for aside in asides]

@@ -18,12 +18,16 @@ class Step(NamedTuple):
     """Some advice, and the command that starts on it."""
 
     advice: str
-    verb: str
-    flags: Mapping[str, Any]  # In place of those that were given. None takes one away.
+    verb: str = ""  # Empty if there is nothing left to run.
+    flags: Mapping[str, Any] = {}  # In place of those that were given. None takes one away.
 
 
 def command(origin: Origin, step: Step, shared: bool = False) -> str:
     """A line for a shell; or of Python, if a frame was read. A `shared` one names no folder."""
+    if not step.verb:
+        return ""
+    if step.verb == "power":  # It reads no votes.
+        return " ".join(["btjax power", *(f"--{x} {value}" for x, value in step.flags.items())])
     flags = _reading(origin, step.verb) | dict(step.flags)
     flags = {name: value for name, value in flags.items() if value}
     if not origin.files:

@@ -11,7 +11,7 @@ from btjax.report.answers import CAN_I_USE, HOW_SURE, WHAT_NEXT
 from btjax.report.commands import Step, command, conditions
 from btjax.report.explanations import model_score
 from btjax.report.next_step import again
-from btjax.report.numerals import figure
+from btjax.report.numerals import even_match, figure
 from btjax.report.priorities import in_order, on_screen
 from btjax.report.text import (
     Paragraphs,
@@ -27,6 +27,7 @@ from btjax.results.audit import Audit
 from btjax.stats.estimate import Estimate
 
 _NAMED = 8
+_LEANS = "position_effect", "judge_position"
 _ANSWERS = {
     Verdict.obstructed: "No for {}: there are cycles, as in rock, paper, scissors, which no scores "
     "can fit.",
@@ -38,11 +39,14 @@ _ANSWERS = {
 _COLUMNS = {
     "p": "how often chance alone would give this much misfit.",
     "size": "how far cycles move the log-odds of a pair (the effect); 0.2 is 55–45.",
-    "prompts": "how many of them show cycles by themselves.",
-    "position": "the log-odds that being shown first is worth; +1 makes 73–27 of 50–50.",
-    "flips": "how often swapping the order reverses the winner.",
+    "at most": "how large they could be. That is wide where the votes say little.",
+    "prompts": "how many show cycles by themselves, of those that could be tested.",
+    "position": "the log-odds that being shown first is worth; +1 makes 73–27 of 50–50. "
+    "Leans that differ from pair to pair cancel here, but not in flips.",
+    "flips": "how often swapping the order reverses the winner. A change to a tie is no flip.",
     "agrees": "how often it names the same winner as the other groups.",
-    "favours itself": "how many more of 100 votes it gives its own responses than others do.",
+    "favours itself": "how many more of 100 votes it gives its own responses than others do. "
+    "A range that holds 0 shows no favour.",
 }
 _UNITS = {"vote": "independent votes", "voter": "independent voters", None: "exact probabilities"}
 
@@ -79,7 +83,11 @@ def questions(
     name = max(audits, key=lambda name: _fault(audits[name]))
     advice = f"Look at one group in full, such as {short(name)}:"
     step = again(audits[name], advice, where=conditions(audits[name]._origin, name))
-    asked = [(CAN_I_USE, [_tally(audits)]), (HOW_SURE, [assumes, *warnings]), (WHAT_NEXT, [advice])]
+    asked = [
+        (CAN_I_USE, [_tally(audits) + _flips(audits)]),
+        (HOW_SURE, [assumes, *warnings]),
+        (WHAT_NEXT, [advice]),
+    ]
     return asked, step, asides
 
 
@@ -93,6 +101,19 @@ def _tally(audits: Mapping[str, Audit]) -> str:
     return " ".join(parts)
 
 
+def _flips(audits: Mapping[str, Audit]) -> str:
+    """The groups that the order sways least and most."""
+    flips = {name: audit.summary.flips for name, audit in audits.items()}
+    rates = sorted((x.rate, short(name, 20)) for name, x in flips.items() if x and x.pairs >= 20)
+    if len(rates) < 2 or not rates[-1][0]:
+        return ""
+    (least, steadiest), (most, worst) = rates[0], rates[-1]
+    return (
+        f" Swapping the sides reverses the winner on {least:.0%} of pairs for {steadiest}, and on "
+        f"up to {most:.0%}, for {worst}."
+    )
+
+
 def _fault(audit: Audit) -> tuple[float, float]:
     """How strong its cycles are, and then its position effect."""
     found = audit.summary
@@ -103,7 +124,11 @@ def _fault(audit: Audit) -> tuple[float, float]:
 def column_meanings(tables: list[list[tuple[str, ...]]]) -> Paragraphs:
     """Of those that hold any figure."""
     used = [x for table in tables for x, *cells in zip(*table, strict=True) if set(cells) != {"–"}]
-    return [(heading.split()[0], _COLUMNS[heading]) for heading in used if heading in _COLUMNS]
+    return [
+        (heading.removesuffix(" itself"), _COLUMNS[heading])
+        for heading in used
+        if heading in _COLUMNS
+    ]
 
 
 def _warnings(audits: Mapping[str, Audit]) -> tuple[list[Notice], list[str]]:
@@ -112,7 +137,10 @@ def _warnings(audits: Mapping[str, Audit]) -> tuple[list[Notice], list[str]]:
     for name, audit in audits.items():
         for notice, warning in zip(audit._notices, audit.summary.warnings, strict=True):
             kind = notice.code, str([x for x in notice.values.values() if not isinstance(x, Real)])
-            warned.setdefault(kind, (notice, warning, []))[2].append(short(name))
+            own = ""
+            if notice.code in _LEANS and kind in warned:
+                own = f" ({even_match(notice.values['estimate'])})"
+            warned.setdefault(kind, (notice, warning, []))[2].append(short(name) + own)
     found = {}
     for notice, warning, (first, *others) in warned.values():
         likewise = f" Likewise, with figures of their own: {', '.join(others[:_NAMED])}"
@@ -132,7 +160,7 @@ def side_by_side(audits: Mapping[str, Audit], width: int) -> list[list[tuple[str
         summary, name = audit.summary, short(name, max(width, 12))
         effects = figure(summary.effect), figure(summary.effect_upper)
         test = summary.verdict.name, figure(summary.p_value, ".3f")
-        obstructed = f"{summary.verdicts['obstructed']:,}/{summary.prompts:,}"
+        obstructed = f"{summary.verdicts['obstructed']:,}/{summary.testable:,}"
         position = figure(summary.position and summary.position.estimate, "+.2f")
         verdicts.append((name, *test, *effects, obstructed, position))
         if judge := summary.among_groups:

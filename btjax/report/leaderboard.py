@@ -1,7 +1,7 @@
 """A leaderboard in a terminal."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from btjax.errors import counted
 from btjax.report import ranking_words as words
@@ -14,10 +14,12 @@ from btjax.results.leaderboard import SCALES, Item, Leaderboard
 _MOST_PROVISIONAL = 10  # Beyond twice as many, the rest are only counted.
 
 
-def render_board(board: Leaderboard, title: str, width: int = 80, reported: bool = False) -> str:
+def render_board(
+    board: Leaderboard, title: str, width: int = 80, written: Collection[str] = ()
+) -> str:
     """The answers, the items, and then what qualifies the ranking."""
     warnings, asides = on_screen(board._notices, board.warnings)
-    step, notes = words.next_step(board, reported), [("Note", aside) for aside in asides]
+    step, notes = words.next_step(board, written), [("Note", aside) for aside in asides]
     questions = words.questions(board, warnings, step.advice)
     if asked := board._asked():
         questions.insert(0, words.versus(board, asked))
@@ -30,11 +32,11 @@ def render_board(board: Leaderboard, title: str, width: int = 80, reported: bool
 
 
 def render_boards(
-    boards: Mapping[str, Leaderboard], title: str, width: int = 80, reported: bool = False
+    boards: Mapping[str, Leaderboard], title: str, width: int = 80, written: Collection[str] = ()
 ) -> str:
     """One after another."""
     return "\n\n".join(
-        render_board(x, f"{title}, {short(name)}", width, reported) for name, x in boards.items()
+        render_board(x, f"{title}, {short(name)}", width, written) for name, x in boards.items()
     )
 
 

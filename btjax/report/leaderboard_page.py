@@ -26,7 +26,7 @@ def leaderboard_page(boards: Mapping[Any, Leaderboard], names: list[Any], title:
 
 def _section(board: Leaderboard, name: str | None, title: str) -> dict[str, Any]:
     warnings, asides = on_screen(board._notices, board.warnings, whole=True)
-    step, (rank, score, *others) = words.next_step(board, reported=True), headings(board)
+    step, (rank, score, *others) = words.next_step(board, ["page"]), headings(board)
     columns = [(rank, "worded"), ("item", "name"), (score, "worded"), ("", "bar")]
     listed = [printable(item.name) for item in board.items]
     asked = [x for x in map(printable, board.settings["versus"] or ()) if x in listed]

@@ -1,12 +1,14 @@
 """What to do after an audit."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 from btjax import limits
 from btjax.codes import Verdict
 from btjax.report.answers import is_guessing, is_slight
 from btjax.report.commands import Step, unused
+from btjax.report.text import short
 from btjax.results.audit import Audit
 from btjax.stats.acyclic import Acyclic
 from btjax.stats.estimate import significant
@@ -22,13 +24,15 @@ _TO_IDENTIFY = {
 }
 
 
-def next_step(audit: Audit, reported: bool = False) -> Step:
-    """The one thing that would help most. If the page is `reported` already, it is not offered."""
+def next_step(audit: Audit, written: Collection[str] = ()) -> Step:
+    """The one thing that would help most. `written` names the tables, and any `page`, just made."""
     summary, settings, kind = audit.summary, audit.settings, audit._found.table.kind
     votes, obstructed = summary.ties is not None, summary.verdict == Verdict.obstructed
 
     def look(advice: str) -> Step:
-        if reported:
+        if set(written) - {"page"}:
+            return Step(advice)
+        if written:
             table = dict(output=unused("prompts.csv"))
             return again(audit, f"{advice} This writes a row for each prompt:", **table)
         return again(audit, f"{advice} This makes a page to read:", report=unused("audit.html"))
@@ -42,11 +46,17 @@ def next_step(audit: Audit, reported: bool = False) -> Step:
         return Step(f"{advice} This lists the pairs to ask about:", "suggest", flags)
 
     def use(advice: str) -> Step:
+        if {"rewards", "rows", "training"} & set(written):
+            return Step(advice)
         return again(audit, f"{advice} This writes them:", output_rewards=unused("scores.csv"))
 
+    codes = {notice.code: notice.values for notice in audit._notices}
+    if "unused_prompt" in codes:
+        column = codes["unused_prompt"]["column"]
+        return again(audit, f"Test each value of {short(column)} as a prompt:", prompt=column)
     if (found := summary.acyclic) and not summary.testable and summary.prompts > 1:
         if not _has_larger_prompts(audit, found):
-            return look(_with_more_responses(audit))
+            return _with_more_responses(audit)
         if found.suggest_budget:
             return collect("Compare pairs that close loops.", found.suggest_budget)
     if summary.verdict == Verdict.unidentifiable:
@@ -55,7 +65,6 @@ def next_step(audit: Audit, reported: bool = False) -> Step:
         return collect(advice + pool * (summary.prompts > 1))
     if summary.verdict == Verdict.scalar:
         return use("Use the scores, among responses that comparisons connect.")
-    codes = {notice.code: notice.values for notice in audit._notices}
     if "added_votes" in codes:
         return look("Number the first votes and the added ones in a column, for --round.")
     if "sampled_grid" in codes and not obstructed:
@@ -66,7 +75,10 @@ def next_step(audit: Audit, reported: bool = False) -> Step:
     if votes and summary.p_value is None:
         return look("Give whole numbers of votes, so that they can be tested.")
     if votes and not summary.testable:
-        return collect("The wins all agree with one ranking, which tests nothing. Get more votes.")
+        return collect(
+            "The wins all agree with one ranking. That is no fault, but it takes some upsets to "
+            "test the odds. Get more votes."
+        )
     if judges := _judges(audit):
         advice = "This is about all the judges together, and they may differ. Check each alone:"
         return again(audit, advice, by=judges)
@@ -75,7 +87,10 @@ def next_step(audit: Audit, reported: bool = False) -> Step:
         if (shown[:, 0] != shown[:, 1]).any():
             return look("Mend the position effect first: show each pair in both orders as often.")
         if not obstructed and votes:
-            return look("Keep asking in both orders, and trust only a winner that both give.")
+            return look(
+                "Keep asking in both orders, and call it a tie where they disagree. If a model "
+                "judges, its probabilities would say more than its votes (see btjax probe)."
+            )
     if is_slight(audit):
         if obstructed:
             return use("The cycles are within the tolerance, so scores lose little.")
@@ -87,7 +102,9 @@ def next_step(audit: Audit, reported: bool = False) -> Step:
     if obstructed and kind is Kind.choices:
         return look("Look for decoys and near copies among the options, or for groups of voters.")
     if summary.verdicts["obstructed"]:
-        return look("Check the blamed pairs. If their votes stand, scores will mislead there.")
+        train = " To train without their prompts, use --output-training with --keep."
+        train *= summary.verdicts["obstructed"] < summary.prompts and "training" not in written
+        return look(f"Do not rely on scores for the blamed pairs.{train}")
     if obstructed:
         return collect("No one prompt shows the cycles. More votes would locate them.")
     if "rounded_grid" in codes:
@@ -128,12 +145,13 @@ def _has_larger_prompts(audit: Audit, found: Acyclic) -> bool:
     return prompts - found.single_pairs >= min(prompts / 2, _PROBED_PROMPTS)
 
 
-def _with_more_responses(audit: Audit) -> str:
+def _with_more_responses(audit: Audit) -> Step:
     prompts = min(audit.summary.prompts, _PROBED_PROMPTS)
     budget = prompts * _PROBED_RESPONSES * (_PROBED_RESPONSES - 1) + ALL_REPEATS
-    return (
+    advice = (
         f"Nothing here speaks for or against training on these pairs. To find out, write "
-        f"{_PROBED_RESPONSES} responses to each of {prompts} prompts, and have them all compared: "
-        f"btjax probe does that with a judge in at most {budget} calls, and btjax suggest plans "
-        "it for people."
+        f"{_PROBED_RESPONSES} responses to each of {prompts} prompts, and have them all compared. "
+        f"btjax probe can ask a judge that gives probabilities, in at most {budget} calls. This "
+        "says how many votes it takes from people:"
     )
+    return Step(advice, "power", dict(responses=_PROBED_RESPONSES, prompts=prompts))

@@ -13,8 +13,8 @@ from btjax.table.table import Kind
 
 _LARGEST_EFFECT = 2.5  # A unanimous cycle among even rewards has θ = 2.
 MEANINGS = dict(
-    scalar="fit by scores",
-    obstructed="not fit by any",
+    scalar="that scores fit",
+    obstructed="that no scores fit",
     inconclusive="undecided",
     unidentifiable="with no loop",
 )
@@ -132,6 +132,9 @@ def _tested(audit: Audit) -> str:
     edges = "options" if _kind(audit) is Kind.choices else "pairs"
     prompts = f"{summary.testable:,} of {summary.prompts:,} prompts. " * (summary.prompts > 1)
     coverage = math.floor(100 * summary.coverage + 1e-9)
+    looped = summary.prompts - summary.verdicts["unidentifiable"]
+    if summary.draws and not summary.anytime and looped > summary.testable and prompts:
+        prompts += f"In {looped - summary.testable:,} more, the wins are too one-sided to test. "
     return f"{prompts}{coverage}% of {edges} lie on a loop, as A–B–C–A does."
 
 
@@ -154,7 +157,10 @@ def evidence(audit: Audit, result: PromptResult) -> Paragraphs:
         shown = steps if len(steps) <= 6 else steps[:5]
         names = [short(step.a) for step in shown] + [f"({len(steps) - 5} more)"] * (len(steps) > 6)
         cycle = " → ".join([*names, names[0]])
-        rows.append(("  cycle", f"{cycle} ({', '.join(map(score, shown))})"))
+        uneven = ". Not every step is a win, but no scores give all these odds." * any(
+            map(_is_a_loss, steps)
+        )
+        rows.append(("  cycle", f"{cycle} ({', '.join(map(score, shown))}){uneven}"))
     if result.blame:
         worst, *others = result.blame
         pair = f"{short(worst.a)} against {short(worst.b)} ({score(worst)})"
@@ -167,6 +173,10 @@ def evidence(audit: Audit, result: PromptResult) -> Paragraphs:
         fate = f"but {short(top.beaten_by)} beats it: {share}"
         rows.append(("  top", f"{short(top.name)} has the best score, {fate}"))
     return rows
+
+
+def _is_a_loss(step: Comparison) -> bool:
+    return step.p_a < 0.5 if step.p_a is not None else (step.wins_a or 0) < (step.wins_b or 0)
 
 
 def score(comparison: Comparison) -> str:

@@ -1,5 +1,6 @@
 """A leaderboard in plain words, for the terminal and the page alike."""
 
+from collections.abc import Collection
 from typing import Any
 
 from btjax import limits
@@ -108,8 +109,8 @@ def versus(board: Leaderboard, found: Versus) -> tuple[str, list[str]]:
     return question, [f"{word}. {wins} (95% interval: {found.lower:.0%} to {found.upper:.0%})."]
 
 
-def next_step(board: Leaderboard, reported: bool = False) -> Step:
-    """More votes if the best may be provisional, or else the page if not yet `reported`."""
+def next_step(board: Leaderboard, written: Collection[str] = ()) -> Step:
+    """More votes if the best may be provisional, or else the page or table not yet `written`."""
     settings, size = board.settings, len(board._numbers)
     thin = board.items[0].provisional or _higher(board) > size - board._unranked
     if thin and size <= limits.MAX_ALL_PAIRS and "by" not in settings["columns"]:
@@ -122,11 +123,13 @@ def next_step(board: Leaderboard, reported: bool = False) -> Step:
     for name, default in dict(tie_model="half", scale="logit").items():
         flags[name] = settings[name] * (settings[name] != default)
     flags["by"] = settings["columns"].get("by")
-    advice, target = "This makes a page to share:", dict(report=unused("ranking.html"))
-    if reported:
-        advice, target = "This writes the table:", dict(output=unused("ranking.csv"))
-    advice = f"{'Collect more votes' if thin else 'Publish ranks with their ranges'}. {advice}"
-    return Step(advice, "leaderboard", flags | target)
+    advice = "Collect more votes." if thin else "Publish ranks with their ranges."
+    if "items" in written:
+        return Step(advice)
+    offer, target = "This makes a page to share:", dict(report=unused("ranking.html"))
+    if written:
+        offer, target = "This writes the table:", dict(output=unused("ranking.csv"))
+    return Step(f"{advice} {offer}", "leaderboard", flags | target)
 
 
 def findings(board: Leaderboard) -> Paragraphs:

@@ -1,5 +1,7 @@
 """An audit on one screen."""
 
+from collections.abc import Collection
+
 from btjax.report import prose
 from btjax.report.answers import questions
 from btjax.report.commands import command
@@ -13,11 +15,11 @@ _TRY_IT = "These votes are simulated. Keep them as a template for your own:"
 
 
 def render(
-    audit: Audit, title: str, width: int = 80, reported: bool = False, demo: bool = False
+    audit: Audit, title: str, width: int = 80, written: Collection[str] = (), demo: bool = False
 ) -> str:
     """The answers, and then the details, with as many of the worst prompts as fit: at least one."""
     warnings, asides = on_screen(audit._notices, audit.summary.warnings)
-    step = next_step(audit, reported)
+    step = next_step(audit, written)
     advice, call = step.advice, command(audit._origin, step)
     if demo:
         advice, call = _TRY_IT, "btjax demo --save votes.csv"

@@ -46,7 +46,7 @@ def answered(questions: Questions, command: str, width: int) -> list[list[str]]:
         [question, *(line for text in answer for line in wrapper.wrap(printable(text)))]
         for question, answer in questions
     ]
-    return [*blocks[:-1], [*blocks[-1], f"    {command}"]]
+    return [*blocks[:-1], [*blocks[-1], *[f"    {command}"] * bool(command)]]
 
 
 def screen(*blocks: list[str]) -> str:

@@ -11,7 +11,7 @@ from btjax.report.numerals import even_match
 
 _NO_MLE = "The votes do not say how far out some items lie. These {items:separated}."
 _FIRST = "Being shown first turns 50–50 into {estimate:even} ({estimate:+.2f} in log-odds). "
-_NO_YES = "| So the answer cannot be yes (scalar)."
+_NO_YES = '| So the answer to "can I use one number?" cannot be yes.'
 
 # After its colon, a field has a format of Python's or one of `_FORMS`, with any argument of that.
 # What follows a bar is left out if an earlier warning has said it.
@@ -62,7 +62,7 @@ SENTENCES = dict(
     alpha_unresolved="{draws:,} draws cannot resolve alpha = {alpha:g}, so the combined test "
     "cannot show cycles. Raise --alpha." + _NO_YES,
     too_regular="The votes are too regular to be independent (z = {z:.1f}), as when pairs are "
-    "expanded from rankings. That hides cycles." + _NO_YES,
+    "expanded from rankings, or the order decides them. That hides cycles." + _NO_YES,
     unreplicated="No pair on a testable loop has two decisive votes. One vote a pair cannot bound "
     "the effect." + _NO_YES,
     sizes_untested="Too few pairs were graded more than once to show how the scale is used, so "
@@ -120,8 +120,8 @@ SENTENCES = dict(
     scalar_on_few="The verdict rests mostly on about {effective:,} of the {prompts:,} prompts. The "
     "others hold little or no evidence, and are not approved by it.",
     # Its rewards, and a reward model's.
-    fallback_ridge="In {prompts:counted prompt} some responses never lose or never win, so the "
-    "votes do not say how far out their scores lie. A small penalty (a ridge of {ridge}) does.",
+    fallback_ridge="In {prompts:counted prompt} some responses never lose or never win, so a "
+    "small penalty (a ridge of {ridge}) keeps their scores finite. The test does not use it.",
     disconnected_prompts="In {prompts:counted prompt} the responses form groups that never meet. "
     "Scores compare only within a group.",
     prompts_not_converged="The rewards of {prompts:counted prompt} did not converge.",

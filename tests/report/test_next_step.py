@@ -40,7 +40,6 @@ def offered(*args):
         (counts(q=EVEN), [], "scores.csv"),
         (counts(q=FEW), [], "to-label.csv"),
         (counts(q=CYCLE[:2], r=CYCLE[:2]), [], "to-label.csv"),
-        (counts(q=CYCLE[:1], r=CYCLE[:1]), [], "audit.html"),
         (ODD, [*FLAGS, "--where", "the task!=q", "--where", "year<=0"], "to-label.csv"),
         (JUDGES, ["--voter", "judge"], None),
         (JUDGES, ["--by", "judge"], None),
@@ -54,6 +53,44 @@ def test_an_audits_next_step_runs_on_the_same_votes(frame, flags, made, tmp_path
     assert {str(x) for x in flags} - {"--report", "mine.html", "--by", "judge"} <= set(words)
     assert run(*words).exit_code == 0
     assert Path(made).exists() if made else {"--by", "--where"} & set(words)
+
+
+@pytest.mark.parametrize(
+    ("verb", "rows"), [("audit", CYCLE), ("audit", EVEN), ("leaderboard", EVEN)]
+)
+def test_following_the_advice_comes_to_an_end(verb, rows, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    counts(q=rows).to_csv("votes.csv", index=False)
+    lines = [f"{verb} votes.csv"]
+    for _ in range(3):
+        if lines:
+            shown = run(*shlex.split(lines[0])).stdout
+            lines = re.findall(r"(?m)^    btjax (.*)$", shown)
+    assert lines == []
+    assert Path(re.search(r"(?m)^Wrote +(.*)$", shown)[1]).exists()
+
+
+def test_single_pairs_get_a_plan_for_larger_prompts(write):
+    words = offered("audit", write(counts(q=CYCLE[:1], r=CYCLE[:1]).to_csv(index=False)))
+    assert words == ["power", "--responses", "4", "--prompts", "2"]
+    assert run(*words).exit_code == 0
+
+
+def test_a_column_that_parts_the_responses_is_offered_as_the_prompt(write):
+    frame = counts(q=CYCLE, r=[(a + "2", b + "2", *n) for a, b, *n in CYCLE])
+    path = write(frame.rename(columns=dict(prompt="topic")).to_csv(index=False))
+    assert "on 2 prompts" in run(*offered("audit", path)).stdout
+
+
+def test_judges_are_told_apart_by_how_the_order_sways_them(write):
+    pairs = [(p, a, b) for p in range(12) for a, b in ("xy", "yz", "zx", "yx", "zy", "xz")]
+    rows = [(p, a, b, "ab"[a > b], "fair") for p, a, b in pairs]
+    for judge, side in ("first", "a"), ("second", "b"):
+        rows += [(p, a, b, side if p else "ab"[a > b], judge) for p, a, b in pairs]
+    path = write(pd.DataFrame(rows, columns=JUDGES.columns).to_csv(index=False))
+    text = " ".join(run("audit", path, "--by", "judge").stdout.split())
+    assert "winner on 0% of pairs for fair, and on up to 92%, for second" in text
+    assert int(re.search(r"their own: second \((\d+)–", text)[1]) < 50
 
 
 def test_a_leaderboards_next_step_keeps_its_model_and_replaces_nothing(tmp_path, monkeypatch):

@@ -119,7 +119,7 @@ def test_the_flags_that_are_offered_find_a_cycle_among_the_models(write):
     frame.loc[:8, list(models)] = frame.loc[:8, list(models)].to_numpy()[:, ::-1]
     path = write(frame.to_csv(index=False))
     text = " ".join(run("audit", path).stdout.split())
-    assert "btjax probe does that with a judge in at most 624 calls" in text
+    assert "btjax probe can ask a judge that gives probabilities, in at most 624 calls" in text
     flags = shlex.split(re.search(r"Models (--a .*) looks for", text)[1])
     text = " ".join(run("audit", path, *flags).stdout.split())
     assert "the same 3 names recur" in text

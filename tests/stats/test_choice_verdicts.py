@@ -159,7 +159,7 @@ def test_from_a_file_to_the_terminal_the_json_and_the_tables(tmp_path):
     pd.DataFrame(rows).to_json(path, orient="records", lines=True)
     text = " ".join(run("audit", path, "--output-rewards", table).stdout.split())
     assert "3,701 choices on 3 prompts" in text
-    assert "1 fit by scores (scalar), 1 not fit by any (obstructed), 1 with no loop" in text
+    assert "1 that scores fit (scalar), 1 that no scores fit (obstructed), 1 with no loop" in text
     assert "80–20 when offered {x, y}, but 30–70 when offered {x, y, z}" in text
     rewards = pd.read_csv(table).query("prompt == 'luce'").reward
     assert_allclose(rewards, np.log([2, 1, 0.5]), atol=1e-6)
