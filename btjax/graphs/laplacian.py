@@ -3,6 +3,7 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+from jax.scipy.linalg import cho_factor, cho_solve
 from jaxtyping import Array, Float, Int
 
 from btjax.graphs.coarsening import Coarsening
@@ -61,11 +62,19 @@ class Laplacian(eqx.Module):
 
     def inverse(self, component: Int[Array, " n"]) -> Float[Array, "n n"]:
         """The inverse on centred vectors; without ridge, the pseudo-inverse `L⁺`."""
-
-        def column(unit: Array) -> Array:
-            return centre(self._solve_directly(centre(unit, component)), component)
-
-        return jax.vmap(column)(jnp.eye(self.graph.n, dtype=self.weights.dtype))
+        units = jnp.eye(self.graph.n, dtype=self.weights.dtype)
+        centred = jax.vmap(centre, (0, None))
+        projector = centred(units, component)
+        if self.graph.n <= MAX_DIRECT or units.dtype != jnp.float64:
+            return centred(jax.vmap(self._solve_directly)(projector), component)
+        # LAPACK is far quicker, and float64 has the digits to spare for its subtractions.
+        diagonal = self.graph.collect(self.weights, self.weights) + self.ridge
+        level = diagonal - centre(diagonal, component)  # It gives the constants a like stiffness.
+        head, tail = self.graph.head, self.graph.tail
+        links = jnp.zeros_like(units).at[head, tail].add(self.weights)
+        matrix = jnp.diag(diagonal) - links - links.T
+        matrix += jnp.where(level > 0, level, 1)[:, None] * (units - projector)
+        return centred(cho_solve(cho_factor(matrix), projector).T, component)
 
     def green(self) -> Float[Array, "n n"]:
         """The matrix of `solve`: an inverse up to constants, which no difference depends on."""

@@ -59,6 +59,17 @@ def test_firth_is_finite_where_the_mle_is_not():
     assert np.isfinite(result.standard_errors[:2]).all()
 
 
+def test_firth_on_many_items_is_that_of_each_component():
+    B, wins, losses = CITATIONS
+    edges, copies = np.column_stack([B.argmax(axis=0), B.argmin(axis=0)]), 130
+    many = btjax.incidence(np.concatenate([edges + 4 * i for i in range(copies)]), 4 * copies + 1)
+    result = btjax.fit(many, np.tile(wins, copies), np.tile(losses, copies), firth=True)
+    alone = btjax.fit(*CITATIONS, firth=True)
+    assert result.status == Status.converged
+    assert_allclose(result.rewards[:-1], np.tile(alone.rewards[:4], copies), atol=1e-7)
+    assert_allclose(result.covariance[-5:-1, -5:-1], alone.covariance[:4, :4], atol=1e-9)
+
+
 def test_davidson_on_the_puddings():
     result = btjax.fit(dense(PUDDING_PAIRS), *PUDDING[:2], ties=PUDDING[2], tie_model="davidson")
     published = [0.2202, 0.1530, 0.1753, 0.1339, 0.3771]
