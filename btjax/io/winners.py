@@ -62,7 +62,11 @@ def _mend(rows: SourceRows) -> str:
             meaning = f"{quoted(a)} means that the first response wins and {quoted(b)} the second"
             meaning += f", and {listed(ties)} a tie" * bool(ties)
             return f"If {meaning}, add --labels {shlex.quote(','.join([a, b, *ties]))}"
-    return "Correct it, or say what the values mean with --labels A,B[,TIE...] or --grades."
+    held = f"It holds {listed(list(values.values()))}. " * (len(values) <= MAX_GRADES)
+    return (
+        f"{held}Correct it, or give --labels the value for a win of the first side, that for the "
+        "second, and any for ties, with commas between. For degrees of winning, give --grades."
+    )
 
 
 def _as_scale(values: list[str]) -> Sequence[str]:

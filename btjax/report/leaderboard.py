@@ -1,24 +1,24 @@
 """A leaderboard in a terminal."""
 
-import itertools
+from collections import Counter
 from collections.abc import Collection, Mapping
 
 from btjax.errors import counted
 from btjax.report import ranking_words as words
 from btjax.report.commands import command
 from btjax.report.numerals import figure
-from btjax.report.priorities import on_screen
 from btjax.report.text import aligned, answered, labelled, screen, short
 from btjax.results.leaderboard import SCALES, Item, Leaderboard
 
 _MOST_PROVISIONAL = 10  # Beyond twice as many, the rest are only counted.
+_PODIUM = 3  # With more groups than this, each shows only so many items.
 
 
 def render_board(
     board: Leaderboard, title: str, width: int = 80, written: Collection[str] = ()
 ) -> str:
     """The answers, the items, and then what qualifies the ranking."""
-    warnings, asides = on_screen(board._notices, board.warnings)
+    warnings, asides = words.warnings(board)
     step, notes = words.next_step(board, written), [("Note", aside) for aside in asides]
     questions = words.questions(board, warnings, step.advice)
     if asked := board._asked():
@@ -43,7 +43,7 @@ def render_boards(
 def cells(board: Leaderboard, item: Item) -> list[str]:
     """An item's rank, score, interval, range of ranks and votes; and any bootstrap interval."""
     zero, unit = SCALES[board.settings["scale"]]
-    form = ".0f" if board.settings["scale"] == "elo" else "+.2f"
+    form = ".0f" if board.settings["scale"] == "elo" else "+z.2f"
 
     def span(*ends: float | None) -> str:
         low, high = (None if x is None else format(zero + unit * x, form) for x in ends)
@@ -73,11 +73,27 @@ def headings(board: Leaderboard) -> list[str]:
     return found + ["bootstrap"] * bool(board.intervals.bootstrap_draws)
 
 
+def _shown(board: Leaderboard) -> list[Item]:
+    """All that `top` asks for; or else the two of `versus`, or as many as are easily read."""
+    items, seen = board.items, Counter()
+
+    def is_among_first(most: int, kind: object) -> bool:
+        seen[kind] += 1
+        return seen[kind] <= most
+
+    if board.settings["top"]:
+        return items
+    if asked := [x for x in items if x.name in (board.settings["versus"] or ())]:
+        return asked
+    if words.ranked_groups(board) > _PODIUM:
+        return [x for x in items if not x.provisional and is_among_first(_PODIUM, x.component)]
+    if sum(x.provisional for x in items) > 2 * _MOST_PROVISIONAL:
+        return [x for x in items if not x.provisional or is_among_first(_MOST_PROVISIONAL, None)]
+    return items
+
+
 def _table(board: Leaderboard, width: int) -> list[str]:
-    items, many = board.items, sum(x.provisional for x in board.items) > 2 * _MOST_PROVISIONAL
-    if many and not board.settings["top"]:
-        left = itertools.count(_MOST_PROVISIONAL, -1)
-        items = [x for x in items if not x.provisional or next(left) > 0]
+    items = _shown(board)
     room = max(width - 54 - 16 * bool(board.intervals.bootstrap_draws), 12)
     names = ["item", *(short(item.name, room) for item in items)]
     rows = zip(names, [headings(board), *(cells(board, item) for item in items)], strict=True)
@@ -86,10 +102,11 @@ def _table(board: Leaderboard, width: int) -> list[str]:
     table = [heading]
     for before, item, line in zip([None, *items], items, lines, strict=False):
         apart = before is not None and item.component != before.component
-        table += ["not comparable with those above:"] * apart
+        group = words.group_name(board, item.component) if apart else ""
+        table += [f"{group}{', ' * bool(group)}not comparable with those above:"] * apart
         if item.provisional and (apart or not (before and before.provisional)):
             table.append(f"provisional, with {words.PROVISIONAL}:")
         table.append(line)
     if unlisted := len(board.items) - len(items):
-        table.append(f"… and {unlisted:,} more that are provisional. --output writes them all.")
+        table.append(f"… and {unlisted:,} more. --output writes them all.")
     return table + [f"… and {counted(board.omitted, 'item')} left out."] * bool(board.omitted)

@@ -10,7 +10,6 @@ from btjax.errors import counted
 from btjax.report import ranking_words as words
 from btjax.report.commands import command
 from btjax.report.leaderboard import cells, headings
-from btjax.report.priorities import on_screen
 from btjax.report.text import printable, short
 from btjax.results.forms import optional
 from btjax.results.leaderboard import Item, Leaderboard
@@ -25,15 +24,16 @@ def leaderboard_page(boards: Mapping[Any, Leaderboard], names: list[Any], title:
 
 
 def _section(board: Leaderboard, name: str | None, title: str) -> dict[str, Any]:
-    warnings, asides = on_screen(board._notices, board.warnings, whole=True)
+    warnings, asides = words.warnings(board, whole=True)
     step, (rank, score, *others) = words.next_step(board, ["page"]), headings(board)
     columns = [(rank, "worded"), ("item", "name"), (score, "worded"), ("", "bar")]
+    *answers, advice = words.questions(board, warnings, step.advice)
     listed = [printable(item.name) for item in board.items]
     asked = [x for x in map(printable, board.settings["versus"] or ()) if x in listed]
     return dict(
         name=None if name is None else short(name, 80),
-        questions=words.questions(board, warnings, step.advice),
-        command=command(board._origin, step, shared=True),
+        answers=dict(questions=answers),
+        advice=dict(questions=[advice], command=command(board._origin, step, shared=True)),
         columns=[*columns, *((x, "worded") for x in others), ("", "word")],
         rows=_rows(board),
         omitted=board.omitted,
@@ -47,7 +47,10 @@ def _section(board: Leaderboard, name: str | None, title: str) -> dict[str, Any]
 
 def _rows(board: Leaderboard) -> list[list[Any]]:
     """A cell of words comes with the number to sort it by."""
-    several = len({item.component for item in board.items} - {None}) > 1
+    components = {item.component for item in board.items} - {None}
+    if words.ranked_groups(board) < 2:
+        components -= {0}  # Only the stragglers need marking.
+    groups = {x: words.group_name(board, x) for x in components}
     shown = [x for x in board.items if not x.provisional] or board.items
     ends = [y for x in shown for y in (x.reward, x.lower, x.upper) if y is not None]
     least, span = min(ends, default=0), np.ptp(ends or [0]) or 1
@@ -64,7 +67,7 @@ def _rows(board: Leaderboard) -> list[list[Any]]:
         keys = [place, x.reward, x.lower, x.rank_best, x.votes, x.bootstrap_lower]
         keys = [key and round(key, 4) for key in keys]
         rank, score, *others = map(list, zip(keys, cells(board, x), strict=False))
-        group = [] if x.component is None or not several else [f"group {x.component + 1}"]
+        group = [] if x.component not in groups else [groups[x.component]]
         marks = ", ".join(["provisional"] * x.provisional + group)
         return [rank, short(x.name, 160), score, bar(x), *others, marks]
 

@@ -1,21 +1,24 @@
 """A leaderboard in plain words, for the terminal and the page alike."""
 
+from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
 from btjax import limits
 from btjax.errors import counted
-from btjax.report.answers import HOW_SURE, WHAT_NEXT
+from btjax.report.answers import WHAT_NEXT
 from btjax.report.commands import Step, unused
 from btjax.report.numerals import even_match, figure
+from btjax.report.priorities import on_screen
 from btjax.report.text import Paragraphs, Questions, how_read, short
 from btjax.results.leaderboard import Leaderboard, Swap, Versus
 
-CAN_I_RANK = "Can I use one number per item?"
-PROVISIONAL = "too few votes to place, or votes from too few sources"
+CAN_I_RANK, WHO_LEADS = "Can I use one number per item?", "Who is best, and how sure is that?"
+PROVISIONAL = "too little evidence to place"
 APART = "These votes cannot say: too few of them, or none, connect the two."
 UNBOUNDED = "These votes cannot say: they are too few to put limits on the odds."
 _SMALL = 0.2  # An effect, in logits, that an audit tolerates by default.
+_RELIABLE = 0.7  # What comparative judgement usually asks for.
 _TIES = dict(half="ties as half wins", drop="ties dropped", davidson="Davidson's ties")
 _TIES["rao-kupper"] = "Rao and Kupper's ties"
 _MODELS = {
@@ -38,7 +41,7 @@ def source(board: Leaderboard, title: str) -> Paragraphs:
 def questions(board: Leaderboard, warnings: list[str], advice: str) -> Questions:
     """Those of an audit, for a ranking."""
     sure = [how_sure(board), *warnings]
-    return [(CAN_I_RANK, [can_i_rank(board)]), (HOW_SURE, sure), (WHAT_NEXT, [advice])]
+    return [(CAN_I_RANK, [can_i_rank(board)]), (WHO_LEADS, sure), (WHAT_NEXT, [advice])]
 
 
 def can_i_rank(board: Leaderboard) -> str:
@@ -66,7 +69,7 @@ def how_sure(board: Leaderboard) -> str:
     """Who leads, and whether the lead is safe."""
     first = board.items[0]
     if first.provisional:
-        return f"Not at all. Every item is provisional, which means {PROVISIONAL}."
+        return f"Not known. Every item is provisional, which means that it has {PROVISIONAL}."
     ranked = [x for x in board.items if x.component == first.component and not x.provisional]
     found = board.versus(first.name, ranked[1].name) if len(ranked) > 1 else None
     lead = f"{short(first.name)} leads."
@@ -75,12 +78,56 @@ def how_sure(board: Leaderboard) -> str:
     elif found and found.lower is not None and found.lower <= 0.5:
         lead = f"{short(first.name)} leads, but its lead over {short(found.b)} could be luck."
     if (first.rank_worst or 0) > 1:
-        lead += f" It could rank as low as {first.rank_worst:,}."
+        size = _ranked_with_leader(board)
+        lowest = "last" if first.rank_worst == size else f"as low as {first.rank_worst:,}"
+        lead += f" It could rank {lowest} of {size:,}."
+    if (contests := ranked_groups(board)) > 1:
+        lead = (
+            f"No one overall: {contests:,} groups of items meet each other too seldom, or never, "
+            f"to be compared. In {group_name(board, first.component)}, {lead}"
+        )
     if not board._unranked:
         return lead
     higher = _higher(board)
     others = f" Of those, {higher:,} did better still, and may be better." * bool(higher)
     return f"{lead} That leaves out {counted(board._unranked, 'item')} with too few votes.{others}"
+
+
+def ranked_groups(board: Leaderboard) -> int:
+    """How many components have a ranking."""
+    return sum(contest.ranked > 0 for contest in board._contests)
+
+
+def warnings(board: Leaderboard, whole: bool = False) -> tuple[list[str], list[str]]:
+    """As `on_screen` gives them, less the one that `how_sure` has said."""
+    said = "disconnected_items" if ranked_groups(board) > 1 else None
+    kept = [i for i, notice in enumerate(board._notices) if notice.code != said]
+    return on_screen([board._notices[i] for i in kept], [board.warnings[i] for i in kept], whole)
+
+
+def group_name(board: Leaderboard, component: int | None) -> str:
+    """By its prompt, if no other group shares that."""
+    if component is None:
+        return ""
+    prompt = board._contests[component].prompt
+    column = board.settings["columns"].get("prompt", ["prompt"])[0]
+    if prompt is None or sum(x.prompt == prompt for x in board._contests if x.ranked) > 1:
+        return f"group {component + 1}"
+    return f"{short(column, 14)} {short(prompt)}"
+
+
+def _ranked_with_leader(board: Leaderboard) -> int:
+    return board._contests[board.items[0].component or 0].ranked
+
+
+def _is_thin(board: Leaderboard) -> bool:
+    """Whether the best item may well be provisional, or noise has set the order."""
+    first, ranked = board.items[0], len(board._numbers) - board._unranked
+    if first.provisional or _higher(board) > ranked:
+        return True
+    noisy = board.reliability is not None and board.reliability < _RELIABLE
+    anywhere = first.rank_worst in (None, _ranked_with_leader(board))
+    return noisy and anywhere and (first.se is None or first.se > _SMALL)
 
 
 def _higher(board: Leaderboard) -> int:
@@ -110,12 +157,13 @@ def versus(board: Leaderboard, found: Versus) -> tuple[str, list[str]]:
 
 
 def next_step(board: Leaderboard, written: Collection[str] = ()) -> Step:
-    """More votes if the best may be provisional, or else the page or table not yet `written`."""
+    """More votes if they are too few, or else the page or table not yet `written`."""
     settings, size = board.settings, len(board._numbers)
-    thin = board.items[0].provisional or _higher(board) > size - board._unranked
-    if thin and size <= limits.MAX_ALL_PAIRS and "by" not in settings["columns"]:
+    thin, parted = _is_thin(board), all(x.prompt is not None for x in board._contests)
+    largest = max(Counter(board._head_to_head.rewards.group.tolist()).values()) if parted else size
+    if thin and not written and largest <= limits.MAX_ALL_PAIRS and "by" not in settings["columns"]:
         plan = dict(goal="rank", budget=2 * size, output=unused("to-label.csv"))
-        merged = dict(pool=True, prompt=None) if board.prompts > 1 else {}
+        merged = dict(pool=True, prompt=None) if board.prompts > 1 and not parted else {}
         advice = "Collect more votes before you publish. This lists the pairs to ask about:"
         return Step(advice, "suggest", merged | plan)
     names = "position", "ridge", "firth", "reference", "independent", "min_votes", "top"
@@ -123,10 +171,13 @@ def next_step(board: Leaderboard, written: Collection[str] = ()) -> Step:
     for name, default in dict(tie_model="half", scale="logit").items():
         flags[name] = settings[name] * (settings[name] != default)
     flags["by"] = settings["columns"].get("by")
-    advice = "Collect more votes." if thin else "Publish ranks with their ranges."
+    advice = (
+        "Collect more votes before you publish." if thin else "Publish ranks with their ranges."
+    )
     if "items" in written:
         return Step(advice)
-    offer, target = "This makes a page to share:", dict(report=unused("ranking.html"))
+    offer = f"This makes a page {'of what there is' if thin else 'to share'}:"
+    target = dict(report=unused("ranking.html"))
     if written:
         offer, target = "This writes the table:", dict(output=unused("ranking.csv"))
     return Step(f"{advice} {offer}", "leaderboard", flags | target)
@@ -158,8 +209,8 @@ def _reliability(board: Leaderboard) -> str:
         return ""
     return (
         f"about {board.reliability:.0%} of the scores' variance is real, and the rest is noise "
-        f"(scale separation reliability {board.reliability:.2f}). That is too high if pairs were "
-        "chosen by earlier results."
+        f"(scale separation reliability {board.reliability:.2f}). If pairs were chosen by "
+        "earlier results, less is real."
     )
 
 
@@ -181,7 +232,10 @@ def _intervals(board: Leaderboard) -> str:
         how = f"allowing for votes that go together, clustered by {short(made.clustered_by)}"
         how += f" ({made.clusters:,})"
     draws = f" The bootstrap has {made.bootstrap_draws:,} draws." if made.bootstrap_draws else ""
-    return f"{how}; the ranges of ranks hold all at once, with 95% confidence.{draws}"
+    return (
+        f"{how}. The ranges of ranks hold all at once, with 95% confidence, so they are more "
+        f"cautious than one head to head.{draws}"
+    )
 
 
 def _effects(board: Leaderboard) -> str:

@@ -9,7 +9,7 @@ from btjax.limits import MAX_ADJUSTED_ROWS, MAX_TESTED
 from btjax.notices import Notice
 from btjax.report.numerals import even_match
 
-_NO_MLE = "The votes do not say how far out some items lie. These {items:separated}."
+_NO_MLE = "The votes give some items no finite score. These {items:separated}."
 _FIRST = "Being shown first turns 50–50 into {estimate:even} ({estimate:+.2f} in log-odds). "
 _NO_YES = '| So the answer to "can I use one number?" cannot be yes.'
 
@@ -146,9 +146,10 @@ SENTENCES = dict(
     "is ranked alone.",
     idle_items="These were never compared, in any vote that counts, so they are not ranked: "
     "{names:listed}.",
-    separated=_NO_MLE + " They get one bound at most.",
-    separated_under_firth=_NO_MLE + " Firth's penalty sets how far out they lie.",
-    separated_under_ridge=_NO_MLE + " The ridge sets how far out they lie.",
+    separated=_NO_MLE + " Each is placed as if half a vote had gone the other way, and has no "
+    "two-sided interval.",
+    separated_under_firth=_NO_MLE + " Firth's penalty keeps them finite.",
+    separated_under_ridge=_NO_MLE + " The ridge keeps them finite.",
     paired_by_results="Winners seem to have been paired with winners, as in a knockout, a Swiss "
     "tournament or adaptive marking. That spreads the scores too far and flatters the reliability. "
     "The intervals are widened to allow for it.",
@@ -157,8 +158,8 @@ SENTENCES = dict(
     few_clusters="Cycles are not tested: telling them from differences by {way} takes "
     "{fewest} of those, and there are {clusters}.|{way:ignoring}",
     repeated_pairs="Voters repeat pairs, so with --independent the intervals may be too narrow.",
-    thin_clusters="There is no interval for {estimates:counted estimate} whose votes come from "
-    "fewer than about three {ways:plural}: {names:listed 4}.|{ways:ignoring}",
+    thin_clusters="There is no interval for {estimates:counted estimate} whose evidence comes "
+    "from fewer than about three {ways:plural}: {names:listed 4}.|{ways:ignoring}",
     thin_votes="There is no interval for {estimates:counted estimate} whose evidence is worth "
     "fewer than about three votes: {names:listed 4}.",
     degenerate="{degenerate:,} of {draws:counted bootstrap draw} lost an item or had no finite "
@@ -177,12 +178,12 @@ SENTENCES = dict(
 _SEPARATED = (
     "never lose to the rest",
     "never beat the rest",
-    "have no upset that ties them to the rest",
+    "beat only lower items and lose only to higher ones",
 )
 _WAYS = "prompt", "voter", "ballot"
 _IGNORING = dict(
-    prompt=" --pool takes these prompts as the only ones.",
-    voter=" --independent takes these voters as the only ones.",
+    prompt=" If you care only about these very prompts, give --pool.",
+    voter=" If you care only about these very voters, give --independent.",
 )
 _FORMS: dict[str, Callable[..., str]] = dict(
     counted=counted,

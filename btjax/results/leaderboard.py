@@ -4,7 +4,7 @@ import difflib
 import math
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -19,6 +19,7 @@ from btjax.stats.leaderboard.head_to_head import HeadToHead
 from btjax.stats.leaderboard.intervals import Rewards
 from btjax.stats.leaderboard.swaps import Reversal
 from btjax.table.origin import Origin
+from btjax.table.pooling import numbered
 from btjax.table.table import Table
 
 SCALES = {"logit": (0.0, 1.0), "elo": (1000.0, 400 / math.log(10))}  # The zero, and the unit.
@@ -114,6 +115,13 @@ class Intervals:
     degenerate_draws: int | None
 
 
+class Contest(NamedTuple):
+    """A component: how many of its items are ranked, and its prompt if it keeps to one."""
+
+    ranked: int
+    prompt: str | None
+
+
 @dataclass(frozen=True, eq=False)
 class Leaderboard(Tabular):
     """The result of `leaderboard`. Its one table is `items`."""
@@ -136,7 +144,7 @@ class Leaderboard(Tabular):
     omitted: int = 0
     _: KW_ONLY
     _numbers: dict[str, int]  # Of every item, listed or not.
-    _unranked: int  # How many are provisional, or have fewer than `min_votes`.
+    _contests: list[Contest]  # By `Item.component`.
     _head_to_head: HeadToHead
     _notices: list[Notice]
 
@@ -174,6 +182,11 @@ class Leaderboard(Tabular):
         best = self.items[0].name
         return f"Leaderboard({len(self.items)} items, best {best!r}, warnings={self.warnings})"
 
+    @property
+    def _unranked(self) -> int:
+        """How many items are provisional, or have fewer than `min_votes`."""
+        return len(self._numbers) - sum(contest.ranked for contest in self._contests)
+
     def _asked(self) -> Versus | None:
         return self.settings["versus"] and self.versus(*self.settings["versus"])
 
@@ -204,6 +217,21 @@ def name_items(
             values: list[Any] = [*numbers[i], *(place and int(place) for place in row), group[i]]
             items.append(Item(names[i], cast[i], *values, mark, *bounds[i]))
     return items + [Item(names[i], cast[i]) for i in np.flatnonzero(rewards.group < 0)]
+
+
+def name_contests(table: Table, groups: list[Group], group: Int[np.ndarray, " n"]) -> list[Contest]:
+    """`group` is that of each of the table's distinct names, or −1."""
+    prompts: list[set[str | None]] = [set() for _ in groups]
+    if len(groups) > 1:
+        seen = np.column_stack([group[numbered(table.names)[1]], table.responses.prompts()])
+        for own, prompt in np.unique(seen[seen[:, 0] >= 0], axis=0).tolist():
+            prompts[own].add(table.prompts[prompt])
+    return [
+        Contest(
+            int(np.sum(~own.provisional)), names.pop() if len(names) == 1 < len(table) else None
+        )
+        for own, names in zip(groups, prompts, strict=True)
+    ]
 
 
 def name_effects(names: list[str], found: Float[np.ndarray, "k 4"]) -> dict[str, Effect | None]:

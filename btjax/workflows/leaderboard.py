@@ -222,7 +222,7 @@ def _rank(
         reliability=optional([rewards.reliability])[0],
         omitted=len(names) - len(items),
         _numbers={name: i for i, name in enumerate(names)},
-        _unranked=len(names) - sum(int((~group.provisional).sum()) for group in groups),
+        _contests=results.name_contests(table, groups, rewards.group),
         _head_to_head=HeadToHead(
             rewards, parts.pooled.fit.component, covariance, WinOdds.of(parts)
         ),

@@ -1,3 +1,4 @@
+import itertools
 import json
 from dataclasses import asdict
 
@@ -204,9 +205,29 @@ def test_the_command(write, tmp_path):
     printed = json.loads(run("leaderboard", path, *flags, "--top", 2, "--json").stdout)
     assert printed["versus"] == asdict(btjax.leaderboard(frame).versus("A", "C"))
     assert [(x["name"], x["provisional"]) for x in printed["items"]] == [("A", False), ("B", False)]
-    shown = run("leaderboard", path, *flags, "--output", tmp_path / "items.csv").stdout
+    shown = run("leaderboard", path, *flags).stdout
     assert "Is A better than C?\n  Yes. A would win 70% of" in shown
+    assert "B  " not in shown
+    shown = run("leaderboard", path, "--output", tmp_path / "items.csv").stdout
     assert shown.index("C  ") < shown.index("provisional, with") < shown.index("not comparable")
     assert pd.read_csv(tmp_path / "items.csv").provisional.tolist() == [False] * 3 + [True] * 3
     assert "cannot say" in run("leaderboard", path, "--versus", "A", "--versus", "X").stdout
     assert "N  " not in run("leaderboard", path, "--min-votes", 5).stdout
+
+
+def test_contests_that_never_meet_have_no_overall_winner(write):
+    frames = [
+        pairs(*((a + topic, b + topic, 4, 3) for a, b in itertools.combinations(items, 2))).assign(
+            topic=topic
+        )
+        for topic, items in dict(p="ABCD", q="ABCDE", r="ABCD", s="ABCD").items()
+    ]
+    path = write(pd.concat(frames).to_csv(index=False))
+    text = " ".join(run("leaderboard", path, "--prompt", "topic").stdout.split())
+    assert "No one overall: 4 groups" in text
+    assert "In topic q, Aq leads" in text
+    assert "could rank last of 5" in text
+    assert "Collect more votes before you publish" in text
+    assert "--pool" not in text.split("What do I do next?")[1].split("rank item")[0]
+    assert "topic s, not comparable with those above: 1 As" in text
+    assert "… and 5 more." in text
