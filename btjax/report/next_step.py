@@ -37,7 +37,7 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> Step:
             return again(audit, f"{advice} This writes a row for each prompt:", **table)
         return again(audit, f"{advice} This makes a page to read:", report=unused("audit.html"))
 
-    def collect(advice: str, budget: int | None = None) -> Step:
+    def collect(advice: str, budget: int = 0) -> Step:
         if audit._found.table.responses.sizes.max() > limits.MAX_ALL_PAIRS:
             return look(advice)
         step = 10 ** max(math.floor(math.log10(max(summary.votes, 1))), 1)

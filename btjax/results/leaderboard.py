@@ -215,7 +215,8 @@ def name_items(
     for own, ranks in groups:
         for i, mark, row in zip(own.items, own.provisional.tolist(), optional(ranks), strict=True):
             values: list[Any] = [*numbers[i], *(place and int(place) for place in row), group[i]]
-            items.append(Item(names[i], cast[i], *values, mark, *bounds[i]))
+            values += [mark, *bounds[i]]
+            items.append(Item(names[i], cast[i], *values))
     return items + [Item(names[i], cast[i]) for i in np.flatnonzero(rewards.group < 0)]
 
 

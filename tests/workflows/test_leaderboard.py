@@ -100,7 +100,7 @@ def test_an_item_in_one_prompt_gets_no_interval():
     board = btjax.leaderboard(pd.concat([battles(), guest]))
     missing = np.isnan(by_name(board, "se", "lower", "rank_best").astype(float))
     assert missing.tolist() == [[False] * 3] * 6 + [[True] * 3]
-    assert "three prompts: '9'. --pool" in board.warnings[-1]
+    assert "three prompts: '9'. If you care only about these very prompts" in board.warnings[-1]
 
 
 def test_clusters_that_agree_by_luck_leave_an_interval():
@@ -140,7 +140,8 @@ def test_too_few_clusters_withhold_the_cyclic_effect(column, flag):
     frame = battles(prompts=5).rename(columns=dict(prompt=column))
     board = btjax.leaderboard(frame)
     assert {*astuple(board.cyclic_effect), board.worst_pairs[0].z} == {None}
-    assert f"by {column} takes 10 of those, and there are 5. {flag}" in board.warnings[-1]
+    assert f"by {column} takes 10 of those, and there are 5." in board.warnings[-1]
+    assert board.warnings[-1].endswith(f"give {flag}.")
     best = board.items[0]
     assert (best.upper - best.reward) / best.se >= stats.t(4).isf(0.025)
 
