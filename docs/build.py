@@ -54,6 +54,9 @@ def notebooks() -> None:
     for path in sorted((ROOT / "notebooks").glob("*.ipynb")):
         notebook, here = nbformat.read(path, 4), dict(metadata=dict(path=path.parent))
         NotebookClient(notebook, timeout=3600, resources=here, record_timing=False).execute()
+        for cell in notebook.cells:  # Other libraries' warnings name the builder's own folders.
+            if "outputs" in cell:
+                cell.outputs = [x for x in cell.outputs if x.get("name") != "stderr"]
         nbformat.write(notebook, path)
 
 

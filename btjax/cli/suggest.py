@@ -61,4 +61,5 @@ def power_command(
     """Say how many votes a pair it takes to detect an effect, or to admit a scalar reward."""
     with working():
         result = plan_votes(responses, prompts, effect, tolerance, alpha, power)
-    typer.echo(json.dumps({"schema": 1, **plain(result)}) if as_json else render_power(result))
+    words = render_power(result, prompts * responses * (responses - 1) // 2)
+    typer.echo(json.dumps({"schema": 1, **plain(result)}) if as_json else words)

@@ -59,7 +59,9 @@ def can_i_use(audit: Audit) -> str:
         )
     if summary.verdict == Verdict.scalar:
         tested = "sets" if kind is Kind.choices else "pairs"
-        return f"Yes (scalar). One score for each response fits the {tested} that could be tested."
+        fits = f"One score for each response fits the {tested} that could be tested"
+        word = "On average" if summary.verdicts["obstructed"] else "Yes"
+        return f"{word} (scalar). {fits}."
     fault = f"The {data} have {_CYCLES}, which no scores can fit."
     if summary.guessing and summary.guessing.verdict != Verdict.obstructed and not _shared(audit):
         fault = f"No scores fit how often each response wins. The cause is guessing, or {_CYCLES}."
@@ -117,6 +119,8 @@ def _hidden(audit: Audit) -> str:
     summary, upper = audit.summary, audit.summary.effect_upper
     if summary.verdict == Verdict.obstructed:
         return ""
+    if summary.verdict == Verdict.scalar and upper is None:  # With no noise, it needs no bound.
+        upper = summary.effect
     if upper is None or upper > 1:
         return "Even strong cycles could have gone unseen."
     sure = "With 95% confidence, any" if summary.unit else "Any"

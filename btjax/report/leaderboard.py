@@ -92,6 +92,13 @@ def _shown(board: Leaderboard) -> list[Item]:
     return items
 
 
+def _group_heading(board: Leaderboard, leader: Item, apart: bool) -> str:
+    parts = [words.group_name(board, leader.component), "not comparable with those above" * apart]
+    higher = 0 if leader.provisional else words.higher_than(board, leader)
+    better = f" ({higher:,} with too few votes did better)" * bool(higher)
+    return f"{', '.join(filter(None, parts))}{better}:"
+
+
 def _table(board: Leaderboard, width: int) -> list[str]:
     items = _shown(board)
     room = max(width - 54 - 16 * bool(board.intervals.bootstrap_draws), 12)
@@ -102,8 +109,8 @@ def _table(board: Leaderboard, width: int) -> list[str]:
     table = [heading]
     for before, item, line in zip([None, *items], items, lines, strict=False):
         apart = before is not None and item.component != before.component
-        group = words.group_name(board, item.component) if apart else ""
-        table += [f"{group}{', ' * bool(group)}not comparable with those above:"] * apart
+        if apart or (before is None and words.ranked_groups(board) > 1):
+            table.append(_group_heading(board, item, apart))
         if item.provisional and (apart or not (before and before.provisional)):
             table.append(f"provisional, with {words.PROVISIONAL}:")
         table.append(line)

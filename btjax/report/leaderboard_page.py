@@ -52,7 +52,9 @@ def _rows(board: Leaderboard) -> list[list[Any]]:
         components -= {0}  # Only the stragglers need marking.
     groups = {x: words.group_name(board, x) for x in components}
     shown = [x for x in board.items if not x.provisional] or board.items
-    ends = [y for x in shown for y in (x.reward, x.lower, x.upper) if y is not None]
+    ends = sorted(y for x in shown for y in (x.lower, x.upper) if y is not None)
+    cut = len(ends) // 40  # A few very wide intervals are cut off, or they would squeeze the rest.
+    ends = ends[cut : len(ends) - cut] + [x.reward for x in shown if x.reward is not None]
     least, span = min(ends, default=0), np.ptp(ends or [0]) or 1
 
     def bar(x: Item) -> list[float] | None:

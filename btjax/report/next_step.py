@@ -64,7 +64,8 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> Step:
         advice = _TO_IDENTIFY.get(kind, "Compare pairs that close loops.")
         return collect(advice + pool * (summary.prompts > 1))
     if summary.verdict == Verdict.scalar:
-        return use("Use the scores, among responses that comparisons connect.")
+        but = ", but not in the obstructed prompts" * bool(summary.verdicts["obstructed"])
+        return use(f"Use the scores, among responses that comparisons connect{but}.")
     if "added_votes" in codes:
         return look("Number the first votes and the added ones in a column, for --round.")
     if "sampled_grid" in codes and not obstructed:

@@ -8,10 +8,10 @@ from btjax import limits
 from btjax.errors import counted
 from btjax.report.answers import WHAT_NEXT
 from btjax.report.commands import Step, unused
-from btjax.report.numerals import even_match, figure
+from btjax.report.numerals import even_match
 from btjax.report.priorities import on_screen
 from btjax.report.text import Paragraphs, Questions, how_read, short
-from btjax.results.leaderboard import Leaderboard, Swap, Versus
+from btjax.results.leaderboard import Effect, Item, Leaderboard, Swap, Versus
 
 CAN_I_RANK, WHO_LEADS = "Can I use one number per item?", "Who is best, and how sure is that?"
 PROVISIONAL = "too little evidence to place"
@@ -80,7 +80,7 @@ def how_sure(board: Leaderboard) -> str:
     if (first.rank_worst or 0) > 1:
         size = _ranked_with_leader(board)
         lowest = "last" if first.rank_worst == size else f"as low as {first.rank_worst:,}"
-        lead += f" It could rank {lowest} of {size:,}."
+        lead += f" The leader could rank {lowest} of {size:,}."
     if (contests := ranked_groups(board)) > 1:
         lead = (
             f"No one overall: {contests:,} groups of items meet each other too seldom, or never, "
@@ -88,7 +88,7 @@ def how_sure(board: Leaderboard) -> str:
         )
     if not board._unranked:
         return lead
-    higher = _higher(board)
+    higher = higher_than(board, first)
     others = f" Of those, {higher:,} did better still, and may be better." * bool(higher)
     return f"{lead} That leaves out {counted(board._unranked, 'item')} with too few votes.{others}"
 
@@ -123,18 +123,18 @@ def _ranked_with_leader(board: Leaderboard) -> int:
 def _is_thin(board: Leaderboard) -> bool:
     """Whether the best item may well be provisional, or noise has set the order."""
     first, ranked = board.items[0], len(board._numbers) - board._unranked
-    if first.provisional or _higher(board) > ranked:
+    if first.provisional or higher_than(board, first) > ranked:
         return True
     noisy = board.reliability is not None and board.reliability < _RELIABLE
     anywhere = first.rank_worst in (None, _ranked_with_leader(board))
     return noisy and anywhere and (first.se is None or first.se > _SMALL)
 
 
-def _higher(board: Leaderboard) -> int:
-    """How many of the leader's component have a higher score than it."""
-    rewards, leader = board._head_to_head.rewards, board._listed()[0]
-    own = rewards.rewards[rewards.group == rewards.group[leader]]
-    return int((own > rewards.rewards[leader] + 1e-9).sum())
+def higher_than(board: Leaderboard, leader: Item) -> int:
+    """How many of its component, all of them unranked, have a higher score than it."""
+    rewards, i = board._head_to_head.rewards, board._numbers[leader.name]
+    own = rewards.rewards[rewards.group == rewards.group[i]]
+    return int((own > rewards.rewards[i] + 1e-9).sum())
 
 
 def matches(board: Leaderboard) -> str:
@@ -239,8 +239,16 @@ def _intervals(board: Leaderboard) -> str:
 
 
 def _effects(board: Leaderboard) -> str:
-    fitted = [(short(name), x) for name, x in board.effects.items() if x]
-    return ", ".join(f"{name} {x.estimate:+.4g} (SE {figure(x.se, '.3g')})" for name, x in fitted)
+    def worded(name: str, x: Effect) -> str:
+        words = f"{short(name)} {x.estimate:+.4g}"
+        if x.lower is not None and x.upper is not None:
+            words += f" (95% interval: {x.lower:+.3g} to {x.upper:+.3g})"
+        if name == "position":
+            words += f", so being first or at home turns 50–50 into {even_match(x.estimate)}"
+        chance = x.lower is not None and x.upper is not None and x.lower <= 0 <= x.upper
+        return words + ", which could be chance" * (chance and name == "position")
+
+    return "; ".join(worded(name, x) for name, x in board.effects.items() if x)
 
 
 def _misfit(board: Leaderboard) -> str:

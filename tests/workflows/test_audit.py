@@ -50,6 +50,15 @@ def test_four_verdicts():
     assert not jax.config.jax_enable_x64
 
 
+def test_exact_probabilities_that_fit_leave_no_cycle_unseen():
+    rows = [(p, a, b, 0.5 + 0.1 * (p == 0)) for p in range(9) for a, b, *_ in CYCLE]
+    frame = pd.DataFrame(rows, columns=["prompt", "a", "b", "p_a"])
+    assert "Yes (scalar)" in (text := said(btjax.audit(frame[3:])))
+    assert "to at most 50–50 on average" in text
+    assert "On average (scalar)" in (text := said(btjax.audit(frame)))
+    assert "but not in the obstructed prompts" in text
+
+
 def test_an_effect_that_noise_could_give_is_not_called_cycles():
     result = btjax.audit(counts(q=[(a, b, 4, 2, 0) for a, b, *_ in CYCLE]))
     assert (result.summary.verdict, result.summary.effect > 0.2) == (Verdict.inconclusive, True)

@@ -222,6 +222,7 @@ def test_contests_that_never_meet_have_no_overall_winner(write):
         )
         for topic, items in dict(p="ABCD", q="ABCDE", r="ABCD", s="ABCD").items()
     ]
+    frames.append(pairs(("new", "Ar", 1, 0)).assign(topic="r"))
     path = write(pd.concat(frames).to_csv(index=False))
     text = " ".join(run("leaderboard", path, "--prompt", "topic").stdout.split())
     assert "No one overall: 4 groups" in text
@@ -230,4 +231,5 @@ def test_contests_that_never_meet_have_no_overall_winner(write):
     assert "Collect more votes before you publish" in text
     assert "--pool" not in text.split("What do I do next?")[1].split("rank item")[0]
     assert "topic s, not comparable with those above: 1 As" in text
-    assert "… and 5 more." in text
+    assert "topic r, not comparable with those above (1 with too few votes did better)" in text
+    assert "… and 6 more." in text
