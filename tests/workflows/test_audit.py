@@ -51,7 +51,8 @@ def test_four_verdicts():
 
 
 def test_exact_probabilities_that_fit_leave_no_cycle_unseen():
-    rows = [(p, a, b, 0.5 + 0.1 * (p == 0)) for p in range(9) for a, b, *_ in CYCLE]
+    r = dict(x=0.137, y=-0.41, z=0.77)
+    rows = [(p, a, b, expit(r[a] - r[b] + 0.4 * (p == 0))) for p in range(9) for a, b, *_ in CYCLE]
     frame = pd.DataFrame(rows, columns=["prompt", "a", "b", "p_a"])
     assert "Yes (scalar)" in (text := said(btjax.audit(frame[3:])))
     assert "to at most 50–50 on average" in text
