@@ -41,6 +41,13 @@ def command(origin: Origin, step: Step, shared: bool = False) -> str:
     return printable(shlex.join(words))
 
 
+def command_on_result(origin: Origin, step: Step) -> str:
+    """For a reader who holds the audit, and need not run it again to write its files."""
+    if step.verb == "audit" and (written := _written(step.flags)):
+        return _writing("result", written)
+    return command(origin, step)
+
+
 def conditions(origin: Origin, group: str | None = None) -> list[str]:
     """Those of `--where`, with one more if they are to keep only a `group` of `--by`."""
     by = origin.options.choices["by"][0] if group is not None else None
@@ -78,10 +85,18 @@ def _typed(file: Path, shared: bool) -> str:
 
 
 def _in_python(verb: str, flags: dict[str, Any]) -> str:
-    written = {x: flags.pop(x) for x in list(flags) if x.startswith(("output", "report"))}
+    written = _written(flags)
+    flags = {name: value for name, value in flags.items() if name not in written}
     values = {x: y[0] if isinstance(y, list) and len(y) == 1 else y for x, y in flags.items()}
     keywords = "".join(f", {x}={str(y) if isinstance(y, Path) else y!r}" for x, y in values.items())
-    call = f"btjax.{verb}(frame{keywords})"
+    return _writing(f"btjax.{verb}(frame{keywords})", written)
+
+
+def _written(flags: Mapping[str, Any]) -> dict[str, str]:
+    return {name: path for name, path in flags.items() if name.startswith(("output", "report"))}
+
+
+def _writing(call: str, written: Mapping[str, str]) -> str:
     for name, path in written.items():
         table = f", {name.removeprefix('output_')!r}" * name.startswith("output_")
         report = f"btjax.write_report({call}, {path!r})"

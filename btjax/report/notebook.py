@@ -5,7 +5,7 @@ from typing import Any
 
 from btjax.report import prose
 from btjax.report.answers import questions
-from btjax.report.commands import command
+from btjax.report.commands import command_on_result
 from btjax.report.groups import render_groups
 from btjax.report.leaderboard import render_board, render_boards
 from btjax.report.next_step import next_step
@@ -25,7 +25,7 @@ def display(result: Any) -> str:
         worst = [row for each in prose.worst(result)[:3] for row in prose.evidence(result, each)]
         warnings, asides = on_screen(result._notices, result.summary.warnings)
         step = next_step(result)
-        advice = f"{step.advice} {command(result._origin, step)}"
+        advice = f"{step.advice} {command_on_result(result._origin, step)}"
         paragraphs = [(x, " ".join(y)) for x, y in questions(result, warnings, advice)]
         paragraphs += [*prose.findings(result), *worst, *(("Note", aside) for aside in asides)]
         paragraphs += prose.source(result, title)

@@ -1,5 +1,6 @@
 """The command that ends each report is pasted into a shell, and must do what it offers."""
 
+import html
 import re
 import shlex
 from pathlib import Path
@@ -121,3 +122,13 @@ def test_a_frame_gets_a_line_of_python(rows, tmp_path, monkeypatch):
     result = btjax.audit(frame, prompt="task", where="year>=0")
     eval(command(result._origin, next_step(result)), dict(btjax=btjax, frame=frame))
     assert len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize("rows", [CYCLE, EVEN])
+def test_a_notebook_writes_from_the_result_that_it_holds(rows, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    counts(q=rows).to_csv("votes.csv", index=False)
+    result = btjax.audit("votes.csv")
+    line = re.search(r": ([\w.]+write[^<]*)</td>", result._repr_html_())[1]
+    eval(html.unescape(line), dict(btjax=btjax, result=result))
+    assert len(list(tmp_path.iterdir())) == 2

@@ -64,7 +64,7 @@ def test_the_share_of_copies_is_given_where_no_voter_can_be_checked():
     frame = independent(rng, 1500, 6, 10).frame(rng).drop(columns="voter")
     result = btjax.audit(pd.concat([frame, frame.sample(frac=0.2, random_state=0)]))
     assert_allclose(result.summary.copies, 0.2, atol=0.05)
-    assert "of them would explain this" in said(result)
+    assert "of them were copies, that would explain it" in said(result)
 
 
 def test_tastes_do_not_hide_a_cycle():
