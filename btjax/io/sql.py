@@ -25,7 +25,8 @@ def filled(cell: str) -> str:
 
 def answered(cell: str) -> str:
     """The same, and NULL too for the words by which tools mark a value as missing."""
-    return f"(CASE WHEN lower(trim({cell})) NOT IN ('', {_MISSING}) THEN {cell} END)"
+    # DuckDB would plan a join for each copy of a long `IN`, and this is copied many times.
+    return f"(CASE WHEN NOT list_contains(['', {_MISSING}], lower(trim({cell}))) THEN {cell} END)"
 
 
 def digest(cell: str) -> str:
