@@ -98,7 +98,8 @@ def test_the_floor(numbers):
 
 def test_voters_fake_a_cycle_and_hide_one_only_if_taken_as_independent(numbers):
     found = numbers(9).groupby(["truth", "unit"]).p_value.agg(lambda p: np.mean(p <= 0.05))
-    assert found["no cycle", "vote"] > 0.5 > 0.2 > found["no cycle", "voter"]
+    # At a level of 5%, 7 or more of the 40 sets are obstructed with a chance of 0.3%.
+    assert found["no cycle", "vote"] >= 7 / 40 > found["no cycle", "voter"]
     assert found["a cycle", "voter"] > found["a cycle", "vote"] + 0.3
 
 
