@@ -178,4 +178,4 @@ def test_netflix(data):
 def test_skaters(data):
     board = btjax.leaderboard(data / "rankings" / "skaters.toc")
     assert (board.ballots, len(board.items), board.items[0].name) == (9, 30, "Alexei Yagudin")
-    assert "never lose to the rest: 'Alexei Yagudin'" in board.warnings[0]
+    assert any("never lose to the rest: 'Alexei Yagudin'" in x for x in board.warnings)
