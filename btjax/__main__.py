@@ -12,6 +12,8 @@ def main() -> None:
         signal.signal(signal.SIGINT, lambda *_: os._exit(130))  # There is nothing to tidy yet.
 
     gc.set_threshold(200_000)  # Importing, tracing and naming make many objects, and few cycles.
+    # On Intel processors, jaxlib 0.10.0 logs a false alarm for each program that it finds cached.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
     from btjax.cli import failures, stopping, streams
 

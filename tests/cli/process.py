@@ -13,7 +13,8 @@ def start(*args, before="", env=None, **settings):
     program = ["-m", "btjax"]
     if before:
         program = ["-c", f"{before}\nfrom btjax.__main__ import main\nmain()"]
-    env = os.environ | {"PYTHONPATH": ROOT} | (env or {})
+    # Importing JAX set the log level, which a user's shell would not have.
+    env = os.environ | {"PYTHONPATH": ROOT, "TF_CPP_MIN_LOG_LEVEL": None} | (env or {})
     env = {name: str(value) for name, value in env.items() if value is not None}
     settings = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | settings
     command = [sys.executable, *program, *map(str, args)]

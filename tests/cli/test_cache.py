@@ -57,6 +57,28 @@ def test_a_cache_that_cannot_be_written_is_harmless(compile_in, write):
     assert not compile_in(write("a file") / "cache")
 
 
+LOAD_AT_EXIT = """
+import atexit
+
+@atexit.register
+def compile_and_load():
+    import jax
+
+    for _ in range(2):
+        jax.clear_caches()
+        print(jax.numpy.exp(0.0))
+"""
+
+
+def test_a_kept_program_is_loaded_in_silence(tmp_path):
+    settings = dict(
+        JAX_COMPILATION_CACHE_DIR=tmp_path, JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0
+    )
+    status, out, err = finish(start("--version", env=settings, before=LOAD_AT_EXIT))
+    assert (status, out.split()[-2:], err) == (0, ["1.0", "1.0"], "")
+    assert any(tmp_path.iterdir())
+
+
 @pytest.mark.slow
 def test_a_second_audit_traces_and_compiles_nothing(tmp_path):
     settings = dict(
