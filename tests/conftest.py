@@ -54,7 +54,7 @@ def _shared_compilations(request, tmp_path_factory):
     """Workers and subprocesses share what they compile, and leave the user's own cache alone."""
     cache = getattr(request.config, "cache", None)
     folder = str(cache.mkdir("jax") if cache else tmp_path_factory.mktemp("jax"))
-    options = dict(jax_compilation_cache_dir=folder, jax_persistent_cache_min_compile_time_secs=0.1)
+    options = dict(jax_compilation_cache_dir=folder, jax_persistent_cache_min_compile_time_secs=0)
     for name, value in options.items():
         jax.config.update(name, value)
         os.environ[name.upper()] = str(value)
