@@ -114,6 +114,11 @@ def sum_slices(x: Float[Array, "..."], axis: int = 0) -> Float[Array, "..."]:
     return repeat(x.shape[axis], add, zeros)
 
 
+def any_slice(mask: Bool[Array, "size *batch"]) -> Bool[Array, "*batch"]:
+    """`mask.any(axis=0)`, which XLA would not vectorise over the batch on a CPU."""
+    return jnp.max(mask.astype(jnp.float32), axis=0, initial=0) > 0
+
+
 def count(mask: Bool[Array, "..."]) -> Array:
     """How many entries are true, as an int32 in either precision."""
     return jnp.sum(mask, dtype=jnp.int32)

@@ -1,4 +1,4 @@
-"""Two batching rules that make code written for one prompt fast under `vmap`."""
+"""Batching rules that make code written for one prompt fast under `vmap`."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -6,35 +6,75 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 from jax.custom_batching import custom_vmap
-from jaxtyping import Array, Shaped
+from jaxtyping import Array, Bool, Float, PyTree, Shaped
 
 Result = TypeVar("Result")
+
+# On a CPU, a block of lanes holds about this many bytes of input, so that its work stays in cache.
+_BLOCK_BYTES, _FEWEST_LANES = 2**16, 112
 
 
 def batch_last(fn: Callable[..., Result]) -> Callable[..., Result]:
     """Makes `vmap` hand `fn` its batch as a trailing axis, over which `fn` must broadcast.
 
     `vmap` puts the batch first, which leaves a tiny axis innermost and the SIMD lanes idle.
-    Arguments that are not batched get an axis of size 1. Not differentiable.
+    Arguments that are not batched get an axis of size 1. A CPU takes a large batch in blocks.
+    Not differentiable.
     """
     wrapped = custom_vmap(fn)
 
     @wrapped.def_vmap
     def _(size: int, batched: list[Any], *args: Any) -> tuple[Any, Any]:
-        def last(x: Array, has_batch: bool) -> Array:
-            if not has_batch:
-                return jnp.expand_dims(x, -1)
-            # Flat and behind a barrier, it is transposed once, and not again by each of its users.
-            moved = jnp.moveaxis(x, 0, -1)
-            return jax.lax.optimization_barrier(moved.ravel()).reshape(moved.shape)
+        def each(of_batch: Callable, of_shared: Callable, args: Any) -> list[Any]:
+            return jax.tree.map(
+                lambda x, own: of_batch(x) if own else of_shared(x), list(args), list(batched)
+            )
 
-        def first(x: Array) -> Array:
-            return jnp.moveaxis(jnp.broadcast_to(x, (*x.shape[:-1], size)), -1, 0)
+        def on_block(start: Array | int, lanes: int) -> Any:
+            def last(x: Array) -> Array:
+                moved = jnp.moveaxis(jax.lax.dynamic_slice_in_dim(x, start, lanes), 0, -1)
+                # Flat and behind a barrier, it is transposed once, not by each of its users.
+                return jax.lax.optimization_barrier(moved.ravel()).reshape(moved.shape)
 
-        result = wrapped(*jax.tree.map(last, list(args), list(batched)))
-        return jax.tree.map(first, result), jax.tree.map(lambda _: True, result)
+            def first(x: Array) -> Array:
+                return jnp.moveaxis(jnp.broadcast_to(x, (*x.shape[:-1], lanes)), -1, 0)
+
+            return jax.tree.map(first, wrapped(*each(last, lambda x: x[..., None], args)))
+
+        held = sum(jax.tree.leaves(each(lambda x: x.size * x.dtype.itemsize, lambda _: 0, args)))
+        # An odd number of cache lines keeps the rows of a block from evicting one another.
+        lanes = 16 * (max(_BLOCK_BYTES * size // max(held, 1), _FEWEST_LANES) // 16 | 1)
+        if size <= 2 * lanes or jax.default_backend() != "cpu":
+            result = on_block(0, size)
+        else:
+            result = _in_blocks(on_block, size, lanes)
+        return result, jax.tree.map(lambda _: True, result)
 
     return wrapped
+
+
+def value_batch_last(fn: Callable[..., Result]) -> Callable[..., Result]:
+    """`batch_last`, except where `fn` is differentiated: there it is batched as usual."""
+    wrapped = jax.custom_jvp(batch_last(fn))
+    wrapped.defjvp(lambda primals, tangents: jax.jvp(fn, primals, tangents))
+    return wrapped
+
+
+def _in_blocks(on_block: Callable[[Array, int], Result], size: int, lanes: int) -> Result:
+    """The results for a whole batch. The last block overlaps the one before, to be as wide."""
+    block = jax.jit(lambda start: on_block(start, lanes))
+
+    def fill(i: Array, results: Any) -> Any:
+        start = jnp.minimum(i * lanes, size - lanes)
+        return jax.tree.map(
+            lambda x, part: jax.lax.dynamic_update_slice_in_dim(x, part, start, 0),
+            results,
+            block(start),
+        )
+
+    shapes = block.eval_shape(jnp.uint32(0))
+    empty = jax.tree.map(lambda x: jnp.zeros((size, *x.shape[1:]), x.dtype), shapes)
+    return jax.lax.fori_loop(jnp.uint32(0), jnp.uint32(-(-size // lanes)), fill, empty)
 
 
 @custom_vmap
@@ -51,3 +91,35 @@ def batch_max(x: Shaped[Array, ""]) -> Shaped[Array, ""]:
 def _(size: int, batched: list[bool], x: Shaped[Array, " batch"]) -> tuple[Array, bool]:
     del size, batched
     return batch_max(jnp.max(x, initial=x.dtype.type(0))), False
+
+
+def batch_finite(x: Float[Array, "..."]) -> Bool[Array, ""]:
+    """True only if `x` is finite in the whole batch. One sum tells, and copies nothing."""
+    return jnp.isfinite(_batch_sum(jax.lax.stop_gradient(x)))
+
+
+@custom_vmap
+def _batch_sum(x: Float[Array, "..."]) -> Float[Array, ""]:
+    return x.sum()
+
+
+_batch_sum.def_vmap(lambda size, batched, x: (_batch_sum(x), False))
+
+
+def batch_shares(condition: Bool[Array, ""], own: PyTree) -> Bool[Array, ""]:
+    """`condition`, if a `vmap` runs over `own` and over nothing that the condition depends on.
+
+    Otherwise it is the constant False, and the compiler drops the branch that it guards.
+    """
+    return _batch_shares(condition, jax.lax.stop_gradient(own))
+
+
+@custom_vmap
+def _batch_shares(condition: Bool[Array, ""], own: PyTree) -> Bool[Array, ""]:
+    return jnp.array(False)
+
+
+@_batch_shares.def_vmap
+def _(size: int, batched: list[Any], condition: Array, own: PyTree) -> tuple[Array, bool]:
+    del size, own
+    return jnp.array(False) if batched[0] else ~batch_max(~condition), False

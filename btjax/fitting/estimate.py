@@ -18,6 +18,7 @@ from btjax.graphs.connectivity import centre, survey
 from btjax.models.bradley_terry import Votes
 from btjax.models.likelihood import Likelihood, Parameters
 from btjax.numerics import as_scalar, root
+from btjax.vmap_rules import value_batch_last
 
 FALLBACK_RIDGE = 0.01
 # An effect is not fixed by the votes if its anchor supplies this share of its precision.
@@ -44,7 +45,12 @@ class Outcomes(eqx.Module):
 
     def idle(self, effects: Shaped[Array, " k"]) -> Bool[Array, " k"]:
         """Marks the effects that have nothing to model, and so need not be fixed."""
-        return jnp.zeros(len(effects), bool)
+        return jnp.zeros(effects.shape, bool)
+
+    @property
+    def broadcasts(self) -> bool:
+        """Whether the methods take the axis that `batch_last` adds."""
+        return False
 
     @property
     def penalised(self) -> bool:
@@ -103,30 +109,38 @@ def maximise(
 
     The result is of the given `kind`: `Estimate`, or a subclass that adds properties.
     """
+    run = functools.partial(_maximise, optimizer=optimizer, max_steps=max_steps)
+    if data.broadcasts and optimizer is None:
+        run = value_batch_last(run)
+    return kind(**run(data, as_scalar(ridge, data.votes().wins.dtype)), _data=data)
+
+
+def _maximise(
+    data: Outcomes, ridge: Float[Array, "*batch"], optimizer: Optimizer, max_steps: int | None
+) -> dict[str, Array]:
     votes = data.votes()
-    graph, ridge = votes.graph, as_scalar(ridge, votes.wins.dtype)
-    valid = votes.valid & jnp.isfinite(ridge) & (ridge >= 0)
-    votes, ridge = votes.only(valid), jnp.where(valid, ridge, 0)
+    graph, valid = votes.graph, votes.valid & jnp.isfinite(ridge) & (ridge >= 0)
+    votes, ridge = votes.only(valid[None]), jnp.where(valid, ridge, 0)
 
     observed, component, diverges = survey(graph, votes.wins > 0, votes.losses > 0)
-    fallback = diverges & (ridge == 0) & (not data.penalised)
-    ridges = jnp.where(fallback, FALLBACK_RIDGE, ridge)
+    fallback = diverges & (ridge[None] == 0) & (not data.penalised)
+    ridges = jnp.where(fallback, FALLBACK_RIDGE, ridge[None])
 
     objective = Objective(data.likelihood(component), ridges, component, data.penalised)
     solution = minimise(objective, optimizer, max_steps)
     determined = _determined(*jax.lax.stop_gradient((objective, solution.parameters)))
     rewards, effects = jnp.split(solution.parameters, [graph.n])
 
-    loose = ~(determined | data.idle(determined)).all()
+    loose = ~(determined | data.idle(determined)).all(axis=0)
     status = first_code(
         (~valid, Status.invalid_input),
-        (fallback.any() & solution.converged | loose, Status.no_finite_mle),
+        (fallback.any(axis=0) & solution.converged | loose, Status.no_finite_mle),
         (~solution.converged, Status.max_steps),
         default=Status.converged,
     )
-    return kind(
-        rewards=jnp.where(valid, centre(rewards, component), jnp.nan),
-        effects=jnp.where(valid, effects, jnp.nan),
+    return dict(
+        rewards=jnp.where(valid[None], centre(rewards, component), jnp.nan),
+        effects=jnp.where(valid[None], effects, jnp.nan),
         status=status,
         steps=solution.steps,
         observed=observed,
@@ -134,7 +148,6 @@ def maximise(
         finite_mle=observed & ~diverges,
         ridge=ridge,
         _determined=determined,
-        _data=data,
     )
 
 
@@ -166,8 +179,8 @@ def _determined(objective: Objective, parameters: Parameters) -> Bool[Array, " k
     """Which effects the votes fix."""
     hessian = len(objective.anchor) and objective.information(parameters)
     if isinstance(hessian, BorderedHessian):
-        return jnp.diagonal(hessian.effect_covariance()) * objective.anchor < _ANCHORED
-    return jnp.ones(0, bool)
+        return hessian.effect_variances() * objective.anchor < _ANCHORED
+    return jnp.ones(parameters[:0].shape, bool)
 
 
 def _held(fit: Estimate) -> Bool[Array, " n"]:

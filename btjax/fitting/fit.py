@@ -3,6 +3,7 @@
 import functools
 from typing import get_args
 
+import chex
 import jax
 import jax.numpy as jnp
 import optax
@@ -79,9 +80,12 @@ def fit(
     def cast(x: ArrayLike | None) -> Array | None:
         return None if x is None else jnp.asarray(x, wins.dtype)
 
-    if (covariates := cast(covariates)) is not None and covariates.ndim == 1:
-        covariates = covariates[:, None]
-    data = Observations(graph, wins, losses, cast(ties), covariates, position, tie_model, firth)
+    ties, covariates = cast(ties), cast(covariates)
+    chex.assert_equal_shape([graph.head, wins, losses, *([] if ties is None else [ties])])
+    if covariates is not None:
+        covariates = covariates[:, None] if covariates.ndim == 1 else covariates
+        chex.assert_shape(covariates, (len(wins), None))
+    data = Observations(graph, wins, losses, ties, covariates, position, tie_model, firth)
     return maximise(Fit, data, ridge, optimizer, max_steps)
 
 

@@ -1,6 +1,5 @@
 """The one objective, a likelihood's loss plus penalties; and its Hessian."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import equinox as eqx
@@ -10,43 +9,56 @@ from jaxtyping import Array, Bool, Float, Int
 
 from btjax.graphs.connectivity import centre
 from btjax.graphs.laplacian import MAX_DIRECT, Laplacian, gap_variances
-from btjax.graphs.solvers import conjugate_gradients
+from btjax.graphs.solvers import conjugate_gradients, solve_definite
 from btjax.models.likelihood import Likelihood, Parameters
 from btjax.models.paired_outcomes import PairedOutcomes
-from btjax.numerics import matmul
+from btjax.numerics import any_slice, matmul
 
 
 class BorderedHessian(eqx.Module):
     """With shared effects: `[[laplacian, borderᵀ], [border, corner]]`, the rewards first."""
 
     laplacian: Laplacian
-    border: Float[Array, "k n"]
-    corner: Float[Array, "k k"]
+    border: Float[Array, "k n *batch"]
+    corner: Float[Array, "k k *batch"]
 
     def solve(self, b: Parameters, tolerance: float | None = None) -> Parameters:
-        """By the Schur complement, so that all the work is in `Laplacian.solve`."""
-        del tolerance  # The complement is a small difference, which a rough solve would spoil.
-        n = self.laplacian.graph.n
-        through, schur = self._eliminate(self.laplacian.solve)
-        rewards = self.laplacian.solve(b[:n])
-        effects = jnp.linalg.solve(schur, b[n:] - matmul(self.border, rewards))
-        return jnp.concatenate([rewards - matmul(effects, through), effects])
+        """By the Schur complement, so that all the work is in `Laplacian.solve`.
 
-    def effect_covariance(self) -> Float[Array, "k k"]:
-        """The corner of `inverse`, without the rest."""
-        return jnp.linalg.inv(self._eliminate(self.laplacian.solve)[1])
+        The complement is a small difference, so no solve is rough. But with a `tolerance`, `b`
+        shares the border's elimination, and the result cannot then be transposed.
+        """
+        laplacian, n = self.laplacian, self.laplacian.graph.n
+        if tolerance is None:
+            through, rewards = laplacian.solve_each(self.border), laplacian.solve(b[:n])
+        else:
+            both = laplacian.solve_each(jnp.concatenate([self.border, b[None, :n]]))
+            through, rewards = both[:-1], both[-1]
+        left = b[n:] - jnp.sum(self.border * rewards[None], axis=1)
+        effects = solve_definite(self._schur(through), left[:, None])
+        return jnp.concatenate([rewards - jnp.sum(effects * through, axis=0), effects[:, 0]])
+
+    def effect_variances(self) -> Float[Array, "k *batch"]:
+        """The diagonal of the corner of `inverse`, without the rest."""
+        units = _diagonal(jnp.ones_like(self.corner[0]))
+        schur = self._schur(self.laplacian.solve_each(self.border))
+        return jnp.sum(solve_definite(schur, units), axis=0, where=units > 0)
 
     def inverse(self, component: Int[Array, " n"]) -> Float[Array, "parameters parameters"]:
         """The inverse, for rewards that are centred in each component."""
         inner = self.laplacian.inverse(component)
-        through, schur = self._eliminate(lambda row: matmul(inner, row))
-        corner = jnp.linalg.inv(schur)
+        through = matmul(self.border, inner.T)
+        corner = jnp.linalg.inv(self._schur(through))
         side = -matmul(corner, through)
         return jnp.block([[inner - matmul(through.T, side), side.T], [side, corner]])
 
-    def _eliminate(self, solve: Callable[[Array], Array]) -> tuple[Array, Array]:
-        through = jax.vmap(solve)(self.border)
-        return through, self.corner - matmul(through, self.border.T)
+    def _schur(self, through: Float[Array, "k n *batch"]) -> Float[Array, "k k *batch"]:
+        return self.corner - jnp.sum(through[:, None] * self.border[None], axis=2)
+
+
+def _diagonal(x: Float[Array, "k *batch"]) -> Float[Array, "k k *batch"]:
+    units = jnp.expand_dims(jnp.eye(len(x), dtype=bool), range(2, x.ndim + 1))
+    return jnp.where(units, x[None], 0)
 
 
 Hessian = Laplacian | BorderedHessian
@@ -61,9 +73,7 @@ def stiffened(
         return replace(hessian, laplacian=laplacian), raised
     light = (hessian.weights > 0) & (hessian.weights < least[None])
     weights = jnp.where(light, least[None], hessian.weights)
-    # XLA does not vectorise `light.any`, which on a CPU would cost as much as the solve.
-    raised = jnp.max(weights - hessian.weights, axis=0, initial=0) > 0
-    return replace(hessian, weights=weights), raised
+    return replace(hessian, weights=weights), any_slice(light)
 
 
 class Objective(eqx.Module):
@@ -77,7 +87,8 @@ class Objective(eqx.Module):
     @property
     def broadcasts(self) -> bool:
         """Whether it takes a trailing batch axis. An iterative solve would couple the batch."""
-        return self.likelihood.broadcasts and self.likelihood.graph.n <= MAX_DIRECT
+        direct = self.likelihood.graph.n <= MAX_DIRECT
+        return self.likelihood.broadcasts and direct and not self.firth
 
     @property
     def anchor(self) -> Float[Array, " k"]:
@@ -98,7 +109,7 @@ class Objective(eqx.Module):
         strength, distance = self._penalty(parameters)
         hessian = Laplacian(likelihood.graph, weights, self.ridge, self.component)
         if border is not None and corner is not None:
-            hessian = BorderedHessian(hessian, border, corner + jnp.diag(self.anchor))
+            hessian = BorderedHessian(hessian, border, corner + _diagonal(self.anchor))
         return strength * distance + gradient, hessian
 
     def information(self, parameters: Parameters) -> Hessian:
@@ -128,7 +139,8 @@ class Objective(eqx.Module):
         """Each parameter's ridge, and its distance from 0 or, for an effect, from its start."""
         if not len(anchor := self.anchor):
             return self.ridge, parameters
-        start = jax.lax.stop_gradient(self.likelihood.start()).at[: len(self.ridge)].set(0)
+        effects = jax.lax.stop_gradient(self.likelihood.start_of_effects())
+        start = jnp.concatenate([jnp.zeros_like(self.ridge), effects])
         return jnp.concatenate([self.ridge, anchor]), parameters - start
 
     def _with_firth_votes(self, parameters: Parameters) -> PairedOutcomes:

@@ -1,13 +1,13 @@
 """The data of a fit, as they came, and the model that was asked for."""
 
-import chex
 import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from btjax.fitting.estimate import Outcomes
+from btjax.graphs import bitsets
 from btjax.graphs.incidence import Graph
-from btjax.models.bradley_terry import BradleyTerry, Votes, as_votes
+from btjax.models.bradley_terry import BradleyTerry, Votes
 from btjax.models.paired_outcomes import TIE_MODELS, PairedOutcomes
 
 
@@ -33,28 +33,32 @@ class Observations(Outcomes):
     def penalised(self) -> bool:
         return self.firth
 
+    @property
+    def broadcasts(self) -> bool:
+        return not self.firth and self.graph.n <= bitsets.WORD
+
     def idle(self, effects: Shaped[Array, " k"]) -> Bool[Array, " k"]:
         """Marks the parameter of ties among the effects, if there is no tie for it to model."""
-        none = jnp.zeros(len(effects), bool)
+        none = jnp.zeros(effects.shape, bool)
         if self.tie_model not in TIE_MODELS:
             return none
-        return none.at[-1].set(self.ties is None or ~jnp.any(self.graph.real & (self.ties > 0)))
+        tied = self.ties is not None and jnp.any(self.graph.real & (self.ties > 0), axis=0)
+        return none.at[-1].set(jnp.logical_not(tied))
 
     def votes(self) -> Votes:
         """The votes that count, with ties as half wins. They are valid if all the data are."""
-        votes = as_votes(self.graph, self.wins, self.losses)
+        votes = Votes.of(self.graph, self.wins, self.losses)
         if self.ties is None and self.covariates is None:
             return votes
-        real, valid = self.graph.real, votes.valid
-        if self.covariates is not None:
-            chex.assert_shape(self.covariates, (len(real), None))
+        valid = votes.valid
         if self.ties is not None:
-            valid &= as_votes(self.graph, self.ties, self.ties).valid
-            half = jnp.where(real & valid, self.ties, 0) * (0 if self.tie_model == "drop" else 0.5)
+            tied = Votes.of(self.graph, self.ties, self.ties)
+            half, valid = tied.wins * (0 if self.tie_model == "drop" else 0.5), valid & tied.valid
             votes = Votes(self.graph, votes.wins + half, votes.losses + half, valid)
         if self.covariates is not None:
-            valid &= jnp.all(jnp.isfinite(self.covariates) | ~votes.observed[:, None])
-        return Votes(self.graph, votes.wins, votes.losses, valid).only(valid)
+            usable = jnp.isfinite(self.covariates) | ~votes.observed[:, None]
+            valid &= jnp.all(usable, axis=(0, 1))
+        return Votes(self.graph, votes.wins, votes.losses, valid).only(valid[None])
 
     def likelihood(self, component: Int[Array, " n"]) -> BradleyTerry | PairedOutcomes:
         # Invalid data join no two responses, so every edge inside a component is valid.
@@ -69,10 +73,10 @@ class Observations(Outcomes):
         """The model on the selected edges, which must hold valid data."""
         dropped = self.tie_model == "drop"
         ties = jnp.zeros_like(self.wins) if dropped or self.ties is None else self.ties
-        counts = jnp.where(edges[None], jnp.stack([self.wins, self.losses, ties]), 0)
-        columns = [jnp.ones((int(self.position), len(edges)), counts.dtype)]
+        counts = jnp.stack([jnp.where(edges, x, 0) for x in (self.wins, self.losses, ties)])
+        design = jnp.broadcast_to(edges, (int(self.position), *edges.shape)).astype(counts.dtype)
         if self.covariates is not None:
-            columns.append(jnp.where(jnp.isfinite(self.covariates), self.covariates, 0).T)
-        design = jnp.where(edges[None], jnp.concatenate(columns), 0)
+            used = edges[:, None] & jnp.isfinite(self.covariates)
+            design = jnp.concatenate([design, jnp.where(used, self.covariates, 0).swapaxes(0, 1)])
         tie_model = self.tie_model if self.tie_model in TIE_MODELS else None
         return PairedOutcomes(self.graph, counts, design, tie_model)

@@ -33,7 +33,11 @@ def components(B: Incidence, weights: Float[ArrayLike, " m"] | None = None) -> I
         [0 0 2 3 3]
     """
     graph = as_graph(B)
-    observed = observed_edges(graph, weights)
+    return labels(graph, observed_edges(graph, weights))
+
+
+def labels(graph: Graph, observed: Bool[Array, "m *batch"]) -> Int[Array, "n *batch"]:
+    """The `components` of some edges. Up to `bitsets.WORD` responses, it takes a trailing batch."""
     if graph.n <= bitsets.WORD:
         return bitsets.strong_components(graph, observed, observed)
 

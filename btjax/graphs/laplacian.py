@@ -8,7 +8,7 @@ from jaxtyping import Array, Float, Int
 
 from btjax.graphs.coarsening import Coarsening
 from btjax.graphs.connectivity import centre, components
-from btjax.graphs.incidence import Graph
+from btjax.graphs.incidence import Graph, take
 from btjax.graphs.solvers import Vector, conjugate_gradients, eliminate
 from btjax.numerics import AnyArray, divide
 from btjax.vmap_rules import batch_max
@@ -36,17 +36,18 @@ class Laplacian(eqx.Module):
         cls, graph: Graph, weights: Float[Array, " m"], component: Int[Array, " n"] | None = None
     ) -> "Laplacian":
         """With no ridge."""
-        return cls(graph, weights, jnp.zeros(graph.n, weights.dtype), component)
+        ridge = jnp.zeros((graph.n, *[1] * (weights.ndim - 1)), weights.dtype)
+        return cls(graph, weights, ridge, component)
 
     def __call__(self, x: Vector) -> Vector:
         return self.graph.divergence(self.weights * self.graph.difference(x)) + self.ridge * x
 
     @property
-    def evenness(self) -> Float[Array, ""]:
+    def evenness(self) -> Float[Array, "*batch"]:
         """The lightest edge over the heaviest. A ridge holds what a lighter edge would not."""
-        heaviest = jnp.max(self.weights, initial=0)
-        held = jnp.maximum(self.weights, self.ridge[self.graph.head])
-        lightest = jnp.min(jnp.where(self.weights > 0, held, jnp.inf), initial=jnp.inf)
+        heaviest = jnp.max(self.weights, axis=0, initial=0)
+        held = jnp.maximum(self.weights, take(self.ridge, self.graph.head))
+        lightest = jnp.min(jnp.where(self.weights > 0, held, jnp.inf), axis=0, initial=jnp.inf)
         return jnp.minimum(lightest / heaviest, 1)
 
     def solve(self, b: Vector, tolerance: float | None = None) -> Vector:
@@ -59,6 +60,16 @@ class Laplacian(eqx.Module):
         if self.graph.n <= MAX_DIRECT:
             return self._solve_directly(b)
         return self._solve_iteratively(b, tolerance or float(jnp.finfo(b.dtype).eps) ** 0.75)
+
+    def solve_each(self, rows: Float[Array, "k n *batch"]) -> Float[Array, "k n *batch"]:
+        """`solve` for several vectors, with one elimination and with any batch still innermost."""
+        if self.graph.n > MAX_DIRECT:
+            return jax.vmap(self.solve)(rows)
+        graph = self.graph
+        head, tail, *rest = jax.tree.map(
+            lambda x: x[:, None], (graph.head, graph.tail, self.weights, self.ridge, self.component)
+        )
+        return Laplacian(Graph(head, tail, graph.n), *rest).solve(rows.swapaxes(0, 1)).swapaxes(0, 1)
 
     def inverse(self, component: Int[Array, " n"]) -> Float[Array, "n n"]:
         """The inverse on centred vectors; without ridge, the pseudo-inverse `L⁺`."""

@@ -1,4 +1,4 @@
-"""The two methods behind `Laplacian.solve`: elimination, and conjugate gradients."""
+"""The methods behind `Laplacian.solve`, elimination and conjugate gradients; and a dense solve."""
 
 import functools
 from collections.abc import Callable
@@ -81,6 +81,24 @@ def _with_detours(
         return row + (_get(earlier, k) * _get(resistance, j))[None] * earlier
 
     return repeat(k, add, _get(links, k))
+
+
+def solve_definite(
+    matrix: Float[Array, "k k *batch"], b: Float[Array, "k columns *batch"]
+) -> Float[Array, "k columns *batch"]:
+    """Gauss–Jordan elimination for a small positive definite matrix, which needs no pivoting."""
+
+    def clear(k: Array, system: tuple[Array, Array]) -> tuple[Array, Array]:
+        column = _get(system[0], k, 1)[:, None]
+        is_pivot = jax.lax.broadcasted_iota(k.dtype, column.shape, 0) == k
+
+        def cleared(x: Array) -> Array:
+            row = (_get(x, k) / _get(column, k))[None]
+            return jnp.where(is_pivot, row, x - column * row)
+
+        return jax.tree.map(cleared, system)
+
+    return jax.lax.scan(lambda x, k: (clear(k, x), None), (matrix, b), jnp.arange(len(b)))[0][1]
 
 
 def conjugate_gradients(

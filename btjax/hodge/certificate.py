@@ -79,7 +79,7 @@ def certify(
     fixed = jax.lax.stop_gradient(field)
 
     topology = Topology.of(graph, observed)
-    energy = jnp.nan_to_num(fixed.weights * fixed.residual(topology.component) ** 2)
+    energy = jnp.nan_to_num(fixed.weights * fixed.residual() ** 2)
     roots = best_in_component(graph.collect(energy, energy), topology.component)
     forest = topology.spanning_forest(roots)
     fails, standardised = cycle_criterion(fixed, forest, tolerance, jnp.asarray(logits).dtype)

@@ -8,62 +8,65 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
+from btjax.graphs import bitsets
+from btjax.graphs.connectivity import centre, labels
 from btjax.graphs.incidence import Graph, Incidence, as_graph, observed_edges
-from btjax.graphs.laplacian import Laplacian
-from btjax.numerics import as_float, divide
-from btjax.vmap_rules import batch_max
+from btjax.graphs.laplacian import MAX_DIRECT, Laplacian
+from btjax.numerics import as_float, divide, matmul
+from btjax.vmap_rules import batch_finite, batch_max, batch_shares, value_batch_last
 
 _ROUNDS = 4
+_MOST_ENTRIES = 2**20  # Of the matrix that takes logits to their potential.
 _State = tuple[Array, Array, Array]  # The potential, the residual, and whether they have settled.
 
 
 class Field(eqx.Module):
     """Logits and weights that are finite, and zero wherever nothing was observed.
 
-    Invalid input becomes the empty field, so that it cannot hold up or spoil a batch.
+    An invalid graph or weight leaves no edge observed, and an invalid logit counts as 0, so that
+    neither can hold up or spoil a batch. `weights` and `observed` do not depend on the logits:
+    what follows from them is worked out once for a batch that shares them.
     """
 
     graph: Graph
-    logits: Float[Array, " m"]
+    given: Float[Array, " m"]  # The logits before they are masked.
     weights: Float[Array, " m"]
     observed: Bool[Array, " m"]
     valid: Bool[Array, ""]
+    finite: Bool[ArrayLike, ""] = False  # Whether `given` is known to be, in the whole batch.
 
-    def project(
-        self, component: Int[Array, " n"] | None = None
-    ) -> tuple[Float[Array, " n"], Float[Array, " m"]]:
-        """A least-squares potential `r`, not centred, and the residual `ρ = ℓ − Bᵀr`.
+    @property
+    def logits(self) -> Float[Array, " m"]:
+        return jnp.where(self.observed & jnp.isfinite(self.given), self.given, 0)
 
-        Rounding on a heavy edge shows as an error on the light ones. Where that could matter, the
-        residual is projected again until it settles, and both are NaN if it does not. Known
-        components save work on a large graph.
+    def project(self) -> tuple[Float[Array, " n"], Float[Array, " m"]]:
+        """The least-squares potential `r`, centred in each component, and `ρ = ℓ − Bᵀr`.
+
+        A batch that shares its graph and weights takes one product with the matrix of this linear
+        map, unless rounding could show in that.
         """
-        graph, laplacian = self.graph, Laplacian.of(self.graph, self.weights, component)
-        eps, size = float(jnp.finfo(self.logits.dtype).eps), _largest(self.logits)
+        graph, weights = self.graph, self.weights
+        solved = value_batch_last(_solved) if graph.n <= bitsets.WORD else _solved
+        if graph.n > MAX_DIRECT or graph.n * len(weights) > _MOST_ENTRIES:
+            return solved(graph, self.logits, weights)
 
-        def explain(divergence: Array) -> tuple[Array, Array]:
-            rewards = laplacian.solve(divergence)
-            return rewards, jnp.where(self.observed, graph.difference(rewards), 0)
+        laplacian = Laplacian.of(graph, weights)
+        inverse = laplacian.inverse(labels(graph, self.observed))
+        matrix = weights[:, None] * graph.difference(inverse)
+        growth = jnp.maximum(_largest(inverse.ravel()) * _largest(weights), 1 / laplacian.evenness)
 
-        def refine(state: _State) -> _State:
-            rewards, residual, settled = state
-            left = graph.precise_divergence(self.weights * residual)
-            step, change = explain(jnp.where(settled, 0, left))
-            return rewards + step, residual - change, _largest(change) <= eps**0.5 * size
+        def multiplied() -> tuple[Array, Array]:
+            rewards = jax.lax.cond(
+                self.finite, lambda: matmul(self.given, matrix), lambda: matmul(self.logits, matrix)
+            )
+            return rewards, jnp.where(self.observed, self.logits - graph.difference(rewards), 0)
 
-        def settle(state: _State) -> _State:
-            return jax.lax.fori_loop(0, _ROUNDS, lambda _, x: _unless_settled(refine, x), state)
+        shared = batch_shares(growth * _eps(weights) ** (1 / 3) <= 1, self.given)
+        return jax.lax.cond(shared, multiplied, lambda: solved(graph, self.logits, weights))
 
-        rewards, gradient = explain(graph.divergence(self.weights * self.logits))
-        harmless = eps ** (1 / 3) * _largest(rewards) <= laplacian.evenness * size
-        rewards, residual, settled = _unless_settled(
-            settle, (rewards, self.logits - gradient, harmless)
-        )
-        return jnp.where(settled, rewards, jnp.nan), jnp.where(settled, residual, jnp.nan)
-
-    def residual(self, component: Int[Array, " n"] | None = None) -> Float[Array, " m"]:
+    def residual(self) -> Float[Array, " m"]:
         """`ρ` alone."""
-        return self.project(component)[1]
+        return self.project()[1]
 
     def as_matrix(self, values: Float[Array, " m"]) -> Float[Array, "n n"]:
         """Values on the edges as a skew matrix, where parallel edges have their weighted mean."""
@@ -75,12 +78,49 @@ class Field(eqx.Module):
         return jnp.where(self.valid, result, jnp.nan)
 
 
+def _solved(
+    graph: Graph, logits: Float[Array, "m *#batch"], weights: Float[Array, "m *#batch"]
+) -> tuple[Float[Array, "n *batch"], Float[Array, "m *batch"]]:
+    """`project`, by a solve for each field.
+
+    Rounding on a heavy edge shows as an error on the light ones. Where that could matter, the
+    residual is projected again until it settles, and both results are NaN if it does not.
+    """
+    observed, eps, size = weights > 0, _eps(weights), _largest(logits)
+    component = labels(graph, observed)
+    laplacian = Laplacian.of(graph, weights, component)
+
+    def explain(divergence: Array) -> tuple[Array, Array]:
+        rewards = laplacian.solve(divergence)
+        return rewards, jnp.where(observed, graph.difference(rewards), 0)
+
+    def refine(state: _State) -> _State:
+        rewards, residual, settled = state
+        left = graph.precise_divergence(weights * residual)
+        step, change = explain(jnp.where(settled[None], 0, left))
+        return rewards + step, residual - change, _largest(change) <= eps**0.5 * size
+
+    def settle(state: _State) -> _State:
+        state = jax.lax.fori_loop(0, _ROUNDS, lambda _, x: _unless_settled(refine, x), state)
+        rewards, residual = (jnp.where(state[2][None], x, jnp.nan) for x in state[:2])
+        return rewards, residual, state[2]
+
+    rewards, gradient = explain(graph.divergence(weights * logits))
+    harmless = eps ** (1 / 3) * _largest(rewards) <= laplacian.evenness * size
+    rewards, residual, _ = _unless_settled(settle, (rewards, logits - gradient, harmless))
+    return centre(rewards, component), residual
+
+
 def _unless_settled(work: Callable[[_State], _State], state: _State) -> _State:
-    return jax.lax.cond(batch_max(~state[2]), work, lambda x: x, state)
+    return jax.lax.cond(batch_max(~state[2].all()), work, lambda x: x, state)
 
 
-def _largest(x: Float[Array, " size"]) -> Float[Array, ""]:
-    return jnp.max(jnp.abs(jax.lax.stop_gradient(x)), initial=0)
+def _eps(x: Float[Array, "..."]) -> float:
+    return float(jnp.finfo(x.dtype).eps)
+
+
+def _largest(x: Float[Array, "size *batch"]) -> Float[Array, "*batch"]:
+    return jnp.max(jnp.abs(jax.lax.stop_gradient(x)), axis=0, initial=0)
 
 
 def as_field(
@@ -91,8 +131,9 @@ def as_field(
     logits, weights = as_float(logits, graph.real if weights is None else weights)
     chex.assert_equal_shape([graph.head, logits, weights])
     observed = observed_edges(graph, weights)
-    usable = jnp.isfinite(logits) & jnp.isfinite(weights) & (weights > 0)
-    valid = jnp.all(usable | ~observed) & graph.valid
-    observed &= valid
-    logits, weights = jnp.where(observed, logits, 0), jnp.where(observed, weights, 0)
-    return Field(graph, logits, weights, observed, valid)
+    weighted = jnp.all(jnp.isfinite(weights) & (weights > 0) | ~observed) & graph.valid
+    observed &= weighted
+    finite = batch_finite(logits)
+    usable = jax.lax.cond(finite, lambda: True, lambda: jnp.all(jnp.isfinite(logits) | ~observed))
+    weights = jnp.where(observed, weights, 0)
+    return Field(graph, logits, weights, observed, weighted & usable, finite)

@@ -5,7 +5,6 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from btjax.graphs.connectivity import centre, components
 from btjax.graphs.incidence import Incidence, as_graph
 from btjax.hodge.field import as_field
 from btjax.numerics import as_float
@@ -44,8 +43,7 @@ def potential(
         [ 1.  0. -1.]
     """
     field = as_field(B, logits, weights)
-    component = components(field.graph, field.observed)
-    return field.or_nan(centre(field.project(component)[0], component))
+    return field.or_nan(field.project()[0])
 
 
 @takes_tensors
@@ -64,4 +62,22 @@ def cyclic_energy(
         3.0
     """
     field = as_field(B, logits, weights)
-    return field.or_nan(jnp.sum(field.weights * field.residual() ** 2))
+    return field.or_nan(_energy(field.logits, field.weights, field.residual()))
+
+
+@jax.custom_jvp
+def _energy(logits: Array, weights: Array, residual: Array) -> Float[Array, ""]:
+    return jnp.sum(weights * residual**2)
+
+
+@_energy.defjvp
+def _(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
+    by_logit, by_weight = energy_slopes(*primals[1:])
+    return _energy(*primals), jnp.sum(by_logit * tangents[0] + by_weight * tangents[1])
+
+
+def energy_slopes(
+    weights: Float[Array, " m"], residual: Float[Array, " m"]
+) -> tuple[Float[Array, " m"], Float[Array, " m"]]:
+    """`∂Q/∂ℓ` and `∂Q/∂w`. The potential minimises `Q`, so to first order it need not move."""
+    return 2 * weights * residual, residual**2

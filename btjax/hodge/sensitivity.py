@@ -12,6 +12,7 @@ from btjax.graphs.incidence import Incidence
 from btjax.graphs.laplacian import Laplacian
 from btjax.graphs.topology import Topology
 from btjax.hodge.field import as_field
+from btjax.hodge.potential import energy_slopes
 from btjax.tensors import takes_tensors
 
 
@@ -57,9 +58,7 @@ def sensitivity(
     laplacian, residual = Laplacian.of(graph, weights), field.residual()
     leverage = laplacian.leverage(laplacian.green()) if graph.n <= limits.MAX_INVERTED else jnp.nan
 
-    # The potential minimises the misfit, so to first order it need not move with the field.
-    slopes = jax.grad(lambda rho, w: jnp.sum(w * rho**2), (0, 1))(residual, weights)
-    by_logit, by_weight = (jnp.where(covered, slope, 0) for slope in slopes)
+    by_logit, by_weight = (jnp.where(covered, x, 0) for x in energy_slopes(weights, residual))
     leverage = jnp.where(covered, leverage, jnp.sign(weights))
     # An edge that far outweighs its cycles has a leverage that rounds to 1.
     slack = jnp.maximum(1 - leverage, jnp.finfo(logits.dtype).eps)

@@ -1,5 +1,7 @@
 """The Hodge split of a logit field (Jiang, Lim, Yao and Ye, 2011)."""
 
+from dataclasses import replace
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -7,13 +9,13 @@ from jaxtyping import Array, ArrayLike, Bool, Float
 
 from btjax import limits
 from btjax.errors import InputError
-from btjax.graphs.connectivity import centre
 from btjax.graphs.forest import chords
 from btjax.graphs.incidence import Incidence
 from btjax.graphs.topology import Topology
 from btjax.hodge.field import Field, as_field
 from btjax.numerics import divide, matmul
 from btjax.tensors import takes_tensors
+from btjax.vmap_rules import batch_max
 
 
 class Decomposition(eqx.Module):
@@ -39,7 +41,8 @@ def decompose(
 ) -> Decomposition:
     """Splits a field into three parts that are orthogonal under the weights.
 
-    Finding the holes takes `O(m³)` time. `potential` and `cyclic_energy` do not need them.
+    Finding the holes takes `O(m³)` time, unless triangles plainly fill the graph. `potential` and
+    `cyclic_energy` do not need them.
 
     Examples:
         >>> import btjax
@@ -51,33 +54,66 @@ def decompose(
     if len(field.logits) > (most := limits.MAX_DECOMPOSED_EDGES):
         raise InputError(f"decompose takes at most {most:,} edges. Use potential instead.")
     field.graph.require_at_most(limits.MAX_ALL_PAIRS, "decompose")
-    topology = Topology.of(field.graph, field.observed)
     rewards, residual = field.project()
-    rewards, gradient = centre(rewards, topology.component), field.logits - residual
-
-    # Less its gradient part, a curl-free field is harmonic. Project on to the span of those.
-    curl_free, is_hole = _holes(field, topology)
-    basis = jax.vmap(lambda x: eqx.tree_at(lambda f: f.logits, field, x).residual())(curl_free)
-    weighted = basis * field.weights[None, :]
-    gram = matmul(weighted, basis.T) + jnp.diag((~is_hole).astype(basis.dtype))
-    harmonic = matmul(jnp.linalg.solve(gram, matmul(weighted, residual)), basis)
-
-    parts = Decomposition(rewards, gradient, residual - harmonic, harmonic)
+    # Holding a field at zero on a spanning forest rules out the gradients.
+    free = chords(Topology.of(field.graph, field.observed).spanning_forest(), field.observed)
+    filled = ~batch_max(_unfilled(field, free))
+    basis, coefficients = jax.lax.cond(
+        filled,
+        lambda: (jnp.zeros(2 * residual.shape, residual.dtype),) * 2,
+        lambda: _harmonic_basis(field, free),
+    )
+    harmonic = jax.lax.cond(
+        filled,
+        lambda: jnp.zeros_like(residual),
+        lambda: matmul(matmul(coefficients, residual), basis),
+    )
+    parts = Decomposition(rewards, field.logits - residual, residual - harmonic, harmonic)
     return jax.tree.map(field.or_nan, parts)
 
 
-def _holes(field: Field, topology: Topology) -> tuple[Float[Array, "m m"], Bool[Array, " m"]]:
+def _unfilled(field: Field, free: Bool[Array, " m"]) -> Bool[Array, ""]:
+    """Whether there may be a hole.
+
+    A curl-free field that is zero on two sides of a triangle is zero on the third. If that spreads
+    from the forest to every edge, all such fields are gradients.
+    """
+
+    def pairs(edges: Array) -> Array:
+        return field.graph.matrix(edges.astype(jnp.float32), edges.astype(jnp.float32)) > 0
+
+    def spread(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        zero = state[0].astype(jnp.float32)
+        new = state[0] | adjacent & (matmul(zero, zero) > 0)
+        return new, batch_max(jnp.any(new != state[0]) & jnp.any(new != adjacent))
+
+    adjacent = pairs(field.observed)
+    start = pairs(field.observed & ~free), jnp.array(True)
+    return jnp.any(jax.lax.while_loop(lambda state: state[1], spread, start)[0] != adjacent)
+
+
+def _harmonic_basis(
+    field: Field, free: Bool[Array, " m"]
+) -> tuple[Float[Array, "m m"], Float[Array, "m m"]]:
+    """Rows that span the harmonic fields, and the matrix that finds a field's share of each."""
+    # Less its gradient part, a curl-free field is harmonic.
+    curl_free, is_hole = _holes(field, free)
+    basis = jax.vmap(lambda x: replace(field, given=x).residual())(curl_free)
+    weighted = basis * field.weights[None, :]
+    gram = matmul(weighted, basis.T) + jnp.diag((~is_hole).astype(basis.dtype))
+    return basis, jnp.linalg.solve(gram, weighted)
+
+
+def _holes(field: Field, free: Bool[Array, " m"]) -> tuple[Float[Array, "m m"], Bool[Array, " m"]]:
     """One curl-free field for each hole, as the marked rows of a matrix that is otherwise zero.
 
     They depend on the graph alone, so no derivative passes through the eigenvectors.
     """
     graph, observed = field.graph, field.observed
-    ones = observed.astype(field.logits.dtype)
+    ones = observed.astype(field.weights.dtype)
     multiplicity = graph.matrix(ones, ones)
     adjacent = jnp.minimum(multiplicity, 1)
     triangles_on = matmul(adjacent, adjacent)
-    # Holding a field at zero on a spanning forest rules out the gradients.
-    free = chords(topology.spanning_forest(), observed)
 
     def curl_energy(x: Array) -> Array:
         held, x = jnp.where(free, 0, x), jnp.where(free, x, 0)

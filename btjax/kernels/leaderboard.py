@@ -58,7 +58,7 @@ class Edges(eqx.Module):
         predictors = likelihood.predictors(parameters)
 
         def slope(direction: Array) -> Array:
-            tangent = jnp.broadcast_to(direction[:, None], predictors.shape)
+            tangent = tuple(jnp.full_like(predictors[0], x) for x in direction)
             return jax.jvp(likelihood.log_probabilities, (predictors,), (tangent,))[1]
 
         scores = jax.vmap(slope, out_axes=1)(jnp.eye(2))

@@ -13,7 +13,7 @@ from btjax.graphs.incidence import Graph, Incidence, as_graph
 from btjax.graphs.laplacian import MAX_DIRECT
 from btjax.hodge.potential import edge_logits
 from btjax.models.likelihood import Curvature, Likelihood, Parameters
-from btjax.numerics import AnyArray, array_module, as_float, divide, repeat, sum_slices
+from btjax.numerics import AnyArray, any_slice, array_module, as_float, divide, repeat, sum_slices
 from btjax.tensors import takes_tensors
 
 Values = Float[AnyArray, "*#batch"]
@@ -31,6 +31,12 @@ class Votes(eqx.Module):
     wins: Float[Array, " m"]
     losses: Float[Array, " m"]
     valid: Bool[Array, ""]
+
+    @classmethod
+    def of(cls, graph: Graph, wins: Float[Array, " m"], losses: Float[Array, " m"]) -> "Votes":
+        """Masks any counts. It takes a trailing batch."""
+        valid = ~any_slice(graph.real & ~are_counts(wins, losses)) & graph.valid
+        return cls(graph, wins, losses, valid).only(graph.real & valid[None])
 
     @property
     def observed(self) -> Bool[Array, " m"]:
@@ -53,8 +59,7 @@ def as_votes(B: Incidence, wins: Float[ArrayLike, " m"], losses: Float[ArrayLike
     graph = as_graph(B)
     wins, losses = as_float(wins, losses)
     chex.assert_equal_shape([graph.head, wins, losses])
-    valid = jnp.all(are_counts(wins, losses) | ~graph.real) & graph.valid
-    return Votes(graph, wins, losses, valid).only(graph.real & valid)
+    return Votes.of(graph, wins, losses)
 
 
 @takes_tensors

@@ -54,6 +54,10 @@ class Likelihood(eqx.Module):
     def start(self) -> Parameters:
         """A first guess."""
 
+    def start_of_effects(self) -> Float[Array, " k"]:
+        """Their part of `start`."""
+        return self.start()[self.graph.n :]
+
     @abc.abstractmethod
     def largest_change(self, parameters: Parameters, step: Parameters) -> Float[Array, ""]:
         """The most that a step moves any logit, by which it is damped and judged."""

@@ -1,14 +1,15 @@
 """Wins, losses and ties under shared effects: position, covariates, and a model of ties."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from btjax.graphs.incidence import Graph
-from btjax.models.bradley_terry import log_probabilities
+from btjax.models.bradley_terry import BradleyTerry, log_probabilities, moments
 from btjax.models.likelihood import Curvature, Likelihood, Parameters
 from btjax.numerics import divide
 
@@ -35,14 +36,14 @@ def halves(logit: Float[Array, " m"]) -> Float[Array, "3 m"]:
 TIE_MODELS = {"davidson": davidson, "rao-kupper": rao_kupper}
 
 
-Predictors = Float[Array, "2 m"]
+Predictors = tuple[Float[Array, " m"], Float[Array, " m"]]
 
 
 class PairedOutcomes(Likelihood):
     """The parameters are the rewards, one effect for each row of `design`, and that of ties.
 
     An edge's loss depends on two *predictors*, both linear in the parameters: its logit, and the
-    parameter of ties. So autodiff finds the derivatives edge by edge.
+    parameter of ties. So under a model of ties, autodiff finds the derivatives edge by edge.
     """
 
     graph: Graph  # The comparisons.
@@ -50,37 +51,31 @@ class PairedOutcomes(Likelihood):
     design: Float[Array, "effects m"]  # What each effect adds to each edge's logit.
     tie_model: str | None = eqx.field(static=True, default=None)  # None for half wins.
 
-    @property
-    def observed(self) -> Bool[Array, " m"]:
-        return self.counts.sum(axis=0) > 0
+    broadcasts: ClassVar[bool] = True
 
     @property
-    def directions(self) -> Float[Array, "k 2 m"]:
-        """The change in the predictors for a unit of each effect."""
-        columns = jnp.stack([self.design, jnp.zeros_like(self.design)], axis=1)
-        if self.tie_model is None:
-            return columns
-        tie = jnp.zeros_like(self.counts[:2]).at[1].set(1)
-        return jnp.concatenate([columns, tie[None]])
+    def observed(self) -> Bool[Array, " m"]:
+        return sum(self.counts) > 0
 
     @property
     def effect_information(self) -> Float[Array, " k"] | None:
-        if not len(directions := self.directions):
-            return None
-        return jnp.sum(directions**2 * self.counts.sum(axis=0)[None, None], axis=(1, 2)) / 4
+        votes = sum(self.counts)[None]
+        weighted = [self.design**2 * votes, *([votes] if self.tie_model else [])]
+        information = jnp.concatenate([x.sum(axis=1) for x in weighted]) / 4
+        return information if len(information) else None
 
     def predictors(self, parameters: Parameters) -> Predictors:
         """Each edge's logit, and the parameter of ties."""
-        rewards, effects = jnp.split(parameters, [self.graph.n])
-        shared = jnp.sum(effects[:, None, None] * self.directions, axis=0)
-        return shared.at[0].add(self.graph.difference(rewards))
+        rewards, effects, tie = jnp.split(parameters, self.graph.n + np.array([0, len(self.design)]))
+        logits = self.graph.difference(rewards) + jnp.sum(effects[:, None] * self.design, axis=0)
+        return logits, jnp.broadcast_to(tie.sum(axis=0), logits.shape)
 
     def log_probabilities(self, predictors: Predictors) -> Float[Array, "3 m"]:
         """Of a win, a loss and a tie. Where no vote is tied, the parameter of ties is idle."""
-        plain = halves(predictors[0])
         if self.tie_model is None:
-            return plain
-        return jnp.where(self.counts[2].any(), TIE_MODELS[self.tie_model](*predictors), plain)
+            return halves(predictors[0])
+        tied = self.counts[2].any(axis=0)[None, None]
+        return jnp.where(tied, TIE_MODELS[self.tie_model](*predictors), halves(predictors[0]))
 
     def slopes(self, predictors: Predictors) -> Predictors:
         """The derivative of each edge's loss in its predictors."""
@@ -90,31 +85,49 @@ class PairedOutcomes(Likelihood):
         return self._loss_at(self.predictors(parameters))
 
     def derivatives(self, parameters: Parameters) -> tuple[Parameters, Curvature]:
-        graph, directions = self.graph, self.directions
-        slopes, bend = jax.linearize(self.slopes, self.predictors(parameters))
-        by_effect = jnp.sum(directions * slopes[None], axis=(1, 2))
-        gradient = jnp.concatenate([graph.precise_divergence(slopes[0]), by_effect])
-        weights = bend(jnp.zeros_like(slopes).at[0].set(1))[0]
-        weights = jnp.where(weights < 0, 0, weights)  # `maximum` would halve the slope at no votes.
-        if not len(directions):
+        graph, design, predictors = self.graph, self.design, self.predictors(parameters)
+        if self.tie_model is None:
+            surplus, weights = moments(predictors[0], *self._half_wins())
+            by_logit = -surplus
+            by_tie = mixed = bent = jnp.zeros_like(design[:0])  # There is no such parameter.
+        else:
+            (by_logit, by_tie), bend = jax.linearize(self.slopes, predictors)
+            zeros, ones = jnp.zeros_like(by_logit), jnp.ones_like(by_logit)
+            (weights, _), (mixed, bent) = bend((ones, zeros)), bend((zeros, ones))
+            weights = jnp.where(weights < 0, 0, weights)  # `maximum` would halve a slope at 0.
+            by_tie, mixed, bent = by_tie[None], mixed[None], bent[None]
+
+        by_effect = [x.sum(axis=1) for x in (design * by_logit[None], by_tie)]
+        gradient = jnp.concatenate([graph.precise_divergence(by_logit), *by_effect])
+        if len(gradient) == graph.n:
             return gradient, Curvature(weights)
-        bent = jax.vmap(bend)(directions)
-        corner = jnp.sum(directions[:, None] * bent[None], axis=(2, 3))
-        return gradient, Curvature(weights, jax.vmap(graph.divergence)(bent[:, 0]), corner)
+        # For each effect, how it changes the slope in each edge's logit, and in that of ties.
+        of_logit = jnp.concatenate([design * weights[None], mixed])
+        of_tie = jnp.concatenate([design[None] * mixed[:, None], bent[:, None]][: 1 + len(bent)], 1)
+        corner = [x.sum(axis=2) for x in (design[:, None] * of_logit[None], of_tie)]
+        border = jax.vmap(graph.divergence)(of_logit)
+        return gradient, Curvature(weights, border, jnp.concatenate(corner))
 
     def start(self) -> Parameters:
-        """Even rewards, no effects, and ties as frequent as they are."""
-        start = jnp.zeros(self.graph.n + len(self.directions), self.counts.dtype)
+        """The rewards are those of half wins."""
+        rewards = BradleyTerry(self.graph, *self._half_wins()).start()
+        return jnp.concatenate([rewards, self.start_of_effects()])
+
+    def start_of_effects(self) -> Float[Array, " k"]:
+        """No effects, and ties as frequent as they are."""
+        none = jnp.zeros_like(self.design.sum(axis=1))
         if self.tie_model is None:
-            return start
-        ties, votes = self.counts[2].sum() + 0.5, self.counts.sum() + 1
+            return none
+        ties, votes = self.counts[2].sum(axis=0) + 0.5, self.counts.sum(axis=(0, 1)) + 1
         odds = 2 * ties / (votes - ties)
-        return start.at[-1].set(jnp.log(odds) if self.tie_model == "davidson" else jnp.log1p(odds))
+        tie = jnp.log(odds) if self.tie_model == "davidson" else jnp.log1p(odds)
+        return jnp.concatenate([none, tie[None]])
 
     def largest_change(self, parameters: Parameters, step: Parameters) -> Float[Array, ""]:
         """The most that a step moves a predictor; for a threshold, also relative to itself."""
-        changes = jnp.abs(self.predictors(step)).sum(axis=0)
-        change = jnp.max(jnp.where(self.observed, changes, 0), initial=0)
+        logits, tie = self.predictors(step)
+        changes = jnp.where(self.observed, jnp.abs(logits) + jnp.abs(tie), 0)
+        change = jnp.max(changes, axis=0, initial=0)
         if self.tie_model == "rao-kupper":
             change = jnp.maximum(change, divide(jnp.abs(step[-1]), parameters[-1]))
         return change
@@ -122,8 +135,12 @@ class PairedOutcomes(Likelihood):
     def moved(self, parameters: Parameters, step: Parameters) -> Parameters:
         """A threshold at most halves, and so stays positive."""
         if self.tie_model == "rao-kupper":
-            step = step / jnp.maximum(1, -2 * step[-1] / parameters[-1])
+            step = step / jnp.maximum(1, -2 * step[-1:] / parameters[-1:])
         return parameters + step
+
+    def _half_wins(self) -> tuple[Float[Array, " m"], Float[Array, " m"]]:
+        wins, losses, ties = self.counts
+        return wins + ties / 2, losses + ties / 2
 
     def _loss_at(self, predictors: Predictors) -> Float[Array, ""]:
         return -jnp.sum(self.counts * self.log_probabilities(predictors))
