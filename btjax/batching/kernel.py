@@ -48,7 +48,7 @@ def over_chunks(fn: Callable[..., Result], n: int) -> Callable[..., Result]:
     def on_chunk(edges: Int[Array, "chunk m 2"], arrays: dict[str, Any]) -> Result:
         if len(edges) > 1:
             size, args = len(edges) // jax.device_count(), (edges, arrays)
-            return in_chunks(on_edges, 0, size, devices_for(args), args, {})
+            return in_chunks(lambda x: on_edges(*x), args, size, devices_for(args))
         # Without `vmap` there is half as much to trace, and a third less to compile.
         alone = on_edges(*jax.tree.map(lambda x: x[0], (edges, arrays)))
         return jax.tree.map(lambda x: jnp.asarray(x)[None], alone)

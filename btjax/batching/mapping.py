@@ -1,6 +1,5 @@
 """Mapping a function of one prompt over many."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -10,17 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax.core import Tracer
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from jaxtyping import Array, PyTree
+from jaxtyping import Array, Int, PyTree
 
+from btjax.batching.hoisting import hoisted
 from btjax.batching.kept import kept
+from btjax.batching.layout import Layout
 from btjax.errors import InputError
 from btjax.tensors import takes_tensors
 
 Result = TypeVar("Result")
-
-# A chunk holds about this many input elements: enough to fill a CPU's cache, or an accelerator.
-_CPU_CHUNK = 2**14
-_ACCELERATOR_CHUNK = 2**24
 
 
 def map_prompts(
@@ -32,8 +29,11 @@ def map_prompts(
     """`jax.jit(jax.vmap(fn, in_axes))`, a chunk of prompts at a time, over all devices.
 
     Working memory is that of one chunk, and a prompt that is slow to converge holds up only its
-    own chunk. The result can be called inside `jit` and `grad`. A program is compiled for each
-    function and shape, and old ones are freed before they can exhaust the process.
+    own chunk. What depends only on shared arguments is worked out once. The result can be called
+    inside `jit` and `grad`.
+
+    One program serves any number of prompts up to the next power of two, unless a `jit` of your own
+    fixes that number. Old programs are freed before they can exhaust the process.
 
     Chunks are shared among `jax.devices()`. After `jax.distributed.initialize` that spans machines,
     and every process must pass the same arguments. Results do not depend on the number of devices.
@@ -58,14 +58,39 @@ def map_prompts(
 
     @takes_tensors
     def mapped(*args: Any, **shared: Any) -> Result:
-        call = fn, axes, chunk_size, devices_for((args, shared)), args, shared
+        devices, (own, others) = devices_for((args, shared)), _split(axes, args)
+        layout = Layout.of(own, chunk_size, len(devices) or 1)
+        tracers = (x for x in jax.tree.leaves((args, shared)) if isinstance(x, Tracer))
+        # Under `jit` or `vmap`, the caller compiles for this very number of prompts anyway.
+        exact = any(x.to_concrete_value() is None for x in tracers)
+        own, rounds = (own, None) if exact else (jax.tree.map(layout.pad, own), layout.rounds)
+
+        call = fn, layout.size, devices, rounds, own, others, shared
         leaves, structure = jax.tree.flatten(call)
         static = tuple(None if eqx.is_array(x) else x for x in leaves)
         arrays = [x for x in leaves if eqx.is_array(x)]
         types = tuple(map(type, static)), tuple((x.shape, x.dtype) for x in arrays)
-        return kept(_jitted, structure, static, types)(arrays)
+        results = kept(_jitted, structure, static, types)(arrays)
+        return results if exact else jax.tree.map(layout.trim, results)
 
     return mapped
+
+
+def _split(in_axes: PyTree, args: tuple) -> tuple[tuple, tuple]:
+    """The mapped arguments, with their prompts first, and the others. Each has None for the rest."""
+    axes = jax.tree.broadcast(in_axes, args, is_leaf=lambda x: x is None)
+    own = jax.tree.map(
+        lambda x, axis: x if axis == 0 else None if axis is None else jnp.moveaxis(x, axis, 0),
+        args,
+        axes,
+    )
+    lengths = {len(x) for x in jax.tree.leaves(own)}
+    if len(lengths) != 1:
+        raise InputError(
+            f"The mapped arguments must have one number of prompts, not {sorted(lengths)}. "
+            "Mark an argument that all prompts share with None in in_axes."
+        )
+    return own, jax.tree.map(lambda x, axis: x if axis is None else None, args, axes)
 
 
 def _jitted(structure: Any, static: tuple[Any, ...], types: Any) -> Callable[[list[Any]], Any]:
@@ -75,50 +100,51 @@ def _jitted(structure: Any, static: tuple[Any, ...], types: Any) -> Callable[[li
     @jax.jit
     def mapped(arrays: list[Array]) -> Any:
         each = iter(arrays)
-        return in_chunks(*structure.unflatten(next(each) if x is None else x for x in static))
+        call = structure.unflatten(next(each) if x is None else x for x in static)
+        fn, size, devices, rounds, own, others, shared = call
+        return in_chunks(
+            lambda x: fn(*eqx.combine(x, others), **shared), own, size, devices, rounds
+        )
 
     return mapped
 
 
 def in_chunks(
-    fn: Callable, in_axes: PyTree, chunk_size: int | None, devices: tuple, args: tuple, shared: dict
-) -> Any:
-    """What `map_prompts` compiles."""
-    leaves, structure = jax.tree.flatten(args)
-    axes = structure.flatten_up_to(jax.tree.broadcast(in_axes, args, is_leaf=lambda x: x is None))
-    pairs = enumerate(zip(leaves, axes, strict=True))
-    batched = {i: jnp.moveaxis(leaf, axis, 0) for i, (leaf, axis) in pairs if axis is not None}
-    lengths = {len(x) for x in batched.values()}
-    if len(lengths) != 1:
-        raise InputError(
-            f"The mapped arguments must have one number of prompts, not {sorted(lengths)}. "
-            "Mark an argument that all prompts share with None in in_axes."
-        )
-    (prompts,) = lengths
-
-    @jax.vmap
-    def on_chunk(own: dict[int, Array]) -> Any:
-        return fn(*structure.unflatten(own.get(i, leaf) for i, leaf in enumerate(leaves)), **shared)
-
-    elements = sum(x.size for x in batched.values())
-    room = _CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
-    size = chunk_size or 1 << max(room * prompts // max(elements, 1), 8).bit_length() - 1
-    if prompts <= size:
-        return on_chunk(batched)
+    fn: Callable[[PyTree], Result],
+    prompts: PyTree,
+    size: int,
+    devices: tuple,
+    rounds: Int[Array, ""] | None = None,
+) -> Result:
+    """`vmap(fn)`, by `size` prompts. Each device gives zeros after so many `rounds` of chunks."""
+    count, on_chunk = len(jax.tree.leaves(prompts)[0]), jax.vmap(fn)
+    if count <= size:
+        return on_chunk(prompts)
 
     # Copies of the last prompt fill the last chunk, so `fn` is compiled only once.
-    shards = len(devices) if devices else 1
-    filled = -(-prompts // (size * shards)) * size * shards
+    shards = len(devices) or 1
+    filled = -(-count // (size * shards)) * size * shards
 
     def as_chunks(x: Array) -> Array:
-        copies = jnp.broadcast_to(x[-1:], (filled - prompts, *x.shape[1:]))
+        copies = jnp.broadcast_to(x[-1:], (filled - count, *x.shape[1:]))
         return jnp.concatenate([x, copies]).reshape(filled // size, size, *x.shape[1:])
 
-    run = functools.partial(jax.lax.map, on_chunk)
-    if devices:
-        run = _on_each(devices, run)
-    chunks = run(jax.tree.map(as_chunks, batched))
-    return jax.tree.map(lambda x: x.reshape(filled, *x.shape[2:])[:prompts], chunks)
+    def run(chunks: PyTree) -> PyTree:
+        if filled == size * shards:
+            return jax.lax.map(on_chunk, chunks)
+        like = jax.tree.map(lambda x: x[0], chunks)
+        rest = jax.jit(hoisted(on_chunk, like))
+        if rounds is None:
+            return jax.lax.map(rest, chunks)
+
+        def idle(_: PyTree) -> PyTree:
+            return jax.tree.map(jnp.zeros_like, rest.eval_shape(like))
+
+        needed = jnp.arange(filled // (size * shards), dtype=rounds.dtype) < rounds
+        return jax.lax.map(lambda x: jax.lax.cond(x[0], rest, idle, x[1]), (needed, chunks))
+
+    chunks = (_on_each(devices, run) if devices else run)(jax.tree.map(as_chunks, prompts))
+    return jax.tree.map(lambda x: x.reshape(filled, *x.shape[2:])[:count], chunks)
 
 
 def devices_for(arguments: PyTree) -> tuple[Any, ...]:

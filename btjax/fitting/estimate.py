@@ -37,13 +37,13 @@ class Outcomes(eqx.Module):
         """
 
     @abc.abstractmethod
-    def likelihood(self, component: Int[Array, " n"]) -> Likelihood:
+    def likelihood(self, component: Int[Array, "n *#batch"]) -> Likelihood:
         """The model of the valid outcomes that lie within one component.
 
         Any others have a count of 0, so leaving them out only zeroes the derivative in that count.
         """
 
-    def idle(self, effects: Shaped[Array, " k"]) -> Bool[Array, " k"]:
+    def idle(self, effects: Shaped[Array, "k *#batch"]) -> Bool[Array, "k *#batch"]:
         """Marks the effects that have nothing to model, and so need not be fixed."""
         return jnp.zeros(effects.shape, bool)
 
@@ -116,7 +116,7 @@ def maximise(
 
 
 def _maximise(
-    data: Outcomes, ridge: Float[Array, "*batch"], optimizer: Optimizer, max_steps: int | None
+    data: Outcomes, ridge: Float[Array, "*#batch"], optimizer: Optimizer, max_steps: int | None
 ) -> dict[str, Array]:
     votes = data.votes()
     graph, valid = votes.graph, votes.valid & jnp.isfinite(ridge) & (ridge >= 0)
@@ -175,7 +175,7 @@ def of_each(fn: Callable[[Fitted], Result]) -> Callable[[Fitted], Result]:
     return batched
 
 
-def _determined(objective: Objective, parameters: Parameters) -> Bool[Array, " k"]:
+def _determined(objective: Objective, parameters: Parameters) -> Bool[Array, "k *#batch"]:
     """Which effects the votes fix."""
     hessian = len(objective.anchor) and objective.information(parameters)
     if isinstance(hessian, BorderedHessian):

@@ -80,8 +80,8 @@ class Objective(eqx.Module):
     """The negative log-likelihood plus `Σ ridge/2 · r²`, and perhaps Firth's penalty."""
 
     likelihood: Likelihood  # The model and its data.
-    ridge: Float[Array, " n"]  # On the rewards.
-    component: Int[Array, " n"] | None = None  # Of the observed edges, if they are known.
+    ridge: Float[Array, "n *#batch"]  # On the rewards.
+    component: Int[Array, "n *#batch"] | None = None  # Of the observed edges, if they are known.
     firth: bool = eqx.field(static=True, default=False)  # For `PairedOutcomes`, in `derivatives`.
 
     @property
@@ -91,7 +91,7 @@ class Objective(eqx.Module):
         return self.likelihood.broadcasts and direct and not self.firth
 
     @property
-    def anchor(self) -> Float[Array, " k"]:
+    def anchor(self) -> Float[Array, "k *#batch"]:
         """A ridge at the level of rounding, which holds an effect that the votes do not fix."""
         if (information := self.likelihood.effect_information) is None:
             return jnp.zeros(0, self.ridge.dtype)

@@ -15,10 +15,10 @@ class Observations(Outcomes):
     """Nothing here is masked yet: a fit keeps this, and a copy costs less than a transpose."""
 
     graph: Graph
-    wins: Float[Array, " m"]
-    losses: Float[Array, " m"]
-    ties: Float[Array, " m"] | None
-    covariates: Float[Array, "m k"] | None
+    wins: Float[Array, "m *#batch"]
+    losses: Float[Array, "m *#batch"]
+    ties: Float[Array, "m *#batch"] | None
+    covariates: Float[Array, "m k *#batch"] | None
     position: bool = eqx.field(static=True)
     tie_model: str = eqx.field(static=True)
     firth: bool = eqx.field(static=True)
@@ -37,7 +37,7 @@ class Observations(Outcomes):
     def broadcasts(self) -> bool:
         return not self.firth and self.graph.n <= bitsets.WORD
 
-    def idle(self, effects: Shaped[Array, " k"]) -> Bool[Array, " k"]:
+    def idle(self, effects: Shaped[Array, "k *#batch"]) -> Bool[Array, "k *#batch"]:
         """Marks the parameter of ties among the effects, if there is no tie for it to model."""
         none = jnp.zeros(effects.shape, bool)
         if self.tie_model not in TIE_MODELS:
@@ -60,7 +60,7 @@ class Observations(Outcomes):
             valid &= jnp.all(usable, axis=(0, 1))
         return Votes(self.graph, votes.wins, votes.losses, valid).only(valid[None])
 
-    def likelihood(self, component: Int[Array, " n"]) -> BradleyTerry | PairedOutcomes:
+    def likelihood(self, component: Int[Array, "n *#batch"]) -> BradleyTerry | PairedOutcomes:
         # Invalid data join no two responses, so every edge inside a component is valid.
         inside = self.graph.real & (self.graph.difference(component) == 0)
         if not self.plain:
@@ -69,7 +69,7 @@ class Observations(Outcomes):
         wins, losses = (jnp.where(inside, x, 0) for x in (votes.wins, votes.losses))
         return BradleyTerry(self.graph, wins, losses)
 
-    def paired(self, edges: Bool[Array, " m"]) -> PairedOutcomes:
+    def paired(self, edges: Bool[Array, "m *#batch"]) -> PairedOutcomes:
         """The model on the selected edges, which must hold valid data."""
         dropped = self.tie_model == "drop"
         ties = jnp.zeros_like(self.wins) if dropped or self.ties is None else self.ties

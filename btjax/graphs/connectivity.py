@@ -100,11 +100,12 @@ def within_parts(
 
 
 def survey(
-    graph: Graph, forward: Bool[Array, " m"], backward: Bool[Array, " m"]
-) -> tuple[Bool[Array, " n"], Int[Array, " n"], Bool[Array, " n"]]:
+    graph: Graph, forward: Bool[Array, "m *#batch"], backward: Bool[Array, "m *#batch"]
+) -> tuple[Bool[Array, "n *#batch"], Int[Array, "n *#batch"], Bool[Array, "n *#batch"]]:
     """For each response: whether it has an edge, its component, and whether that is divided.
 
     A component is divided if it is not strongly connected, and so fails Ford's condition.
+    Up to `bitsets.WORD` responses, it takes a trailing batch.
     """
     if graph.n <= bitsets.WORD:
         return bitsets.survey(graph, forward, backward)

@@ -33,7 +33,10 @@ class Laplacian(eqx.Module):
 
     @classmethod
     def of(
-        cls, graph: Graph, weights: Float[Array, " m"], component: Int[Array, " n"] | None = None
+        cls,
+        graph: Graph,
+        weights: Float[Array, "m *#batch"],
+        component: Int[Array, "n *#batch"] | None = None,
     ) -> "Laplacian":
         """With no ridge."""
         ridge = jnp.zeros((graph.n, *[1] * (weights.ndim - 1)), weights.dtype)
@@ -61,7 +64,7 @@ class Laplacian(eqx.Module):
             return self._solve_directly(b)
         return self._solve_iteratively(b, tolerance or float(jnp.finfo(b.dtype).eps) ** 0.75)
 
-    def solve_each(self, rows: Float[Array, "k n *batch"]) -> Float[Array, "k n *batch"]:
+    def solve_each(self, rows: Float[Array, "k n *#batch"]) -> Float[Array, "k n *#batch"]:
         """`solve` for several vectors, with one elimination and with any batch still innermost."""
         if self.graph.n > MAX_DIRECT:
             return jax.vmap(self.solve)(rows)
@@ -69,7 +72,9 @@ class Laplacian(eqx.Module):
         head, tail, *rest = jax.tree.map(
             lambda x: x[:, None], (graph.head, graph.tail, self.weights, self.ridge, self.component)
         )
-        return Laplacian(Graph(head, tail, graph.n), *rest).solve(rows.swapaxes(0, 1)).swapaxes(0, 1)
+        return (
+            Laplacian(Graph(head, tail, graph.n), *rest).solve(rows.swapaxes(0, 1)).swapaxes(0, 1)
+        )
 
     def inverse(self, component: Int[Array, " n"]) -> Float[Array, "n n"]:
         """The inverse on centred vectors; without ridge, the pseudo-inverse `L⁺`."""

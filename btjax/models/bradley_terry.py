@@ -28,22 +28,24 @@ class Votes(eqx.Module):
     """
 
     graph: Graph
-    wins: Float[Array, " m"]
-    losses: Float[Array, " m"]
-    valid: Bool[Array, ""]
+    wins: Float[Array, "m *#batch"]
+    losses: Float[Array, "m *#batch"]
+    valid: Bool[Array, "*#batch"]
 
     @classmethod
-    def of(cls, graph: Graph, wins: Float[Array, " m"], losses: Float[Array, " m"]) -> "Votes":
+    def of(
+        cls, graph: Graph, wins: Float[Array, "m *#batch"], losses: Float[Array, "m *#batch"]
+    ) -> "Votes":
         """Masks any counts. It takes a trailing batch."""
         valid = ~any_slice(graph.real & ~are_counts(wins, losses)) & graph.valid
         return cls(graph, wins, losses, valid).only(graph.real & valid[None])
 
     @property
-    def observed(self) -> Bool[Array, " m"]:
+    def observed(self) -> Bool[Array, "m *#batch"]:
         """Which edges have a vote."""
         return self.wins + self.losses > 0
 
-    def only(self, edges: Bool[Array, "*#m"]) -> "Votes":
+    def only(self, edges: Bool[Array, "..."]) -> "Votes":
         """The votes on the selected edges."""
         wins, losses = jnp.where(edges, self.wins, 0), jnp.where(edges, self.losses, 0)
         return Votes(self.graph, wins, losses, self.valid)
@@ -170,9 +172,9 @@ class BradleyTerry(Likelihood):
     """Rewards and nothing else, in closed forms. `offset` is a known addition to each logit."""
 
     graph: Graph
-    wins: Float[Array, " m"]
-    losses: Float[Array, " m"]
-    offset: Float[Array, " m"] | None = None
+    wins: Float[Array, "m *#batch"]
+    losses: Float[Array, "m *#batch"]
+    offset: Float[Array, "m *#batch"] | None = None
 
     broadcasts: ClassVar[bool] = True
 

@@ -21,9 +21,9 @@ class Curvature(NamedTuple):
     the `border` between them and the rewards, and the `corner` among themselves.
     """
 
-    weights: Float[Array, " m"]
-    border: Float[Array, "k n"] | None = None
-    corner: Float[Array, "k k"] | None = None
+    weights: Float[Array, "m *#batch"]
+    border: Float[Array, "k n *#batch"] | None = None
+    corner: Float[Array, "k k *#batch"] | None = None
 
 
 class Likelihood(eqx.Module):
@@ -34,11 +34,11 @@ class Likelihood(eqx.Module):
 
     @property
     @abc.abstractmethod
-    def observed(self) -> Bool[Array, " m"]:
+    def observed(self) -> Bool[Array, "m *#batch"]:
         """Which edges have an outcome."""
 
     @property
-    def effect_information(self) -> Float[Array, " k"] | None:
+    def effect_information(self) -> Float[Array, "k *#batch"] | None:
         """Roughly what the outcomes would tell of each effect alone. None if there is no effect."""
         return None
 
@@ -54,12 +54,12 @@ class Likelihood(eqx.Module):
     def start(self) -> Parameters:
         """A first guess."""
 
-    def start_of_effects(self) -> Float[Array, " k"]:
+    def start_of_effects(self) -> Float[Array, "k *#batch"]:
         """Their part of `start`."""
         return self.start()[self.graph.n :]
 
     @abc.abstractmethod
-    def largest_change(self, parameters: Parameters, step: Parameters) -> Float[Array, ""]:
+    def largest_change(self, parameters: Parameters, step: Parameters) -> Float[Array, "*#batch"]:
         """The most that a step moves any logit, by which it is damped and judged."""
 
     def moved(self, parameters: Parameters, step: Parameters) -> Parameters:

@@ -16,18 +16,22 @@ from btjax.numerics import divide
 TieModel = Literal["half", "drop", "davidson", "rao-kupper"]
 
 
-def davidson(logit: Float[Array, " m"], tie: Float[Array, " m"]) -> Float[Array, "3 m"]:
+def davidson(
+    logit: Float[Array, "m *#batch"], tie: Float[Array, "m *#batch"]
+) -> Float[Array, "3 m *#batch"]:
     """Davidson (1970): `P(tie) ∝ ν √(π_a π_b)`, with `tie = log ν`."""
     return jax.nn.log_softmax(jnp.stack([logit / 2, -logit / 2, tie]), axis=0)
 
 
-def rao_kupper(logit: Float[Array, " m"], tie: Float[Array, " m"]) -> Float[Array, "3 m"]:
+def rao_kupper(
+    logit: Float[Array, "m *#batch"], tie: Float[Array, "m *#batch"]
+) -> Float[Array, "3 m *#batch"]:
     """Rao and Kupper (1967): a win has to clear the threshold `tie = log θ`, which is positive."""
     win, loss = jax.nn.log_sigmoid(logit - tie), jax.nn.log_sigmoid(-logit - tie)
     return jnp.stack([win, loss, win + loss + jnp.log(jnp.expm1(2 * tie))])
 
 
-def halves(logit: Float[Array, " m"]) -> Float[Array, "3 m"]:
+def halves(logit: Float[Array, "m *#batch"]) -> Float[Array, "3 m *#batch"]:
     """Bradley–Terry, with a tie scored as half a win each way."""
     win, loss = log_probabilities(logit)
     return jnp.stack([win, loss, (win + loss) / 2])
@@ -36,7 +40,7 @@ def halves(logit: Float[Array, " m"]) -> Float[Array, "3 m"]:
 TIE_MODELS = {"davidson": davidson, "rao-kupper": rao_kupper}
 
 
-Predictors = tuple[Float[Array, " m"], Float[Array, " m"]]
+Predictors = tuple[Float[Array, "m *#batch"], Float[Array, "m *#batch"]]
 
 
 class PairedOutcomes(Likelihood):
@@ -47,18 +51,18 @@ class PairedOutcomes(Likelihood):
     """
 
     graph: Graph  # The comparisons.
-    counts: Float[Array, "3 m"]  # Wins, losses and ties, all zero on padding.
-    design: Float[Array, "effects m"]  # What each effect adds to each edge's logit.
+    counts: Float[Array, "3 m *#batch"]  # Wins, losses and ties, all zero on padding.
+    design: Float[Array, "effects m *#batch"]  # What each effect adds to each edge's logit.
     tie_model: str | None = eqx.field(static=True, default=None)  # None for half wins.
 
     broadcasts: ClassVar[bool] = True
 
     @property
-    def observed(self) -> Bool[Array, " m"]:
+    def observed(self) -> Bool[Array, "m *#batch"]:
         return sum(self.counts) > 0
 
     @property
-    def effect_information(self) -> Float[Array, " k"] | None:
+    def effect_information(self) -> Float[Array, "k *#batch"] | None:
         votes = sum(self.counts)[None]
         weighted = [self.design**2 * votes, *([votes] if self.tie_model else [])]
         information = jnp.concatenate([x.sum(axis=1) for x in weighted]) / 4
@@ -66,11 +70,13 @@ class PairedOutcomes(Likelihood):
 
     def predictors(self, parameters: Parameters) -> Predictors:
         """Each edge's logit, and the parameter of ties."""
-        rewards, effects, tie = jnp.split(parameters, self.graph.n + np.array([0, len(self.design)]))
+        rewards, effects, tie = jnp.split(
+            parameters, self.graph.n + np.array([0, len(self.design)])
+        )
         logits = self.graph.difference(rewards) + jnp.sum(effects[:, None] * self.design, axis=0)
         return logits, jnp.broadcast_to(tie.sum(axis=0), logits.shape)
 
-    def log_probabilities(self, predictors: Predictors) -> Float[Array, "3 m"]:
+    def log_probabilities(self, predictors: Predictors) -> Float[Array, "3 m *#batch"]:
         """Of a win, a loss and a tie. Where no vote is tied, the parameter of ties is idle."""
         if self.tie_model is None:
             return halves(predictors[0])
@@ -113,7 +119,7 @@ class PairedOutcomes(Likelihood):
         rewards = BradleyTerry(self.graph, *self._half_wins()).start()
         return jnp.concatenate([rewards, self.start_of_effects()])
 
-    def start_of_effects(self) -> Float[Array, " k"]:
+    def start_of_effects(self) -> Float[Array, "k *#batch"]:
         """No effects, and ties as frequent as they are."""
         none = jnp.zeros_like(self.design.sum(axis=1))
         if self.tie_model is None:
@@ -123,7 +129,7 @@ class PairedOutcomes(Likelihood):
         tie = jnp.log(odds) if self.tie_model == "davidson" else jnp.log1p(odds)
         return jnp.concatenate([none, tie[None]])
 
-    def largest_change(self, parameters: Parameters, step: Parameters) -> Float[Array, ""]:
+    def largest_change(self, parameters: Parameters, step: Parameters) -> Float[Array, "*#batch"]:
         """The most that a step moves a predictor; for a threshold, also relative to itself."""
         logits, tie = self.predictors(step)
         changes = jnp.where(self.observed, jnp.abs(logits) + jnp.abs(tie), 0)
@@ -138,7 +144,7 @@ class PairedOutcomes(Likelihood):
             step = step / jnp.maximum(1, -2 * step[-1:] / parameters[-1:])
         return parameters + step
 
-    def _half_wins(self) -> tuple[Float[Array, " m"], Float[Array, " m"]]:
+    def _half_wins(self) -> tuple[Float[Array, "m *#batch"], Float[Array, "m *#batch"]]:
         wins, losses, ties = self.counts
         return wins + ties / 2, losses + ties / 2
 

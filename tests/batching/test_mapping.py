@@ -41,3 +41,59 @@ def test_map_prompts_traces_once():
 def test_map_prompts_refuses_unequal_batches():
     with pytest.raises(btjax.InputError, match="in_axes"):
         btjax.map_prompts(jnp.add)(jnp.ones(3), jnp.ones(4))
+
+
+@pytest.fixture
+def compilations():
+    events = []
+
+    def note(name, *_, **__):
+        if name.endswith("backend_compile_duration"):
+            events.append(name)
+
+    jax.monitoring.register_event_duration_secs_listener(note)
+    yield events
+    jax.monitoring.unregister_event_duration_listener(note)
+
+
+@pytest.mark.parametrize(
+    ("chunk_size", "counts"), [(None, (64, 33, 50, 63)), (4, (17, 32, 21, 26))]
+)
+def test_other_numbers_of_prompts_compile_nothing(compilations, chunk_size, counts):
+    def shifted(key, x):
+        return key, x + jax.random.normal(key)
+
+    keys, x = jax.random.split(jax.random.key(0), 64), np.arange(64.0)
+    expected = np.asarray(jax.vmap(shifted)(keys, x)[1])
+    batches = [(keys[:count], jnp.asarray(x[:count])) for count in counts]
+    mapped = btjax.map_prompts(shifted, chunk_size=chunk_size)
+    compilations.clear()
+    found = [mapped(*batch) for batch in batches]
+    assert len(compilations) == 1
+    for (same, values), (given, _) in zip(found, batches, strict=True):
+        assert_array_equal(jax.random.key_data(same), jax.random.key_data(given))
+        assert_allclose(values, expected[: len(given)])
+
+
+def test_grad_of_other_numbers_of_prompts_traces_nothing():
+    mapped = btjax.map_prompts(chex.assert_max_traces(lambda a, x: a * x**2, 1), (None, 0))
+    for count in (9, 13):
+        x = np.arange(count, dtype=float)
+        by_scale, by_x = jax.grad(lambda a, x: mapped(a, x).sum(), (0, 1))(3.0, x)
+        assert_allclose(by_scale, np.sum(x**2))
+        assert_allclose(by_x, 6 * x)
+
+
+def test_shared_work_is_done_once_and_idle_chunks_not_at_all():
+    calls = []
+
+    def counted(name, x):
+        return jax.pure_callback(lambda x: calls.append(name) or x, x, x, vmap_method="expand_dims")
+
+    @jax.jit
+    def both(shared, own):
+        return counted("shared", shared) * counted("own", own)
+
+    found = btjax.map_prompts(both, (None, 0), chunk_size=2)(np.array(2.0), np.arange(9.0))
+    assert_array_equal(found, 2 * np.arange(9))
+    assert sorted(calls) == ["own"] * 5 + ["shared"]

@@ -33,7 +33,8 @@ def main(devices, port=None, rank=None):
         btjax.audit(as_table(sample)).to_dict(),
         btjax.audit(as_table(draw(np.random.default_rng(0), complete(3), 4, 1200))).to_dict(),
     )
-    print(json.dumps([len(energy.sharding.device_set), results]))
+    whole = mapped(dense(sample.edges), sample.wins[: 8 * jax.device_count()])
+    print(json.dumps([len(whole.sharding.device_set), results]))
 
 
 if __name__ == "__main__":

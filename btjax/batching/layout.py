@@ -1,0 +1,82 @@
+"""Where `map_prompts` puts its prompts, so that a few programs serve any number of them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.core import Tracer
+from jaxtyping import PyTree
+
+from btjax.numerics import AnyArray
+
+# A chunk holds about this many input elements: enough to fill a CPU's cache, or an accelerator.
+_CPU_CHUNK = 2**14
+_ACCELERATOR_CHUNK = 2**24
+
+
+class Layout(NamedTuple):
+    """Each of the `shards` has `room` for a power of two of chunks, and fills an equal `share`.
+
+    Copies of real prompts fill the rest. Less than a chunk has room for a power of two of prompts.
+    """
+
+    prompts: int
+    size: int  # Of a chunk.
+    shards: int
+    share: int
+    room: int
+
+    @classmethod
+    def of(cls, prompts: PyTree, size: int | None, devices: int) -> "Layout":
+        """For arrays with the prompts first. The size of a chunk does not follow their number."""
+        leaves = jax.tree.leaves(prompts)
+        count, elements = len(leaves[0]), sum(int(np.prod(x.shape[1:])) for x in leaves)
+        most = _CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
+        size = size or 1 << max(most // max(elements, 1), 8).bit_length() - 1
+        if count <= size:
+            room = count and min(_power_of_two(count), size)
+            return cls(count, size, 1, room, room)
+        rounds = -(-count // (size * devices))
+        return cls(count, size, devices, rounds * size, _power_of_two(rounds) * size)
+
+    @property
+    def rounds(self) -> np.int32:
+        """How many chunks a shard has to work on."""
+        return np.int32(self.share // self.size)
+
+    def pad(self, x: AnyArray) -> AnyArray:
+        """From an entry for each prompt to one for each place."""
+        if self.prompts == self.shards * self.room:
+            return x
+        source = self.share * np.arange(self.shards)[:, None] + np.arange(self.room)
+        return _rearranged(lambda x: x.take(source.ravel(), axis=0, mode="clip"), x)
+
+    def trim(self, x: AnyArray) -> AnyArray:
+        """The inverse of `pad`."""
+        if self.prompts == self.shards * self.room:
+            return x
+
+        def real(x: AnyArray) -> AnyArray:
+            shares = x.reshape(self.shards, self.room, *x.shape[1:])[:, : self.share]
+            return shares.reshape(self.shards * self.share, *x.shape[1:])[: self.prompts]
+
+        return _rearranged(real, x)
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
+
+
+def _rearranged(move: Callable[[Any], Any], x: AnyArray) -> jax.Array:
+    """By NumPy if `x` is in the host's memory, since JAX would compile even this for each shape."""
+    if jnp.issubdtype(x.dtype, jax.dtypes.prng_key):
+        data = _rearranged(move, jax.random.key_data(x))
+        return jax.random.wrap_key_data(data, impl=jax.random.key_impl(x))
+    if isinstance(x, np.ndarray):
+        return jax.device_put(move(x))
+    everywhere = not isinstance(x, Tracer) and x.sharding.device_set == set(jax.devices())
+    if isinstance(x, Tracer) or jax.default_backend() != "cpu" or (x.committed and not everywhere):
+        return move(x)
+    return jax.device_put(move(np.asarray(x)))
