@@ -39,7 +39,7 @@ def batch_last(fn: Callable[..., Result]) -> Callable[..., Result]:
             def first(x: Array) -> Array:
                 return jnp.moveaxis(jnp.broadcast_to(x, (*x.shape[:-1], lanes)), -1, 0)
 
-            return jax.tree.map(first, wrapped(*each(last, lambda x: x[..., None], args)))
+            return jax.tree.map(first, wrapped(*each(last, lambda x: jnp.expand_dims(x, -1), args)))
 
         held = sum(jax.tree.leaves(each(lambda x: x.size * x.dtype.itemsize, lambda _: 0, args)))
         # An odd number of cache lines keeps the rows of a block from evicting one another.
