@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jax.custom_batching import custom_vmap
+from jax.custom_batching import custom_vmap, sequential_vmap
 from jaxtyping import Array, Bool, Float, PyTree, Shaped
 
 Result = TypeVar("Result")
@@ -75,6 +75,11 @@ def _in_blocks(on_block: Callable[[Array, int], Result], size: int, lanes: int) 
     shapes = block.eval_shape(jnp.uint32(0))
     empty = jax.tree.map(lambda x: jnp.zeros((size, *x.shape[1:]), x.dtype), shapes)
     return jax.lax.fori_loop(jnp.uint32(0), jnp.uint32(-(-size // lanes)), fill, empty)
+
+
+def in_turn(fn: Callable[..., Result]) -> Callable[..., Result]:
+    """Makes `vmap` a loop on a CPU, for work that fills the lanes by itself. Not differentiable."""
+    return sequential_vmap(fn) if jax.default_backend() == "cpu" else fn
 
 
 @custom_vmap

@@ -4,14 +4,14 @@ import functools
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import ArrayLike, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
 from btjax.codes import Status
 from btjax.errors import InputError
 from btjax.evidence.chain import draw_tables
 from btjax.evidence.effect import replication
 from btjax.evidence.monte_carlo import either_p
-from btjax.evidence.null_law import condition
+from btjax.evidence.null_law import NullLaw, condition
 from btjax.evidence.pearson import pearson
 from btjax.evidence.seeds import as_seed
 from btjax.evidence.verdict import ExactTest
@@ -60,8 +60,9 @@ def exact_test(
     valid = law.status != Status.invalid_input
     topology = Topology.of(votes.graph, votes.observed & valid)
 
-    tables = draw_tables(as_seed(key), law, jnp.arange(draws, dtype=jnp.int32))
-    squares, quartics = law.statistics(jnp.column_stack([law.wins, tables]))
+    # The observed table takes the place of one more walk, so that 999 draws fill whole vectors.
+    walks = jnp.arange(-1, draws, dtype=jnp.int32)
+    squares, quartics = draw_tables(as_seed(key), law, walks, _statistics)
     found = either_p(squares, quartics), pearson(law.surplus, law.variance), squares[1:], quartics
     p_value, statistic, drawn, quartics = (jnp.where(valid, x, jnp.nan) for x in found)
     variance = jnp.var(drawn, ddof=1)
@@ -82,3 +83,7 @@ def exact_test(
         excess_variance=variance,
         fourth_power=quartics,
     )
+
+
+def _statistics(law: NullLaw, tables: Int[Array, "m tables"]) -> Float[Array, "2 tables"]:
+    return law.statistics(tables.at[:, 0].set(law.wins))

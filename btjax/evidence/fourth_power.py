@@ -21,8 +21,11 @@ def fourth_power(
     scaled = surplus * root(divide(1.0, votes.astype(surplus.dtype)))[:, None]
     if graph.n <= _SMALL:
         R = graph.matrix(scaled, -scaled)
-        square = sum(R[:, None, k] * R[None, k] for k in range(graph.n))
-        return root(jnp.sum(square**2, axis=(0, 1)))
+
+        def add_row(sums: Array, row: Array) -> tuple[Array, None]:
+            return sums + sum(row[None, k] * R[k] for k in range(graph.n)) ** 2, None
+
+        return root(jax.lax.scan(add_row, jnp.zeros_like(R[0]), R)[0].sum(axis=0))
 
     def of_table(scaled: Float[Array, " m"]) -> Float[Array, ""]:
         R = graph.matrix(scaled, -scaled)

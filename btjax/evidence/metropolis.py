@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Int, UInt32
 
 from btjax import limits
+from btjax.evidence.binomial_ratio import FEW, log_binomial_ratio, log_ratio_of_few
 from btjax.evidence.grade_sums import TABULATED, GradeSums, row_start
 from btjax.evidence.null_law import NullLaw
 from btjax.graphs.forest import Carry, Cycles
@@ -56,19 +57,30 @@ def move(
         sum += tilt[edge] * change.astype(jnp.float32)
         if law.grades is not None:
             return sum + _log_graded_ratio(law.grades, edge, votes, won, change)
-        return sum + log_binomial_ratio(won, votes - won, change)
+
+        # An edge's own count picks its form, so that a batch changes no draw.
+        def of_few() -> Array:
+            return sum + log_ratio_of_few(won, votes, change)
+
+        def of_any() -> Array:
+            return jnp.where(
+                votes > FEW, sum + log_binomial_ratio(won, votes - won, change), of_few()
+            )
+
+        return jax.lax.cond(batch_max(votes > FEW), of_any, of_few)
 
     gain = round_the_cycle(add_gain, zero)
-    gain += _log_proposal(centre, scale) - _log_proposal(step - centre, scale)
-    taken = jnp.where(jnp.log(to_accept) < gain, whole, 0)
+    (back, over_back), (forth, over_forth) = (_proposal(x, scale) for x in (centre, step - centre))
+    odds = jnp.exp(gain + back - forth) * over_forth
+    taken = jnp.where(to_accept * over_back < odds, whole, 0)
     return round_the_cycle(lambda wins, edge, sign: wins.at[edge].add(sign * taken), wins)
 
 
-def _log_proposal(distance: Array, scale: Array) -> Array:
-    """Up to a constant, the log-probability of the integer at this distance from the centre."""
-    far = jnp.abs(distance) / scale
+def _proposal(distance: Array, scale: Array) -> tuple[Array, Array]:
+    """The integer at this distance from the centre has a probability `∝ exp(first) / second`."""
+    far = jnp.abs(distance) * (1 / scale)
     tail = jnp.exp(-jnp.minimum(far, 30))
-    return -far - jnp.log(1 + tail * (2 * jnp.cosh(0.5 / scale) + tail))
+    return -far, 1 + tail * (2 * jnp.cosh(0.5 / scale) + tail)
 
 
 def _log_graded_ratio(sums: GradeSums, edge: Array, votes: Array, won: Array, step: Array) -> Array:
@@ -80,27 +92,3 @@ def _log_graded_ratio(sums: GradeSums, edge: Array, votes: Array, won: Array, st
     matched = log_binomial_ratio(*scaled) + lean * step.astype(jnp.float32)
     possible = (won + step >= 0) & (lost - step >= 0)
     return jnp.where(possible, jnp.where(votes <= TABULATED, tabulated, matched), -jnp.inf)
-
-
-def log_binomial_ratio(won: Array, lost: Array, step: Array) -> Array:
-    """`log C(k, won + step) − log C(k, won)` for `k = won + lost`, accurate in float32.
-
-    Stirling's series is differenced term by term, since a difference of log-factorials would
-    lose all its digits at large counts.
-    """
-    possible = (won + step >= 0) & (lost - step >= 0)
-    step = jnp.clip(step, -won, lost)
-    t = step.astype(jnp.float32)
-    x, y, new_x, new_y = ((n + 1).astype(jnp.float32) for n in (won, lost, won + step, lost - step))
-    main = (x - 0.5) * jnp.log1p(t / x) + (y - 0.5) * jnp.log1p(-t / y) + t * jnp.log(new_x / new_y)
-    rest = (_stirling_rest(new_x) - _stirling_rest(x)) + (_stirling_rest(new_y) - _stirling_rest(y))
-    return jnp.where(possible, -main - rest, -jnp.inf)
-
-
-def _stirling_rest(x: Array) -> Array:
-    """`log Γ(x) − (x − ½) log x + x − ½ log 2π` at whole `x ≥ 1`, to within 3e-6.
-
-    The last coefficient is not the series' own: it makes the sum exact at 1.
-    """
-    r = 1 / x
-    return r * (1 / 12 - r**2 * (1 / 360 - r**2 * (1 / 1260 - r**2 * 2.87740e-4)))

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from btjax.evidence.metropolis import log_binomial_ratio
+from btjax.evidence.binomial_ratio import FEW, log_binomial_ratio, log_ratio_of_few
 
 pytestmark = pytest.mark.usefixtures("strict")
 
@@ -18,3 +18,10 @@ def test_the_acceptance_ratio(scale):
     assert_allclose(
         log_binomial_ratio(won, lost, step), exact, rtol=1e-5, atol=2e-5 * np.sqrt(scale)
     )
+
+
+@pytest.mark.parametrize("votes", range(FEW + 1))
+def test_every_ratio_of_few_votes(votes):
+    won, step = np.int32(np.mgrid[: votes + 1, -FEW - 1 : FEW + 2])
+    exact = stats.binom.logpmf(won + step, votes, 0.5) - stats.binom.logpmf(won, votes, 0.5)
+    assert_allclose(log_ratio_of_few(won, np.int32(votes), step), exact, atol=3e-6)
