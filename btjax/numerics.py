@@ -17,6 +17,9 @@ State = TypeVar("State")
 # Without this, float32 products mean TF32 on recent GPUs.
 matmul = functools.partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
 
+get_slice = functools.partial(jax.lax.dynamic_index_in_dim, keepdims=False)
+set_slice = functools.partial(jax.lax.dynamic_update_index_in_dim, axis=0)
+
 
 def as_float(*values: ArrayLike) -> tuple[Float[Array, "..."], ...]:
     """The values in their common floating dtype, float32 at the least."""
@@ -108,7 +111,7 @@ def sum_slices(x: Float[Array, "..."], axis: int = 0) -> Float[Array, "..."]:
         return x.sum(axis)
 
     def add(k: Array, sums: Array) -> Array:
-        return sums + jax.lax.dynamic_index_in_dim(x, k, axis, keepdims=False)
+        return sums + get_slice(x, k, axis)
 
     zeros = jnp.zeros_like(x, shape=x.shape[:axis] + x.shape[axis + 1 :])
     return repeat(x.shape[axis], add, zeros)
@@ -117,6 +120,11 @@ def sum_slices(x: Float[Array, "..."], axis: int = 0) -> Float[Array, "..."]:
 def any_slice(mask: Bool[Array, "size *batch"]) -> Bool[Array, "*batch"]:
     """`mask.any(axis=0)`, which XLA would not vectorise over the batch on a CPU."""
     return jnp.max(mask.astype(jnp.float32), axis=0, initial=0) > 0
+
+
+def diagonal(x: Float[Array, "k *batch"]) -> Float[Array, "k k *batch"]:
+    """`jnp.diag`, for a trailing batch."""
+    return jnp.where(jnp.expand_dims(jnp.eye(len(x), dtype=bool), range(2, x.ndim + 1)), x[None], 0)
 
 
 def count(mask: Bool[Array, "..."]) -> Array:

@@ -12,7 +12,7 @@ from btjax.graphs.laplacian import MAX_DIRECT, Laplacian, gap_variances
 from btjax.graphs.solvers import conjugate_gradients, solve_definite
 from btjax.models.likelihood import Likelihood, Parameters
 from btjax.models.paired_outcomes import PairedOutcomes
-from btjax.numerics import any_slice, matmul
+from btjax.numerics import any_slice, diagonal, matmul
 
 
 class BorderedHessian(eqx.Module):
@@ -40,7 +40,7 @@ class BorderedHessian(eqx.Module):
 
     def effect_variances(self) -> Float[Array, "k *batch"]:
         """The diagonal of the corner of `inverse`, without the rest."""
-        units = _diagonal(jnp.ones_like(self.corner[0]))
+        units = diagonal(jnp.ones_like(self.corner[0]))
         schur = self._schur(self.laplacian.solve_each(self.border))
         return jnp.sum(solve_definite(schur, units), axis=0, where=units > 0)
 
@@ -54,11 +54,6 @@ class BorderedHessian(eqx.Module):
 
     def _schur(self, through: Float[Array, "k n *batch"]) -> Float[Array, "k k *batch"]:
         return self.corner - jnp.sum(through[:, None] * self.border[None], axis=2)
-
-
-def _diagonal(x: Float[Array, "k *batch"]) -> Float[Array, "k k *batch"]:
-    units = jnp.expand_dims(jnp.eye(len(x), dtype=bool), range(2, x.ndim + 1))
-    return jnp.where(units, x[None], 0)
 
 
 Hessian = Laplacian | BorderedHessian
@@ -109,7 +104,7 @@ class Objective(eqx.Module):
         strength, distance = self._penalty(parameters)
         hessian = Laplacian(likelihood.graph, weights, self.ridge, self.component)
         if border is not None and corner is not None:
-            hessian = BorderedHessian(hessian, border, corner + _diagonal(self.anchor))
+            hessian = BorderedHessian(hessian, border, corner + diagonal(self.anchor))
         return strength * distance + gradient, hessian
 
     def information(self, parameters: Parameters) -> Hessian:

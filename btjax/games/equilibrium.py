@@ -1,7 +1,5 @@
 """Policies that no other policy beats: the maximal lottery, and its regularised kin."""
 
-from typing import NamedTuple
-
 import chex
 import equinox as eqx
 import jax
@@ -9,11 +7,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from btjax.games.game import Game, as_game
+from btjax.games.interior_point import Problem, interior_point
 from btjax.numerics import as_scalar, divide, matmul
 from btjax.tensors import takes_tensors
-
-_MAX_STEPS = 100
-State = tuple[Float[Array, " n"], Float[Array, " n"], Float[Array, ""]]  # Policy, slack, value.
 
 
 class Equilibrium(eqx.Module):
@@ -100,74 +96,8 @@ def nash_policy(
 
 
 def _solve(game: Game, prior: Float[Array, " n"], temperature: Float[ArrayLike, ""]) -> Array:
-    """The policy with `τ(log π − prior) − Mπ + value = slack` and `π ⊥ slack`."""
     ones = game.playing.astype(prior.dtype)
     margins = game.margins * ones[:, None] * ones[None, :]
-    problem = _Problem(margins, prior, jnp.asarray(temperature, prior.dtype), ones)
-    policy = ones * _interior_point(problem)[0]
+    problem = Problem(margins, prior, jnp.asarray(temperature, prior.dtype), ones)
+    policy = ones * interior_point(problem)[0]
     return policy / policy.sum()
-
-
-class _Problem(NamedTuple):
-    margins: Float[Array, "n n"]
-    prior: Float[Array, " n"]  # The logarithm of the reference.
-    temperature: Float[Array, ""]
-    ones: Float[Array, " n"]  # 0 on the responses that do not play.
-
-    def errors(self, policy: Array, slack: Array, value: Array) -> Array:
-        """In each response's equation, and then in the policy's total."""
-        pull = self.temperature * (jnp.log(policy) - self.prior) - matmul(self.margins, policy)
-        return jnp.append(self.ones * (pull + value - slack), jnp.sum(self.ones * policy) - 1)
-
-    def newton(self, policy: Array, slack: Array, errors: Array) -> State:
-        """The step that cancels small errors, and keeps each product `π · slack` as it is."""
-        stiffness = self.temperature + slack
-        scale = jnp.sqrt(policy / (policy + stiffness))  # Evens out the rows.
-        core = jnp.diag(stiffness / (policy + stiffness)) - jnp.outer(scale, scale) * self.margins
-        border = (self.ones * scale)[:, None]
-        system = jnp.block([[core, border], [border.T, 0 * border[:1]]])
-        solution = jnp.linalg.solve(system, -jnp.append(scale, 1) * errors)
-        change = scale * solution[:-1]
-        return change, -slack * divide(change, policy), solution[-1]
-
-
-@jax.custom_jvp
-def _interior_point(problem: _Problem) -> State:
-    """A primal–dual method, which lowers the barrier `π · slack` almost to 0.
-
-    The barrier keeps a hopeless response's weight at a size that floats can hold, so that the
-    number of steps hardly depends on the temperature.
-    """
-    _, prior, temperature, ones = problem
-    eps = float(jnp.finfo(prior.dtype).eps)
-    floor = jnp.minimum(temperature, 1) * eps**0.5 * 1e-2 / ones.sum()
-
-    def step(carry: tuple[State, Array, Array, Array]) -> tuple[State, Array, Array, Array]:
-        state, length, _, steps = carry
-        policy, slack, value = state
-        mean_product = jnp.sum(ones * policy * slack) / ones.sum()
-        # After a short step the iterate is off centre, so the barrier is lowered less.
-        barrier = jnp.maximum(mean_product * jnp.clip(1 - length, 0.03, 0.5), floor)
-        errors = problem.errors(policy, barrier / policy, value)
-        of_policy, of_slack, of_value = problem.newton(policy, slack, errors)
-        change = of_policy, ones * (of_slack + barrier / policy - slack), of_value
-        falls = jnp.maximum(jnp.max(-change[0] / policy), jnp.max(-change[1] / slack))
-        length = 0.98 / jnp.maximum(falls, 0.98)
-        goal = 0.1 * eps**0.25 * jnp.where(temperature > 1e-4, eps**0.125, 1)
-        small = jnp.max(jnp.abs(of_policy)) < goal
-        moved = jax.tree.map(lambda x, dx: x + length * dx, state, change)
-        return moved, length, (barrier <= floor) & small & (length > 0.9), steps + 1
-
-    size = jnp.maximum(temperature, 0.2)
-    start = jnp.ones_like(prior) / ones.sum(), jnp.full_like(prior, size), size
-    carry = start, jnp.asarray(0.8, prior.dtype), jnp.array(False), jnp.int32(0)
-    return jax.lax.while_loop(lambda c: ~c[2] & (c[3] < _MAX_STEPS), step, carry)[0]
-
-
-@_interior_point.defjvp
-def _(primals: tuple[_Problem], tangents: tuple[_Problem]) -> tuple[State, State]:
-    """The errors stay zero at the solution, so its change is the step that cancels theirs."""
-    (problem,) = primals
-    policy, slack, value = solution = _interior_point(problem)
-    _, push = jax.jvp(lambda x: x.errors(policy, slack, value), primals, tangents)
-    return solution, problem.newton(policy, slack, push)

@@ -1,6 +1,5 @@
 """The methods behind `Laplacian.solve`, elimination and conjugate gradients; and a dense solve."""
 
-import functools
 from collections.abc import Callable
 
 import jax
@@ -8,14 +7,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, UInt32
 
 from btjax.graphs.incidence import Graph, sum_at
-from btjax.numerics import divide, repeat, sum_slices
+from btjax.numerics import divide, get_slice, repeat, set_slice, sum_slices
 from btjax.vmap_rules import batch_last
 
 Vector = Float[Array, "n *#batch"]
 Linear = Callable[[Vector], Vector]
-
-_get = functools.partial(jax.lax.dynamic_index_in_dim, keepdims=False)
-_set = functools.partial(jax.lax.dynamic_update_index_in_dim, axis=0)
 
 
 @batch_last
@@ -43,14 +39,14 @@ def eliminate(
         pivot = sum_slices(row)
         # Written without a select, which keeps XLA from vectorising the update on a CPU.
         scale = (pivot > 0).astype(b.dtype) / jnp.maximum(pivot, jnp.finfo(b.dtype).tiny)
-        b += row[:n] * (_get(b, k) * scale)[None]
-        return _set(links, row, k), _set(resistance, scale, k), b
+        b += row[:n] * (get_slice(b, k) * scale)[None]
+        return set_slice(links, row, k), set_slice(resistance, scale, k), b
 
     links, resistance, b = repeat(n, remove, (links, resistance, b))
 
     def restore(done: Array, b: Array) -> Array:
         k = n - 1 - done
-        return b + _get(links, k, 1) * (_get(b, k) * _get(resistance, k))[None]
+        return b + get_slice(links, k, 1) * (get_slice(b, k) * get_slice(resistance, k))[None]
 
     return repeat(n - 1, restore, b) * resistance
 
@@ -74,13 +70,15 @@ def _with_detours(
 ) -> Float[Array, "columns *batch"]:
     """Row `k`, plus its paths through the responses already removed, which have a resistance."""
     if jax.default_backend() != "cpu":  # One kernel costs it less than skipping the later rows.
-        return _get(links, k) + jnp.sum((_get(links, k, 1) * resistance)[:, None] * links, axis=0)
+        return get_slice(links, k) + jnp.sum(
+            (get_slice(links, k, 1) * resistance)[:, None] * links, axis=0
+        )
 
     def add(j: Array, row: Array) -> Array:
-        earlier = _get(links, j)
-        return row + (_get(earlier, k) * _get(resistance, j))[None] * earlier
+        earlier = get_slice(links, j)
+        return row + (get_slice(earlier, k) * get_slice(resistance, j))[None] * earlier
 
-    return repeat(k, add, _get(links, k))
+    return repeat(k, add, get_slice(links, k))
 
 
 def solve_definite(
@@ -89,11 +87,11 @@ def solve_definite(
     """Gauss–Jordan elimination for a small positive definite matrix, which needs no pivoting."""
 
     def clear(k: Array, system: tuple[Array, Array]) -> tuple[Array, Array]:
-        column = _get(system[0], k, 1)[:, None]
+        column = get_slice(system[0], k, 1)[:, None]
         is_pivot = jax.lax.broadcasted_iota(k.dtype, column.shape, 0) == k
 
         def cleared(x: Array) -> Array:
-            row = (_get(x, k) / _get(column, k))[None]
+            row = (get_slice(x, k) / get_slice(column, k))[None]
             return jnp.where(is_pivot, row, x - column * row)
 
         return jax.tree.map(cleared, system)
