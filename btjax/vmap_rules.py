@@ -42,12 +42,11 @@ def batch_last(fn: Callable[..., Result]) -> Callable[..., Result]:
             return jax.tree.map(first, wrapped(*each(last, lambda x: jnp.expand_dims(x, -1), args)))
 
         held = sum(jax.tree.leaves(each(lambda x: x.size * x.dtype.itemsize, lambda _: 0, args)))
-        # An odd number of cache lines keeps the rows of a block from evicting one another.
-        lanes = 16 * (max(_BLOCK_BYTES * size // max(held, 1), _FEWEST_LANES) // 16 | 1)
-        if size <= 2 * lanes or jax.default_backend() != "cpu":
+        blocks = min(held // _BLOCK_BYTES, size // _FEWEST_LANES)
+        if blocks <= 2 or jax.default_backend() != "cpu":
             result = on_block(0, size)
         else:
-            result = _in_blocks(on_block, size, lanes)
+            result = _in_blocks(on_block, size, 8 * -(-size // (8 * blocks)))
         return result, jax.tree.map(lambda _: True, result)
 
     return wrapped
@@ -111,20 +110,20 @@ def _batch_sum(x: Float[Array, "..."]) -> Float[Array, ""]:
 _batch_sum.def_vmap(lambda size, batched, x: (_batch_sum(x), False))
 
 
-def batch_shares(condition: Bool[Array, ""], own: PyTree) -> Bool[Array, ""]:
-    """`condition`, if a `vmap` runs over `own` and over nothing that the condition depends on.
+def batch_shares(shared: PyTree, own: PyTree) -> Bool[Array, ""]:
+    """Whether a `vmap` runs over `own`, and not over `shared`.
 
-    Otherwise it is the constant False, and the compiler drops the branch that it guards.
+    It is a constant, so the compiler drops the branch that it rules out.
     """
-    return _batch_shares(condition, jax.lax.stop_gradient(own))
+    return _batch_shares(*jax.lax.stop_gradient((shared, own)))
 
 
 @custom_vmap
-def _batch_shares(condition: Bool[Array, ""], own: PyTree) -> Bool[Array, ""]:
+def _batch_shares(shared: PyTree, own: PyTree) -> Bool[Array, ""]:
     return jnp.array(False)
 
 
 @_batch_shares.def_vmap
-def _(size: int, batched: list[Any], condition: Array, own: PyTree) -> tuple[Array, bool]:
-    del size, own
-    return jnp.array(False) if batched[0] else ~batch_max(~condition), False
+def _(size: int, batched: list[Any], *args: PyTree) -> tuple[Array, bool]:
+    del size, args
+    return jnp.array(not any(jax.tree.leaves(batched[0]))), False

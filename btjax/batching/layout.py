@@ -14,6 +14,7 @@ from btjax.numerics import AnyArray
 # A chunk holds about this many input elements: enough to fill a CPU's cache, or an accelerator.
 _CPU_CHUNK = 2**14
 _ACCELERATOR_CHUNK = 2**24
+_LANES = 128  # Up to eight times as many are worth it, to have so many prompts side by side.
 
 
 class Layout(NamedTuple):
@@ -34,7 +35,8 @@ class Layout(NamedTuple):
         leaves = jax.tree.leaves(prompts)
         count, elements = len(leaves[0]), sum(int(np.prod(x.shape[1:])) for x in leaves)
         most = _CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
-        size = size or 1 << max(most // max(elements, 1), 8).bit_length() - 1
+        fitting = most / max(elements, 1)
+        size = size or 1 << int(max(fitting, min(8 * fitting, _LANES), 8)).bit_length() - 1
         if count <= size:
             room = count and min(_power_of_two(count), size)
             return cls(count, size, 1, room, room)
@@ -49,7 +51,8 @@ class Layout(NamedTuple):
     def pad(self, x: AnyArray) -> AnyArray:
         """From an entry for each prompt to one for each place."""
         if self.prompts == self.shards * self.room:
-            return x
+            # Devices read their shares of a NumPy array in place, and copy those of a JAX array.
+            return x if self.shards == 1 else _rearranged(lambda x: x, x)
         source = self.share * np.arange(self.shards)[:, None] + np.arange(self.room)
         return _rearranged(lambda x: x.take(source.ravel(), axis=0, mode="clip"), x)
 
@@ -62,21 +65,22 @@ class Layout(NamedTuple):
             shares = x.reshape(self.shards, self.room, *x.shape[1:])[:, : self.share]
             return shares.reshape(self.shards * self.share, *x.shape[1:])[: self.prompts]
 
-        return _rearranged(real, x)
+        found = _rearranged(real, x)
+        return jax.device_put(found) if isinstance(found, np.ndarray) else found
 
 
 def _power_of_two(least: int) -> int:
     return 1 << (least - 1).bit_length()
 
 
-def _rearranged(move: Callable[[Any], Any], x: AnyArray) -> jax.Array:
+def _rearranged(move: Callable[[Any], Any], x: AnyArray) -> AnyArray:
     """By NumPy if `x` is in the host's memory, since JAX would compile even this for each shape."""
     if jnp.issubdtype(x.dtype, jax.dtypes.prng_key):
         data = _rearranged(move, jax.random.key_data(x))
         return jax.random.wrap_key_data(data, impl=jax.random.key_impl(x))
     if isinstance(x, np.ndarray):
-        return jax.device_put(move(x))
+        return move(x)
     everywhere = not isinstance(x, Tracer) and x.sharding.device_set == set(jax.devices())
     if isinstance(x, Tracer) or jax.default_backend() != "cpu" or (x.committed and not everywhere):
         return move(x)
-    return jax.device_put(move(np.asarray(x)))
+    return move(np.asarray(x))

@@ -33,9 +33,12 @@ def combine_tests(tests: ExactTest) -> ExactTest:
     """
     chex.assert_rank(tests.statistic, 1)
     valid = tests.status != Status.invalid_input
-    squares = jnp.column_stack([tests.statistic, tests.null_draws])
-    quartics = squares if tests.fourth_power is None else tests.fourth_power
-    squares, quartics = (jnp.where(valid[:, None], x, 0).sum(axis=0) for x in (squares, quartics))
+
+    def summed(x: Array) -> Array:
+        return jax.lax.cond(valid.all(), lambda: x.sum(0), lambda: x.sum(0, where=valid[:, None]))
+
+    squares = jnp.concatenate([summed(tests.statistic[:, None]), summed(tests.null_draws)])
+    quartics = squares if tests.fourth_power is None else summed(tests.fourth_power)
     whole = sum_tests(tests, either_p(squares, quartics))
     return replace(whole, null_draws=squares[1:], fourth_power=quartics)
 

@@ -39,12 +39,14 @@ def as_game(P: Float[ArrayLike, "n n"]) -> Game:
     chex.assert_rank(P, 2)
     chex.assert_shape(P, (len(P), len(P)))
     judged = ~jnp.isnan(P) & ~jnp.eye(len(P), dtype=bool)
-    valid = ~jnp.any(judged & ((P < 0) | (P > 1)))
-    lead, orders = jnp.where(judged & valid, P, 0.5) - 0.5, judged.astype(P.dtype)
-    playing = (judged | judged.T).any(axis=1)
-    players, pairs = (x.sum(dtype=P.dtype) for x in (playing, judged | judged.T))
-    margins = divide(lead - lead.T, orders + orders.T)
-    return Game(margins, playing | ~playing.any(), valid, divide(pairs, players * (players - 1)))
+    lead, orders = jnp.where(judged, P, 0.5), judged.astype(P.dtype)
+    valid = (jnp.min(lead, initial=0) >= 0) & (jnp.max(lead, initial=1) <= 1)
+    lead, orders = jnp.where(valid, lead, 0.5) - 0.5, orders + orders.T
+    rivals = jnp.minimum(orders, 1).sum(axis=1)
+    playing = rivals > 0
+    players = playing.sum(dtype=P.dtype)
+    coverage = divide(rivals.sum(), players * (players - 1))
+    return Game(divide(lead - lead.T, orders), playing | ~playing.any(), valid, coverage)
 
 
 @takes_tensors

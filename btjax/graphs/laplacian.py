@@ -48,9 +48,15 @@ class Laplacian(eqx.Module):
     @property
     def evenness(self) -> Float[Array, "*batch"]:
         """The lightest edge over the heaviest. A ridge holds what a lighter edge would not."""
-        heaviest = jnp.max(self.weights, axis=0, initial=0)
-        held = jnp.maximum(self.weights, take(self.ridge, self.graph.head))
-        lightest = jnp.min(jnp.where(self.weights > 0, held, jnp.inf), axis=0, initial=jnp.inf)
+        weights, ridge = jax.lax.stop_gradient((self.weights, self.ridge))
+        held = jnp.where(weights > 0, jnp.maximum(weights, take(ridge, self.graph.head)), jnp.inf)
+        # In one pass, which copies nothing.
+        lightest, heaviest = jax.lax.reduce(
+            (held, jnp.broadcast_to(weights, held.shape)),
+            tuple(jnp.array(x, held.dtype) for x in (jnp.inf, 0)),
+            lambda a, b: (jnp.minimum(a[0], b[0]), jnp.maximum(a[1], b[1])),
+            (0,),
+        )
         return jnp.minimum(lightest / heaviest, 1)
 
     def solve(self, b: Vector, tolerance: float | None = None) -> Vector:
@@ -119,11 +125,16 @@ class Laplacian(eqx.Module):
         # only that shifts the solution by a constant.
         share = jnp.where(fixed.ridge > 0, 1, diagonal)
         share = divide(share, jax.ops.segment_sum(share, component, graph.n)[component])
+        divided = batch_max(jnp.any(component > 0))
         # An error across a light edge leaves only a small residual.
         goal = tolerance * jnp.sqrt(jnp.maximum(fixed.evenness, jnp.finfo(b.dtype).eps))
 
         def balance(b: Array) -> Array:
-            return b - share * jax.ops.segment_sum(b, component, graph.n)[component]
+            return b - share * jax.lax.cond(
+                divided,
+                lambda: jax.ops.segment_sum(b, component, graph.n)[component],
+                lambda: jnp.full_like(b, b.sum()),
+            )
 
         def by_diagonal(r: Array) -> Array:
             return divide(r, diagonal)

@@ -72,6 +72,7 @@ def certify(
         [ 1.  1. -1.] 1.5
     """
     field = as_field(B, logits, weights)
+    sound = field.valid
     if tolerance is not None:
         tolerance = as_scalar(tolerance, field.logits.dtype)
         field = replace(field, valid=field.valid & (tolerance >= 0))
@@ -104,8 +105,8 @@ def certify(
         ),
         witness=witness,
         circulation=field.or_nan(obstruction(witness[:, None], field.logits)[0]),
-        covered=topology.on_cycle,
-        components=topology.components,
-        coverage=topology.coverage(dtype),
+        covered=topology.on_cycle & sound,
+        components=jnp.where(sound, topology.components, 0),
+        coverage=jnp.where(sound, topology.coverage(dtype), 0),
         status=status_of(field.valid, True),
     )

@@ -65,7 +65,9 @@ def completions(
     first = missing & (jnp.cumsum(missing) == 1)
     cyclic = jnp.where(first, scalar + as_scalar(circulation, dtype), scalar)
     return Completions(
-        incidence=jnp.where(real[None, :], incidence(pairs, graph.n).astype(dtype), 0),
+        incidence=jnp.where(
+            real[None, :] & field.valid, incidence(pairs, graph.n).astype(dtype), 0
+        ),
         scalar=field.or_nan(scalar),
-        cyclic=jnp.where(missing.any(), cyclic, jnp.nan),
+        cyclic=jnp.where(missing.any() & field.valid, cyclic, jnp.nan),
     )

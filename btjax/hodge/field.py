@@ -1,7 +1,5 @@
 """A weighted logit field on a graph, cleaned once for all the functions that read it."""
 
-from collections.abc import Callable
-
 import chex
 import equinox as eqx
 import jax
@@ -61,7 +59,8 @@ class Field(eqx.Module):
             )
             return rewards, jnp.where(self.observed, self.logits - graph.difference(rewards), 0)
 
-        shared = batch_shares(growth * _eps(weights) ** (1 / 3) <= 1, self.given)
+        accurate = growth * _eps(weights) ** (1 / 3) <= 1
+        shared = batch_shares((graph, weights), self.given) & ~batch_max(~accurate)
         return jax.lax.cond(shared, multiplied, lambda: solved(graph, self.logits, weights))
 
     def residual(self) -> Float[Array, " m"]:
@@ -90,29 +89,33 @@ def _solved(
     component = labels(graph, observed)
     laplacian = Laplacian.of(graph, weights, component)
 
-    def explain(divergence: Array) -> tuple[Array, Array]:
-        rewards = laplacian.solve(divergence)
-        return rewards, jnp.where(observed, graph.difference(rewards), 0)
+    def gradient(rewards: Array) -> Array:
+        return jnp.where(observed, graph.difference(rewards), 0)
 
     def refine(state: _State) -> _State:
         rewards, residual, settled = state
         left = graph.precise_divergence(weights * residual)
-        step, change = explain(jnp.where(settled[None], 0, left))
+        step = laplacian.solve(jnp.where(settled[None], 0, left))
+        change = gradient(step)
         return rewards + step, residual - change, _largest(change) <= eps**0.5 * size
 
-    def settle(state: _State) -> _State:
-        state = jax.lax.fori_loop(0, _ROUNDS, lambda _, x: _unless_settled(refine, x), state)
-        rewards, residual = (jnp.where(state[2][None], x, jnp.nan) for x in state[:2])
-        return rewards, residual, state[2]
+    def unless_settled(_: Array, state: _State) -> _State:
+        return jax.lax.cond(batch_max(~state[2].all()), refine, lambda x: x, state)
 
-    rewards, gradient = explain(graph.divergence(weights * logits))
+    rewards = laplacian.solve(graph.divergence(weights * logits))
     harmless = eps ** (1 / 3) * _largest(rewards) <= laplacian.evenness * size
-    rewards, residual, _ = _unless_settled(settle, (rewards, logits - gradient, harmless))
-    return centre(rewards, component), residual
 
+    def rough() -> tuple[Array, Array]:
+        return rewards, logits - gradient(rewards)
 
-def _unless_settled(work: Callable[[_State], _State], state: _State) -> _State:
-    return jax.lax.cond(batch_max(~state[2].all()), work, lambda x: x, state)
+    def refined() -> tuple[Array, Array]:
+        *found, settled = jax.lax.fori_loop(0, _ROUNDS, unless_settled, (*rough(), harmless))
+        return jnp.where(settled[None], found[0], jnp.nan), jnp.where(
+            settled[None], found[1], jnp.nan
+        )
+
+    found, residual = jax.lax.cond(batch_max(~harmless.all()), refined, rough)
+    return centre(found, component), residual
 
 
 def _eps(x: Float[Array, "..."]) -> float:

@@ -15,11 +15,11 @@ from btjax import limits
 from btjax.errors import InputError
 from btjax.graphs.forest import Cycles, Forest, chords, fold_cycles, fundamental_cycles
 from btjax.graphs.incidence import Graph, Incidence, as_graph, observed_edges
+from btjax.graphs.sums import signed_sums
 from btjax.graphs.topology import Topology
 from btjax.hodge.field import Field
-from btjax.numerics import as_float, count, divide, matmul
+from btjax.numerics import as_float, count, divide
 from btjax.tensors import takes_tensors
-from btjax.vmap_rules import batch_finite
 
 # A circulation counts as rounding up to this many units in the last place of `Σ |ℓ|`.
 ROUNDING = 16
@@ -94,16 +94,7 @@ def obstruction(Z: Float[ArrayLike, "m c"], logits: Float[ArrayLike, " m"]) -> F
     Z = jnp.asarray(Z, logits.dtype)
     chex.assert_rank(logits, 1)
     chex.assert_shape(Z, (len(logits), None))
-
-    def with_bad_values() -> Array:
-        # An infinite sum keeps its sign only if all of its bad terms are infinite, and agree.
-        finite, signs = jnp.isfinite(logits), jnp.sign(Z)
-        bad = matmul((~finite).astype(Z.dtype), jnp.abs(signs))
-        net = matmul(jnp.where(jnp.isinf(logits), jnp.sign(logits), 0), signs)
-        spoilt = jnp.where(net == bad, jnp.inf, jnp.where(net == -bad, -jnp.inf, jnp.nan))
-        return matmul(jnp.where(finite, logits, 0), Z) + jnp.where(bad == 0, 0, spoilt)
-
-    return jax.lax.cond(batch_finite(logits), lambda: matmul(logits, Z), with_bad_values)
+    return signed_sums(logits, Z)
 
 
 def cycle_criterion(

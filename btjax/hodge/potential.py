@@ -6,9 +6,13 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from btjax.graphs.incidence import Incidence, as_graph
+from btjax.graphs.sums import signed_sums
 from btjax.hodge.field import as_field
 from btjax.numerics import as_float
 from btjax.tensors import takes_tensors
+from btjax.vmap_rules import batch_shares
+
+_MOST_MULTIPLIED = 64  # Up to this many responses, a product with a shared `B` beats indexing.
 
 
 @takes_tensors
@@ -24,7 +28,17 @@ def edge_logits(B: Incidence, rewards: Float[ArrayLike, " n"]) -> Float[Array, "
     graph = as_graph(B)
     (rewards,) = as_float(rewards)
     chex.assert_shape(rewards, (graph.n,))
-    return jnp.where(graph.valid, jnp.where(graph.real, graph.difference(rewards), 0), jnp.nan)
+
+    def gathered() -> Array:
+        gaps = jnp.where(graph.real, graph.difference(rewards), 0)
+        return jnp.where(graph.valid, gaps, jnp.nan)
+
+    if graph.n > _MOST_MULTIPLIED:
+        return gathered()
+    dense = jnp.where(graph.valid, graph.difference(jnp.eye(graph.n, dtype=rewards.dtype)), jnp.nan)
+    return jax.lax.cond(
+        batch_shares(graph, rewards), lambda: signed_sums(rewards, dense.T), gathered
+    )
 
 
 @takes_tensors

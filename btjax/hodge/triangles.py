@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from btjax import limits
-from btjax.graphs.incidence import Incidence
+from btjax.graphs.incidence import Incidence, complete_edges
 from btjax.hodge.field import as_field
 from btjax.tensors import takes_tensors
 
@@ -51,14 +51,24 @@ def triangles(
     n, X = field.graph.n, field.as_matrix(field.logits)
     mass = field.graph.matrix(field.weights, field.weights)
 
-    i, j, k = jnp.indices((n, n, n), jnp.int32, sparse=True)
-    closed = (i < j) & (j < k) & (mass[i, j] > 0) & (mass[j, k] > 0) & (mass[k, i] > 0)
-    circulation = (X[i, j] + X[j, k] + X[k, i]).ravel()
-    score = jnp.where(closed.ravel(), jnp.abs(circulation), -1)
-    score, where = jax.lax.top_k(jnp.pad(score, (0, size), constant_values=-1), size)
+    # A row for each pair `i < j`, and a column for each third response.
+    pairs = jnp.asarray(complete_edges(max(n, 2)))
+    (i, j), k = pairs.T, jnp.arange(n, dtype=jnp.int32)
+    closed = (j[:, None] < k[None]) & (mass[i, j, None] > 0) & (mass[j] > 0) & (mass[i] > 0)
+    circulation = (X[i, j, None] + X[j] - X[i]).ravel()
+    score = jnp.where(closed.ravel(), jnp.abs(jax.lax.stop_gradient(circulation)), -1)
+    score, where = _largest(score, size)
 
-    responses = jnp.stack(jnp.unravel_index(where, (n, n, n)), axis=1)
-    responses = jnp.where(circulation[where, None] < 0, responses[:, [0, 2, 1]], responses)
-    found = score >= 0
-    responses = jnp.where(found[:, None], responses, 0)
-    return Triangles(responses, field.or_nan(jnp.where(found, score, 0)))
+    circulation, responses = circulation[where], jnp.column_stack([pairs[where // n], where % n])
+    responses = jnp.where(circulation[:, None] < 0, responses[:, [0, 2, 1]], responses)
+    found = (score >= 0) & field.valid
+    circulation = jnp.where(found, jnp.abs(circulation), 0)
+    return Triangles(jnp.where(found[:, None], responses, 0), field.or_nan(circulation))
+
+
+def _largest(score: Float[Array, " k"], size: int) -> tuple[Array, Array]:
+    """`top_k`, padded with −1. In float64 that sorts everything, which one value does not need."""
+    if size != 1:
+        return jax.lax.top_k(jnp.pad(score, (0, size), constant_values=-1), size)
+    best, index = score.max(keepdims=True), jnp.arange(len(score), dtype=jnp.int32)
+    return best, jnp.where(score == best, index, len(score)).min(keepdims=True)

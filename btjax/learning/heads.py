@@ -12,6 +12,7 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, PyTree
 from btjax.errors import InputError
 from btjax.graphs.connectivity import touched
 from btjax.graphs.incidence import Incidence, as_graph
+from btjax.hodge.potential import edge_logits
 from btjax.tensors import takes_tensors
 
 
@@ -91,10 +92,12 @@ def pair_logits(
         raise InputError(
             f"The model gives {outputs.shape[1]} numbers, but must give 1 + 2 · planes."
         )
+    logits = edge_logits(graph, outputs[:, 0])
+    if outputs.shape[1] == 1:
+        return logits
     x, y = jnp.split(outputs[:, 1:], 2, axis=1)
     turn = jnp.sum(x[graph.head] * y[graph.tail] - y[graph.head] * x[graph.tail], axis=1)
-    logits = jnp.where(graph.real, graph.difference(outputs[:, 0]) + turn, 0)
-    return jnp.where(graph.valid, logits, jnp.nan)
+    return logits + jnp.where(graph.real, turn, 0)
 
 
 @takes_tensors

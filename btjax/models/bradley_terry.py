@@ -110,7 +110,10 @@ def log_probabilities(logits: Values) -> tuple[Values, Values]:
     """Those of a win and of a loss, `log σ(ℓ)` and `log σ(−ℓ)`. This is the model."""
     if array_module(logits) is not jnp:
         return -np.logaddexp(0, -logits), -np.logaddexp(0, logits)
-    return jax.nn.log_sigmoid(logits), jax.nn.log_sigmoid(-logits)
+    # Both share one logarithm. Unlike `abs`, `where` keeps every derivative right at 0.
+    behind = logits < 0
+    leader = -jnp.log1p(jnp.exp(jnp.where(behind, logits, -logits)))
+    return jnp.where(behind, leader + logits, leader), jnp.where(behind, leader, leader - logits)
 
 
 def cross_entropy(logits: Values, wins: Values, losses: Values) -> Float[AnyArray, "*batch"]:

@@ -156,7 +156,7 @@ def _sketch(
     B: Incidence, logits: Values, weights: Values | None, names: Names, width: int = 24
 ) -> tuple[Sketch, np.ndarray]:
     field = as_field(B, logits, weights)
-    observed = np.asarray(field.observed)
+    observed = np.asarray(field.observed & field.valid)
     if not observed.any():
         raise InputError("There is nothing to draw: no edge is observed, or some value is invalid.")
     edges = np.column_stack([field.graph.head, field.graph.tail])[observed]
