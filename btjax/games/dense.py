@@ -19,7 +19,7 @@ def solve(
         return jnp.moveaxis(jnp.linalg.solve(matrix, b)[..., 0], -1, 0)
 
     def clear(j: Array, state: _System) -> _System:
-        """Of row `j` and the new row, that with the larger entry `j` stays, and clears the other."""
+        """Of row `j` and the new row, the one whose entry `j` is larger clears the other."""
         upper, new = state
         old = get_slice(upper, j)
         one, other = get_slice(old, j)[None], get_slice(new, j)[None]

@@ -83,7 +83,8 @@ def interior_point(problem: Problem) -> State:
             moved(slack, of_slack),
             moved(value[None], of_value[None])[0],
         )
-        return state, length, done | (barrier <= floor) & small & (length > 0.9), steps + 1
+        arrived = (barrier <= floor) & (mean_product <= 30 * floor) & (length > 0.9)
+        return state, length, done | arrived & small, steps + 1
 
     lanes = jnp.broadcast_shapes(margins.shape[2:], prior.shape[1:], floor.shape)
     size = jnp.broadcast_to(jnp.maximum(temperature, 0.2), lanes)
