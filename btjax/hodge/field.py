@@ -4,7 +4,7 @@ import chex
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float
 
 from btjax.graphs import bitsets
 from btjax.graphs.connectivity import centre, labels
@@ -51,6 +51,7 @@ class Field(eqx.Module):
         laplacian = Laplacian.of(graph, weights)
         inverse = laplacian.inverse(labels(graph, self.observed))
         matrix = weights[:, None] * graph.difference(inverse)
+        matrix = 2 * matrix - matmul(matrix, graph.divergence(matrix))  # Newton–Schulz polishes it.
         growth = jnp.maximum(_largest(inverse.ravel()) * _largest(weights), 1 / laplacian.evenness)
 
         def multiplied() -> tuple[Array, Array]:
