@@ -10,8 +10,6 @@ import jax.numpy as jnp
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_JIT_METHODS = "lower", "trace", "eval_shape", "clear_cache"
-
 
 def takes_tensors(fn: Function) -> Function:
     """Hands a public function NumPy arrays in place of any tensors, at any depth in its arguments.
@@ -27,10 +25,37 @@ def takes_tensors(fn: Function) -> Function:
             kwargs = {name: _converted(x, tensor) for name, x in kwargs.items()}
         return fn(*args, **kwargs)
 
-    for name in _JIT_METHODS:
-        if hasattr(fn, name):
-            setattr(converting, name, takes_tensors(getattr(fn, name)))
-    return cast(Function, converting)
+    compiled = isinstance(fn, jax.stages.Wrapped)
+    return cast(Function, _Compiled(converting, fn) if compiled else converting)
+
+
+def _of_jit(name: str) -> property:
+    return property(lambda self: takes_tensors(getattr(self.__wrapped__, name)))
+
+
+class _Compiled:
+    """Holds the methods of `jit` on its class.
+
+    `vmap` and `jit` copy a function's own attributes, so `jit(vmap(f)).lower` would lower `f`.
+    """
+
+    __slots__ = "__dict__", "__weakref__", "_call"
+    lower, trace = _of_jit("lower"), _of_jit("trace")
+    eval_shape, clear_cache = _of_jit("eval_shape"), _of_jit("clear_cache")
+
+    def __init__(self, call: Callable[..., Any], compiled: Callable[..., Any]) -> None:
+        self._call = call
+        functools.update_wrapper(self, compiled, updated=())
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._call(*args, **kwargs)
+
+    def __get__(self, *owner: Any) -> Any:
+        """As a function has this, `help` and `inspect` take it for one."""
+        return self if owner[0] is None else functools.partial(self, owner[0])
+
+    def __reduce__(self) -> str:
+        return self.__dict__["__qualname__"]
 
 
 def _converted(tree: Any, tensor: type) -> Any:

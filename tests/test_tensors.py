@@ -141,3 +141,8 @@ def test_a_compiled_function_keeps_its_methods():
     assert_same(btjax.q_values.lower(POLICY).compile()(POLICY), btjax.q_values(POLICY))
     assert btjax.triangles.eval_shape(B, X, size=2).circulation.shape == (2,)
     assert pickle.loads(pickle.dumps(btjax.fit)) is btjax.fit
+
+
+def test_a_mapped_function_is_lowered_with_its_batch():
+    mapped, logits = jax.jit(jax.vmap(btjax.potential, (None, 0))), np.stack([X, X])
+    assert_same(mapped.lower(B, logits).compile()(B, logits), mapped(B, logits))
