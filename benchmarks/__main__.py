@@ -7,13 +7,15 @@ from importlib.metadata import version
 
 import jax
 
-from benchmarks import batched, cliffs, games, processes, rankings, ratings, sparse, tenfold
+from benchmarks import batched, cliffs, games, processes, pure, rankings, ratings, sparse, tenfold
 from benchmarks.timing import HEADER
 
 GROUPS = {
     group.__name__: group
     for group in (
+        pure.pure,
         batched.fits,
+        batched.many_prompts,
         batched.hodge,
         batched.assess,
         games.lottery,

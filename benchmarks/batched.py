@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 import btjax
 from benchmarks.synthetic import complete, dense, draw, newton
-from benchmarks.timing import Row, error, timed
+from benchmarks.timing import Row, Timing, error, timed
 
 PROMPTS = 32_768
 _LOOPED = 500  # A loop takes as long for each prompt however many there are.
@@ -79,6 +79,24 @@ def fits() -> Iterator[Row]:
             )
             error(peer.result[0], exact, within)
             yield Row(work, each, "NumPy Newton", peer.seconds / PROMPTS)
+
+
+def many_prompts() -> Iterator[Row]:
+    """Times are for a call, each with a number of prompts that has not come before."""
+    edges, wins, losses = soft_votes(8, 256)
+    B, mapped = dense(edges), btjax.map_prompts(btjax.fit, (None, 0, 0))
+
+    def each_new(call: Callable[[int], object], repeats: int) -> Timing:
+        counts = iter(range(250, 128, -1))
+        return timed(lambda: call(next(counts)), repeats=repeats)
+
+    ours = each_new(lambda count: mapped(B, wins[:count], losses[:count]), 30)
+    jitted = jax.jit(jax.vmap(btjax.fit, (None, 0, 0)))
+    peer = each_new(lambda count: jitted(B, wins[:count], losses[:count]), 3)
+    work = "`map_prompts(fit)`, a new number of about 240 prompts, n = 8"
+    yield Row(work, ours.seconds, "`jit(vmap)`", peer.seconds, ours.compilation)
+    ours = each_new(lambda count: btjax.pack([edges] * count, wins[:count]).batches, 30)
+    yield Row("`pack`, the same prompts", ours.seconds, compilation=ours.compilation)
 
 
 def _in_chunks(fn: Callable[..., tuple], size: int = 512) -> Callable[..., list]:

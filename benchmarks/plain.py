@@ -154,7 +154,7 @@ def simulate(key: Array, B: Array) -> Array:
 
 
 def bootstrap(key: Array, B: Array, y: Array, z: Array, draws: int) -> Array:
-    """A p-value that is not exact: X² among tables drawn from the fit, each refitted by one step."""
+    """A p-value that is not exact: X² among tables drawn from the fit, refitted by one step."""
     k, p = (y + z) * _real(B), sigmoid(newton(B, len(B), y, z, 0.01) @ B)
     w = k * p * (1 - p)
     surplus = jnp.vstack([y, jax.random.binomial(key, k, p, (draws, len(p)))]) - k * p

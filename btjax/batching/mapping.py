@@ -77,7 +77,7 @@ def map_prompts(
 
 
 def _split(in_axes: PyTree, args: tuple) -> tuple[tuple, tuple]:
-    """The mapped arguments, with their prompts first, and the others. Each has None for the rest."""
+    """The mapped arguments, prompts first, and the others. Each has None for the rest."""
     axes = jax.tree.broadcast(in_axes, args, is_leaf=lambda x: x is None)
     own = jax.tree.map(
         lambda x, axis: x if axis == 0 else None if axis is None else jnp.moveaxis(x, axis, 0),

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -137,7 +138,8 @@ def pack(
     for shape, prompts in groups.items():
         chunk = Chunk(graphs, np.arange(len(graphs)), prompts, shape, len(prompts))
         pairs, *padded = (jax.device_put(chunk.pad("pairs", x)) for x in flat)
-        B = map_prompts(incidence, chunk_size=len(prompts))(pairs, n=shape.n)
+        # In one chunk, `B` stays on one device, beside the values.
+        B = map_prompts(incidence, chunk_size=sys.maxsize)(pairs, n=shape.n)
         batches.append((B, *padded))
     return Packed(tuple(batches), tuple(groups.values()), sizes)
 

@@ -9,7 +9,7 @@ from btjax.vmap_rules import batch_finite
 
 
 def signed_sums(x: Float[Array, " k"], matrix: Float[Array, "k sums"]) -> Float[Array, " sums"]:
-    """`x @ matrix`, in which an entry of `x` that is not finite spoils only the sums that use it."""
+    """`x @ matrix`, where an entry of `x` that is not finite spoils only the sums that use it."""
 
     def with_bad_values() -> Array:
         # An infinite sum keeps its sign only if all of its bad terms are infinite, and agree.

@@ -95,21 +95,22 @@ class PairedOutcomes(Likelihood):
         if self.tie_model is None:
             surplus, weights = moments(predictors[0], *self._half_wins())
             by_logit = -surplus
-            by_tie = mixed = bent = jnp.zeros_like(design[:0])  # There is no such parameter.
+            by_tie = mixed = jnp.zeros_like(design[:0])  # There is no such parameter.
+            of_tie = design[None][:0]
         else:
             (by_logit, by_tie), bend = jax.linearize(self.slopes, predictors)
             zeros, ones = jnp.zeros_like(by_logit), jnp.ones_like(by_logit)
             (weights, _), (mixed, bent) = bend((ones, zeros)), bend((zeros, ones))
             weights = jnp.where(weights < 0, 0, weights)  # `maximum` would halve a slope at 0.
-            by_tie, mixed, bent = by_tie[None], mixed[None], bent[None]
+            by_tie, mixed = by_tie[None], mixed[None]
+            of_tie = jnp.concatenate([design * mixed, bent[None]])[None]
 
         by_effect = [x.sum(axis=1) for x in (design * by_logit[None], by_tie)]
         gradient = jnp.concatenate([graph.precise_divergence(by_logit), *by_effect])
         if len(gradient) == graph.n:
             return gradient, Curvature(weights)
-        # For each effect, how it changes the slope in each edge's logit, and in that of ties.
+        # How each effect changes the slope in each edge's logit. `of_tie` has that of ties.
         of_logit = jnp.concatenate([design * weights[None], mixed])
-        of_tie = jnp.concatenate([design[None] * mixed[:, None], bent[:, None]][: 1 + len(bent)], 1)
         corner = [x.sum(axis=2) for x in (design[:, None] * of_logit[None], of_tie)]
         border = jax.vmap(graph.divergence)(of_logit)
         return gradient, Curvature(weights, border, jnp.concatenate(corner))
