@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
-from jax.extend.core import ClosedJaxpr, Literal, primitives
+from jax.extend.core import Literal, primitives
 from jaxtyping import PyTree
 
 
@@ -31,7 +31,7 @@ def hoisted(fn: Callable[[PyTree], PyTree], like: PyTree) -> Callable[[PyTree], 
 
 
 def _evaluate(
-    traced: ClosedJaxpr, arguments: Sequence[_Value], done: dict[int, Any], first: bool
+    traced: Any, arguments: Sequence[_Value], done: dict[int, Any], first: bool
 ) -> list[_Value]:
     """The `first` pass keeps in `done` the results of the shared equations, for the second."""
     jaxpr = traced.jaxpr

@@ -59,11 +59,11 @@ class PairedOutcomes(Likelihood):
 
     @property
     def observed(self) -> Bool[Array, "m *#batch"]:
-        return sum(self.counts) > 0
+        return self._votes() > 0
 
     @property
     def effect_information(self) -> Float[Array, "k *#batch"] | None:
-        votes = sum(self.counts)[None]
+        votes = self._votes()[None]
         weighted = [self.design**2 * votes, *([votes] if self.tie_model else [])]
         information = jnp.concatenate([x.sum(axis=1) for x in weighted]) / 4
         return information if len(information) else None
@@ -144,6 +144,10 @@ class PairedOutcomes(Likelihood):
         if self.tie_model == "rao-kupper":
             step = step / jnp.maximum(1, -2 * step[-1:] / parameters[-1:])
         return parameters + step
+
+    def _votes(self) -> Float[Array, "m *#batch"]:
+        wins, losses, ties = self.counts
+        return wins + losses + ties
 
     def _half_wins(self) -> tuple[Float[Array, "m *#batch"], Float[Array, "m *#batch"]]:
         wins, losses, ties = self.counts
