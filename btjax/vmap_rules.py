@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 from jax.custom_batching import custom_vmap, sequential_vmap
-from jaxtyping import Array, Bool, Float, PyTree, Shaped
+from jaxtyping import Array, Bool, Float, Int, PyTree, Shaped
 
 Result = TypeVar("Result")
 
@@ -25,6 +25,8 @@ def batch_last(fn: Callable[..., Result]) -> Callable[..., Result]:
 
     @wrapped.def_vmap
     def _(size: int, batched: list[Any], *args: Any) -> tuple[Any, Any]:
+        spread = _spread(args)
+
         def each(of_batch: Callable, of_shared: Callable, args: Any) -> list[Any]:
             return jax.tree.map(
                 lambda x, own: of_batch(x) if own else of_shared(x), list(args), list(batched)
@@ -33,6 +35,8 @@ def batch_last(fn: Callable[..., Result]) -> Callable[..., Result]:
         def on_block(start: Array | int, lanes: int) -> Any:
             def last(x: Array) -> Array:
                 moved = jnp.moveaxis(jax.lax.dynamic_slice_in_dim(x, start, lanes), 0, -1)
+                if spread:
+                    return moved
                 # Flat and behind a barrier, it is transposed once, not by each of its users.
                 return jax.lax.optimization_barrier(moved.ravel()).reshape(moved.shape)
 
@@ -43,7 +47,7 @@ def batch_last(fn: Callable[..., Result]) -> Callable[..., Result]:
 
         held = sum(jax.tree.leaves(each(lambda x: x.size * x.dtype.itemsize, lambda _: 0, args)))
         blocks = min(held // _BLOCK_BYTES, size // _FEWEST_LANES)
-        if blocks <= 2 or jax.default_backend() != "cpu":
+        if blocks <= 2 or jax.default_backend() != "cpu" or spread:
             result = on_block(0, size)
         else:
             result = _in_blocks(on_block, size, 8 * -(-size // (8 * blocks)))
@@ -57,6 +61,12 @@ def value_batch_last(fn: Callable[..., Result]) -> Callable[..., Result]:
     wrapped = jax.custom_jvp(batch_last(fn))
     wrapped.defjvp(lambda primals, tangents: jax.jvp(fn, primals, tangents))
     return wrapped
+
+
+def _spread(arrays: PyTree) -> bool:
+    """Whether any may be sharded. Flattened or cut into blocks, it would go to every device."""
+    meshes = (jax.typeof(x).sharding.mesh for x in jax.tree.leaves(arrays))
+    return any(mesh.size > 1 and not mesh.are_all_axes_manual for mesh in meshes)
 
 
 def _in_blocks(on_block: Callable[[Array, int], Result], size: int, lanes: int) -> Result:
@@ -110,20 +120,20 @@ def _batch_sum(x: Float[Array, "..."]) -> Float[Array, ""]:
 _batch_sum.def_vmap(lambda size, batched, x: (_batch_sum(x), False))
 
 
-def batch_shares(shared: PyTree, own: PyTree) -> Bool[Array, ""]:
-    """Whether a `vmap` runs over `own`, and not over `shared`.
+def batch_sharing(shared: PyTree, own: PyTree) -> Int[Array, ""]:
+    """How many values of `own` the enclosing `vmap`s hold for each value of `shared`.
 
     It is a constant, so the compiler drops the branch that it rules out.
     """
-    return _batch_shares(*jax.lax.stop_gradient((shared, own)))
+    return _batch_sharing(*jax.lax.stop_gradient((shared, own)))
 
 
 @custom_vmap
-def _batch_shares(shared: PyTree, own: PyTree) -> Bool[Array, ""]:
-    return jnp.array(False)
+def _batch_sharing(shared: PyTree, own: PyTree) -> Int[Array, ""]:
+    return jnp.int32(1)
 
 
-@_batch_shares.def_vmap
+@_batch_sharing.def_vmap
 def _(size: int, batched: list[Any], *args: PyTree) -> tuple[Array, bool]:
-    del size, args
-    return jnp.array(not any(jax.tree.leaves(batched[0]))), False
+    unshared = any(jax.tree.leaves(batched[0]))
+    return jnp.int32(1) if unshared else size * _batch_sharing(*args), False

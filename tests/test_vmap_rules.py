@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import btjax
 from benchmarks.synthetic import complete, dense
 from btjax import vmap_rules
-from btjax.vmap_rules import batch_last, batch_shares
+from btjax.vmap_rules import batch_last, batch_sharing
 
 pytestmark = pytest.mark.usefixtures("strict")
 
@@ -29,9 +29,12 @@ def test_blocks_cover_a_batch_of_any_size(size):
 
 def test_sharing_is_told_from_the_axes():
     x = jnp.ones(2)
-    assert not batch_shares(x, x)
-    assert jax.vmap(batch_shares, (None, 0))(x, x).all()
-    assert not jax.vmap(batch_shares)(x, x).any()
+    assert batch_sharing(x, x) == 1
+    assert_array_equal(jax.vmap(batch_sharing)(x, x), 1)
+    inner, many = jax.vmap(batch_sharing, (None, 0)), jnp.ones((2, 3))
+    assert_array_equal(jax.vmap(inner)(x, many), 3)
+    assert_array_equal(jax.vmap(inner, (None, 0))(x, many), 6)
+    assert_array_equal(jax.vmap(jax.vmap(batch_sharing), (None, 0))(many[0], many), 1)
 
 
 @pytest.mark.parametrize("tie_model", ["half", "rao-kupper"])

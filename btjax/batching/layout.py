@@ -36,7 +36,8 @@ class Layout(NamedTuple):
         count, elements = len(leaves[0]), sum(int(np.prod(x.shape[1:])) for x in leaves)
         most = _CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
         fitting = most / max(elements, 1)
-        size = size or 1 << int(max(fitting, min(8 * fitting, _LANES), 8)).bit_length() - 1
+        wanted = int(max(fitting, min(8 * fitting, _LANES), 8))
+        size = size or 2 ** (wanted.bit_length() - 1)
         if count <= size:
             room = count and min(_power_of_two(count), size)
             return cls(count, size, 1, room, room)
@@ -52,9 +53,13 @@ class Layout(NamedTuple):
         """From an entry for each prompt to one for each place."""
         if self.prompts == self.shards * self.room:
             # Devices read their shares of a NumPy array in place, and copy those of a JAX array.
-            return x if self.shards == 1 else _rearranged(lambda x: x, x)
+            return x if self.shards == 1 or _weak(x) else _rearranged(lambda x: x, x)
         source = self.share * np.arange(self.shards)[:, None] + np.arange(self.room)
-        return _rearranged(lambda x: x.take(source.ravel(), axis=0, mode="clip"), x)
+
+        def spread(x: AnyArray) -> AnyArray:
+            return x.take(source.ravel(), axis=0, mode="clip")
+
+        return spread(x) if _weak(x) else _rearranged(spread, x)
 
     def trim(self, x: AnyArray) -> AnyArray:
         """The inverse of `pad`."""
@@ -71,6 +76,11 @@ class Layout(NamedTuple):
 
 def _power_of_two(least: int) -> int:
     return 1 << (least - 1).bit_length()
+
+
+def _weak(x: AnyArray) -> bool:
+    """NumPy would lose a weak type, on which the types of the results may rest."""
+    return getattr(x, "weak_type", False)
 
 
 def _rearranged(move: Callable[[Any], Any], x: AnyArray) -> AnyArray:

@@ -33,7 +33,9 @@ def map_prompts(
     inside `jit` and `grad`.
 
     One program serves any number of prompts up to the next power of two, unless a `jit` of your own
-    fixes that number. Old programs are freed before they can exhaust the process.
+    fixes that number. For that, arguments and results are padded to at most twice their size, and a
+    callback in `fn` sees copies of some prompts. Old programs are freed before they can exhaust the
+    process.
 
     Chunks are shared among `jax.devices()`. After `jax.distributed.initialize` that spans machines,
     and every process must pass the same arguments. Results do not depend on the number of devices.
@@ -84,10 +86,11 @@ def _split(in_axes: PyTree, args: tuple) -> tuple[tuple, tuple]:
         args,
         axes,
     )
-    lengths = {len(x) for x in jax.tree.leaves(own)}
-    if len(lengths) != 1:
+    lengths = {np.shape(x)[:1] for x in jax.tree.leaves(own)}
+    if len(lengths) != 1 or () in lengths:
+        found = " and ".join(str(x[0]) if x else "a scalar" for x in sorted(lengths)) or "none"
         raise InputError(
-            f"The mapped arguments must have one number of prompts, not {sorted(lengths)}. "
+            f"The mapped arguments must have one number of prompts, not {found}. "
             "Mark an argument that all prompts share with None in in_axes."
         )
     return own, jax.tree.map(lambda x, axis: x if axis is None else None, args, axes)

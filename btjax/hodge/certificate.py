@@ -72,7 +72,7 @@ def certify(
         [ 1.  1. -1.] 1.5
     """
     field = as_field(B, logits, weights)
-    sound = field.valid
+    sound = field.valid  # A bad tolerance spoils the verdict, but not what is known of the graph.
     if tolerance is not None:
         tolerance = as_scalar(tolerance, field.logits.dtype)
         field = replace(field, valid=field.valid & (tolerance >= 0))

@@ -1,9 +1,14 @@
 """A weighted logit field on a graph, cleaned once for all the functions that read it."""
 
+import functools
+from dataclasses import replace
+from typing import Any
+
 import chex
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+from jax.custom_derivatives import SymbolicZero
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from btjax.graphs import bitsets
@@ -11,10 +16,11 @@ from btjax.graphs.connectivity import centre, labels
 from btjax.graphs.incidence import Graph, Incidence, as_graph, observed_edges
 from btjax.graphs.laplacian import MAX_DIRECT, Laplacian
 from btjax.numerics import as_float, divide, matmul
-from btjax.vmap_rules import batch_finite, batch_max, batch_shares, value_batch_last
+from btjax.vmap_rules import batch_finite, batch_max, batch_sharing, value_batch_last
 
 _ROUNDS = 4
 _MOST_ENTRIES = 2**20  # Of the matrix that takes logits to their potential.
+_FEWEST_SHARING = 16  # The matrix costs about as much as this many solves.
 _State = tuple[Array, Array, Array]  # The potential, the residual, and whether they have settled.
 
 
@@ -38,31 +44,8 @@ class Field(eqx.Module):
         return jnp.where(self.observed & jnp.isfinite(self.given), self.given, 0)
 
     def project(self) -> tuple[Float[Array, " n"], Float[Array, " m"]]:
-        """The least-squares potential `r`, centred in each component, and `ρ = ℓ − Bᵀr`.
-
-        A batch that shares its graph and weights takes one product with the matrix of this linear
-        map, unless rounding could show in that.
-        """
-        graph, weights = self.graph, self.weights
-        solved = value_batch_last(_solved) if graph.n <= bitsets.WORD else _solved
-        if graph.n > MAX_DIRECT or graph.n * len(weights) > _MOST_ENTRIES:
-            return solved(graph, self.logits, weights)
-
-        laplacian = Laplacian.of(graph, weights)
-        inverse = laplacian.inverse(labels(graph, self.observed))
-        matrix = weights[:, None] * graph.difference(inverse)
-        matrix = 2 * matrix - matmul(matrix, graph.divergence(matrix))  # Newton–Schulz polishes it.
-        growth = jnp.maximum(_largest(inverse.ravel()) * _largest(weights), 1 / laplacian.evenness)
-
-        def multiplied() -> tuple[Array, Array]:
-            rewards = jax.lax.cond(
-                self.finite, lambda: matmul(self.given, matrix), lambda: matmul(self.logits, matrix)
-            )
-            return rewards, jnp.where(self.observed, self.logits - graph.difference(rewards), 0)
-
-        accurate = growth * _eps(weights) ** (1 / 3) <= 1
-        shared = batch_shares((graph, weights), self.given) & ~batch_max(~accurate)
-        return jax.lax.cond(shared, multiplied, lambda: solved(graph, self.logits, weights))
+        """The least-squares potential `r`, centred in each component, and `ρ = ℓ − Bᵀr`."""
+        return _projected(self)
 
     def residual(self) -> Float[Array, " m"]:
         """`ρ` alone."""
@@ -76,6 +59,53 @@ class Field(eqx.Module):
     def or_nan(self, result: Float[Array, "..."]) -> Float[Array, "..."]:
         """The result, or NaN if the input was invalid."""
         return jnp.where(self.valid, result, jnp.nan)
+
+
+@jax.custom_jvp
+def _projected(field: Field) -> tuple[Array, Array]:
+    return _by_matrix(field)
+
+
+@functools.partial(_projected.defjvp, symbolic_zeros=True)
+def _(primals: tuple[Field], tangents: tuple[Field]) -> tuple[Any, Any]:
+    """A change on padding need not be finite. One in the weights is cheaper without the matrix."""
+    field, (change,) = replace(primals[0], finite=False), tangents
+    changes = dict(given=change.given, weights=change.weights)
+    moving = {name: x for name, x in changes.items() if not isinstance(x, SymbolicZero)}
+    method = _by_solves if "weights" in moving else _by_matrix
+    values = {name: getattr(field, name) for name in moving}
+    return jax.jvp(lambda x: method(replace(field, **x)), (values,), (moving,))
+
+
+def _by_matrix(field: Field) -> tuple[Array, Array]:
+    """A batch that shares its graph and weights takes one product with the matrix of the map.
+
+    Where the matrix would not repay its making, or rounding could show in it, this is `_by_solves`.
+    """
+    graph, weights = field.graph, field.weights
+    if graph.n > MAX_DIRECT or graph.n * len(weights) > _MOST_ENTRIES:
+        return _by_solves(field)
+
+    laplacian = Laplacian.of(graph, weights)
+    inverse = laplacian.inverse(labels(graph, field.observed))
+    matrix = weights[:, None] * graph.difference(inverse)
+    matrix = 2 * matrix - matmul(matrix, graph.divergence(matrix))  # Newton–Schulz polishes it.
+    growth = jnp.maximum(_largest(inverse.ravel()) * _largest(weights), 1 / laplacian.evenness)
+
+    def multiplied() -> tuple[Array, Array]:
+        rewards = jax.lax.cond(
+            field.finite, lambda: matmul(field.given, matrix), lambda: matmul(field.logits, matrix)
+        )
+        return rewards, jnp.where(field.observed, field.logits - graph.difference(rewards), 0)
+
+    accurate = growth * _eps(weights) ** (1 / 3) <= 1
+    repaid = batch_sharing((graph, weights), field.given) >= _FEWEST_SHARING
+    return jax.lax.cond(repaid & ~batch_max(~accurate), multiplied, lambda: _by_solves(field))
+
+
+def _by_solves(field: Field) -> tuple[Array, Array]:
+    solved = value_batch_last(_solved) if field.graph.n <= bitsets.WORD else _solved
+    return solved(field.graph, field.logits, field.weights)
 
 
 def _solved(
@@ -111,9 +141,7 @@ def _solved(
 
     def refined() -> tuple[Array, Array]:
         *found, settled = jax.lax.fori_loop(0, _ROUNDS, unless_settled, (*rough(), harmless))
-        return jnp.where(settled[None], found[0], jnp.nan), jnp.where(
-            settled[None], found[1], jnp.nan
-        )
+        return jax.tree.map(lambda x: jnp.where(settled[None], x, jnp.nan), tuple(found))
 
     found, residual = jax.lax.cond(batch_max(~harmless.all()), refined, rough)
     return centre(found, component), residual

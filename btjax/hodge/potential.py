@@ -8,9 +8,9 @@ from jaxtyping import Array, ArrayLike, Float
 from btjax.graphs.incidence import Incidence, as_graph
 from btjax.graphs.sums import signed_sums
 from btjax.hodge.field import as_field
-from btjax.numerics import as_float
+from btjax.numerics import as_float, matmul
 from btjax.tensors import takes_tensors
-from btjax.vmap_rules import batch_shares
+from btjax.vmap_rules import batch_sharing
 
 _MOST_MULTIPLIED = 64  # Up to this many responses, a product with a shared `B` beats indexing.
 
@@ -36,9 +36,21 @@ def edge_logits(B: Incidence, rewards: Float[ArrayLike, " n"]) -> Float[Array, "
     if graph.n > _MOST_MULTIPLIED:
         return gathered()
     dense = jnp.where(graph.valid, graph.difference(jnp.eye(graph.n, dtype=rewards.dtype)), jnp.nan)
-    return jax.lax.cond(
-        batch_shares(graph, rewards), lambda: signed_sums(rewards, dense.T), gathered
-    )
+    repaid = batch_sharing(graph, rewards) > graph.n
+    return jax.lax.cond(repaid, lambda: _multiplied(rewards, dense.T), gathered)
+
+
+@jax.custom_jvp
+def _multiplied(rewards: Float[Array, " n"], B: Float[Array, "n m"]) -> Float[Array, " m"]:
+    return signed_sums(rewards, B)
+
+
+@_multiplied.defjvp
+def _(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
+    """A slope on padding need not be finite, so it is masked in both directions."""
+    signs = jnp.nan_to_num(primals[1])
+    change = matmul(jnp.where(signs.any(axis=1), tangents[0], 0), signs)
+    return _multiplied(*primals), jnp.where(signs.any(axis=0), change, 0)
 
 
 @takes_tensors

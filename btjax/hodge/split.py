@@ -58,10 +58,10 @@ def decompose(
     # Holding a field at zero on a spanning forest rules out the gradients.
     free = chords(Topology.of(field.graph, field.observed).spanning_forest(), field.observed)
     filled = ~batch_max(_unfilled(field, free))
+    # The basis has a `cond` to itself, which a batch that shares the graph takes only once.
+    none = jnp.zeros((len(free), len(free)), residual.dtype)
     basis, coefficients = jax.lax.cond(
-        filled,
-        lambda: (jnp.zeros(2 * residual.shape, residual.dtype),) * 2,
-        lambda: _harmonic_basis(field, free),
+        filled, lambda: (none, none), lambda: _harmonic_basis(field, free)
     )
     harmonic = jax.lax.cond(
         filled,
@@ -98,7 +98,7 @@ def _harmonic_basis(
     """Rows that span the harmonic fields, and the matrix that finds a field's share of each."""
     # Less its gradient part, a curl-free field is harmonic.
     curl_free, is_hole = _holes(field, free)
-    basis = jax.vmap(lambda x: replace(field, given=x).residual())(curl_free)
+    basis = jax.vmap(lambda x: replace(field, given=x, finite=True).residual())(curl_free)
     weighted = basis * field.weights[None, :]
     gram = matmul(weighted, basis.T) + jnp.diag((~is_hole).astype(basis.dtype))
     return basis, jnp.linalg.solve(gram, weighted)

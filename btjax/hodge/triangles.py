@@ -57,7 +57,7 @@ def triangles(
     closed = (j[:, None] < k[None]) & (mass[i, j, None] > 0) & (mass[j] > 0) & (mass[i] > 0)
     circulation = (X[i, j, None] + X[j] - X[i]).ravel()
     score = jnp.where(closed.ravel(), jnp.abs(jax.lax.stop_gradient(circulation)), -1)
-    score, where = _largest(score, size)
+    score, where = _top(score, size)
 
     circulation, responses = circulation[where], jnp.column_stack([pairs[where // n], where % n])
     responses = jnp.where(circulation[:, None] < 0, responses[:, [0, 2, 1]], responses)
@@ -66,7 +66,7 @@ def triangles(
     return Triangles(jnp.where(found[:, None], responses, 0), field.or_nan(circulation))
 
 
-def _largest(score: Float[Array, " k"], size: int) -> tuple[Array, Array]:
+def _top(score: Float[Array, " k"], size: int) -> tuple[Array, Array]:
     """`top_k`, padded with −1. In float64 that sorts everything, which one value does not need."""
     if size != 1:
         return jax.lax.top_k(jnp.pad(score, (0, size), constant_values=-1), size)

@@ -42,3 +42,16 @@ def test_two_processes_give_the_same_results(alone):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     assert run([1, port, 0], [1, port, 1]) == [[2, alone]] * 2
+
+
+def test_a_sharded_batch_stays_sharded():
+    code = """
+import jax, numpy as np, btjax
+jax.config.update("jax_num_cpu_devices", 2)
+mesh = jax.sharding.Mesh(np.array(jax.devices("cpu")), ("x",))
+wins = jax.device_put(np.ones((40_000, 3)), jax.NamedSharding(mesh, jax.P("x")))
+B = btjax.incidence([(0, 1), (1, 2), (2, 0)], 3)
+rewards = jax.jit(jax.vmap(lambda x: btjax.fit(B, x, x).rewards))(wins)
+assert not rewards.sharding.is_fully_replicated
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

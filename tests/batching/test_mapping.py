@@ -97,3 +97,14 @@ def test_shared_work_is_done_once_and_idle_chunks_not_at_all():
     found = btjax.map_prompts(both, (None, 0), chunk_size=2)(np.array(2.0), np.arange(9.0))
     assert_array_equal(found, 2 * np.arange(9))
     assert sorted(calls) == ["own"] * 5 + ["shared"]
+
+
+@pytest.mark.parametrize("count", [4, 5])
+def test_padding_keeps_a_weak_type(count):
+    found = btjax.map_prompts(jnp.multiply)(jnp.full(count, 2.0), np.ones(count, "f2"))
+    assert found.dtype == np.float16
+
+
+def test_a_mapped_scalar_is_told_to_be_shared():
+    with pytest.raises(btjax.InputError, match=r"a scalar and 3\. Mark an argument"):
+        btjax.map_prompts(jnp.multiply)(np.ones(3), 2.0)
