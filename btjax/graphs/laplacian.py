@@ -50,9 +50,11 @@ class Laplacian(eqx.Module):
         """The lightest edge over the heaviest. A ridge holds what a lighter edge would not."""
         weights, ridge = jax.lax.stop_gradient((self.weights, self.ridge))
         held = jnp.where(weights > 0, jnp.maximum(weights, take(ridge, self.graph.head)), jnp.inf)
-        # In one pass, which copies nothing.
+        if held.ndim > 1:
+            return jnp.minimum(held.min(0, initial=jnp.inf) / weights.max(0, initial=0), 1)
+        # One pass copies nothing of a large graph, but would leave a batch's lanes idle.
         lightest, heaviest = jax.lax.reduce(
-            (held, jnp.broadcast_to(weights, held.shape)),
+            (held, weights),
             tuple(jnp.array(x, held.dtype) for x in (jnp.inf, 0)),
             lambda a, b: (jnp.minimum(a[0], b[0]), jnp.maximum(a[1], b[1])),
             (0,),
