@@ -1,12 +1,18 @@
-"""A small dense solve that runs the members of a trailing batch side by side."""
+"""A small dense product and solve, which run the members of a trailing batch side by side."""
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from btjax.numerics import get_slice, repeat, set_slice
+from btjax.numerics import get_slice, matmul, repeat, set_slice, sum_slices
 
 _MOST_IN_LANES = 20  # Unknowns. Beyond, a call of LAPACK for each member is quicker.
 _System = tuple[Array, Array]
+
+
+def times(
+    matrix: Float[Array, "k k *#batch"], x: Float[Array, "k *#batch"]
+) -> Float[Array, "k *batch"]:
+    return matmul(matrix, x) if x.ndim == 1 else sum_slices(matrix * x[None], 1)
 
 
 def solve(

@@ -7,22 +7,24 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float
 
-from btjax.numerics import as_float, divide, matmul, total
+from btjax.games import dense
+from btjax.numerics import any_slice, as_float, divide
 from btjax.tensors import takes_tensors
+from btjax.vmap_rules import value_batch_last
 
 
 class Game(NamedTuple):
     """The skew matrix of `P − ½`, the responses that take part, whether `P` made sense, and the
     share of their pairs that were judged."""
 
-    margins: Float[Array, "n n"]
-    playing: Bool[Array, " n"]
-    valid: Bool[Array, ""]
-    coverage: Float[Array, ""]
+    margins: Float[Array, "n n *#batch"]
+    playing: Bool[Array, "n *#batch"]
+    valid: Bool[Array, "*#batch"]
+    coverage: Float[Array, "*#batch"]
 
-    def best_reply(self, policy: Float[Array, " n"]) -> Float[Array, ""]:
+    def best_reply(self, policy: Float[Array, "n *#batch"]) -> Float[Array, "*#batch"]:
         """The largest margin that any response has over a policy."""
-        return jnp.max(jnp.where(self.playing, matmul(self.margins, policy), -jnp.inf))
+        return jnp.max(jnp.where(self.playing, dense.times(self.margins, policy), -jnp.inf), axis=0)
 
     def or_nan(self, x: Float[Array, "..."]) -> Float[Array, "..."]:
         """The result, or NaN if the input was invalid."""
@@ -35,18 +37,28 @@ def as_game(P: Float[ArrayLike, "n n"]) -> Game:
     A pair that was judged in neither counts as even. A response that was never judged would then
     be unbeatable, so it takes no part.
     """
+    return value_batch_last(_game)(_square(P))
+
+
+def _square(P: Float[ArrayLike, "n n"]) -> Float[Array, "n n"]:
     (P,) = as_float(P)
     chex.assert_rank(P, 2)
     chex.assert_shape(P, (len(P), len(P)))
-    judged = ~jnp.isnan(P) & ~jnp.eye(len(P), dtype=bool)
-    lead, orders = jnp.where(judged, P, 0.5), judged.astype(P.dtype)
-    valid = (jnp.min(lead, initial=0) >= 0) & (jnp.max(lead, initial=1) <= 1)
-    lead, orders = jnp.where(valid, lead, 0.5) - 0.5, orders + orders.T
-    rivals = jnp.minimum(orders, 1).sum(axis=1)
+    return P
+
+
+def _game(P: Float[Array, "n n *batch"]) -> Game:
+    row, column = (jax.lax.broadcasted_iota(jnp.int32, P.shape, axis) for axis in (0, 1))
+    judged = ~jnp.isnan(P) & (row != column)
+    lead, orders = jnp.where(judged, P - 0.5, 0), judged.astype(P.dtype)
+    valid = ~any_slice((judged & ((P < 0) | (P > 1))).reshape(len(P) ** 2, *P.shape[2:]))
+    lead, orders = jnp.where(valid[None, None], lead, 0), orders + orders.swapaxes(0, 1)
+    rivals = jnp.minimum(orders, 1).sum(axis=0)
     playing = rivals > 0
-    players = playing.sum(dtype=P.dtype)
-    coverage = divide(rivals.sum(), players * (players - 1))
-    return Game(divide(lead - lead.T, orders), playing | ~playing.any(), valid, coverage)
+    players = playing.sum(axis=0, dtype=P.dtype)
+    coverage = divide(rivals.sum(axis=0), players * (players - 1))
+    margins = (lead - lead.swapaxes(0, 1)) * jnp.where(orders > 1, 0.5, 1)
+    return Game(margins, playing | (players == 0)[None], valid, coverage)
 
 
 @takes_tensors
@@ -64,10 +76,17 @@ def exploitability(P: Float[ArrayLike, "n n"], policy: Float[ArrayLike, " n"]) -
         0.40
     """
     P, policy = as_float(P, policy)
-    game = as_game(P)
-    chex.assert_equal_shape([game.playing, policy])
-    whole = jnp.abs(total(policy, game.playing) - 1) < 1e-3
-    sound = whole & jnp.all(policy >= 0) & (game.coverage > 0)
+    chex.assert_shape(policy, (len(_square(P)),))
+    return _exploitability(P, policy)
+
+
+@value_batch_last
+def _exploitability(
+    P: Float[Array, "n n *#batch"], policy: Float[Array, "n *#batch"]
+) -> Float[Array, "*batch"]:
+    game = _game(P)
+    whole = jnp.abs(jnp.where(game.playing, policy, 0).sum(axis=0) - 1) < 1e-3
+    sound = whole & jnp.all(policy >= 0, axis=0) & (game.coverage > 0)
     return game.or_nan(jnp.where(sound, game.best_reply(policy), jnp.nan))
 
 
@@ -83,7 +102,12 @@ def borda_scores(P: Float[ArrayLike, "n n"]) -> Float[Array, " n"]:
         >>> print(btjax.borda_scores([[0.5, 1.0, 0.5], [0.0, 0.5, 0.5], [0.5, 0.5, 0.5]]))
         [0.75 0.25 0.5 ]
     """
-    game = as_game(P)
-    others = game.playing.sum(dtype=game.margins.dtype) - 1
-    scores = 0.5 + divide(game.margins.sum(axis=1), others)
-    return game.or_nan(jnp.where(game.playing, scores, jnp.nan))
+    return _borda_scores(_square(P))
+
+
+@value_batch_last
+def _borda_scores(P: Float[Array, "n n *batch"]) -> Float[Array, "n *batch"]:
+    game = _game(P)
+    others = game.playing.sum(axis=0, dtype=P.dtype, keepdims=True) - 1
+    scores = 0.5 - divide(game.margins.sum(axis=0), others)  # Of a skew matrix, by columns.
+    return jnp.where(game.playing & game.valid[None], scores, jnp.nan)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from btjax.games import dense
-from btjax.numerics import diagonal, divide, matmul, sum_slices
+from btjax.numerics import diagonal, divide
 from btjax.vmap_rules import batch_last
 
 _MAX_STEPS = 100
@@ -26,7 +26,7 @@ class Problem(NamedTuple):
     def errors(self, policy: Array, slack: Array, value: Array) -> Array:
         """In each response's equation, and then in the policy's total."""
         pull = self.temperature[None] * (jnp.log(policy) - self.prior)
-        pull -= _times(self.margins, policy)
+        pull -= dense.times(self.margins, policy)
         total = jnp.sum(self.ones * policy, axis=0, keepdims=True)
         return jnp.concatenate([self.ones * (pull + value[None] - slack), total - 1])
 
@@ -101,7 +101,3 @@ def _(primals: tuple[Problem], tangents: tuple[Problem]) -> tuple[State, State]:
     policy, slack, value = solution = interior_point(problem)
     _, push = jax.jvp(lambda x: x.errors(policy, slack, value), primals, tangents)
     return solution, problem.newton(policy, slack, push)
-
-
-def _times(margins: Array, policy: Array) -> Array:
-    return matmul(margins, policy) if policy.ndim == 1 else sum_slices(margins * policy[None], 1)
