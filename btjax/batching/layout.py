@@ -37,7 +37,7 @@ class Layout(NamedTuple):
         most = _CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
         fitting = most / max(elements, 1)
         wanted = int(max(fitting, min(8 * fitting, _LANES), 8))
-        size = size or 2 ** (wanted.bit_length() - 1)
+        size = size or 1 << (wanted.bit_length() - 1)
         if count <= size:
             room = count and min(_power_of_two(count), size)
             return cls(count, size, 1, room, room)
