@@ -44,20 +44,22 @@ def _exact_fit(X: csr_array, wins: np.ndarray) -> np.ndarray:
     raise ArithmeticError("Newton's method did not converge.")
 
 
-def _at_loosest(solve: Callable[[float], np.ndarray], exact: np.ndarray) -> tuple[float, float]:
-    """The time and error at the loosest tolerance that is within 1e-6, or as near as any gets."""
+def _at_loosest(
+    solve: Callable[[float], np.ndarray], exact: np.ndarray, within: float = 1e-6
+) -> tuple[float, float]:
+    """The time and error at the loosest tolerance that is accurate, or as near as any gets."""
     errors = {}
     for tolerance in 10.0 ** -np.arange(6, 15):
         errors[tolerance] = np.abs(solve(tolerance) - exact).max()
-        if errors[tolerance] <= 1e-6:
+        if errors[tolerance] <= within:
             break
-    enough = max(1e-6, 1.01 * min(errors.values()))
+    enough = max(within, 1.01 * min(errors.values()))
     tolerance = max(t for t, found in errors.items() if found <= enough)
     return timed(solve, tolerance, repeats=2).seconds, errors[tolerance]
 
 
 def sparse() -> Iterator[Row]:
-    """Each peer runs at the loosest tolerance that brings it within 1e-6."""
+    """Each peer runs at the loosest tolerance that brings it within 1e-6, unless it says."""
     from sklearn.linear_model import LogisticRegression
 
     edges, wins, logits, weights = _graph()
@@ -92,11 +94,10 @@ def sparse() -> Iterator[Row]:
 
     exact = least_squares(1e-13)
     ours = timed(btjax.potential, B, *jax.device_put((logits, weights)), repeats=3)
-    theirs, off = _at_loosest(least_squares, exact)
-    note = f"errors {error(ours.result, exact, 1e-6)} and {off:.0e}"
-    yield Row(
-        "`potential`, the same graph", ours.seconds, "SciPy CG", theirs, ours.compilation, note
-    )
+    for peer, within in (("SciPy CG", 1e-6), ("SciPy CG, to 1e-11", 1e-11)):
+        theirs, off = _at_loosest(least_squares, exact, within)
+        note = f"errors {error(ours.result, exact, within)} and {off:.0e}"
+        yield Row("`potential`, the same graph", ours.seconds, peer, theirs, ours.compilation, note)
 
 
 if __name__ == "__main__":  # Both calls in a process of their own, for its peak memory.
