@@ -46,8 +46,10 @@ def _row(name: str, case: Case, setting: Setting, names: list[str]) -> Row:
 
         wanted = fn if setting.result == "value" else jax.grad(of, names.index(case.slope))
         if mapping == "map_prompts" and not case.whole:
-            return timed(btjax.map_prompts(wanted, axes), *args, repeats=5)
-        return timed(jax.jit(wanted if case.whole else jax.vmap(wanted, axes)), *args, repeats=5)
+            mapped = btjax.map_prompts(wanted, axes)
+        else:
+            mapped = jax.jit(wanted if case.whole else jax.vmap(wanted, axes))
+        return timed(mapped, *args, repeats=5, at_least=0.3)
 
     ours, (function, *variant) = run(case.ours, setting.mapping), name.split(", ")
     changed = [x for x, usual in zip(setting[2:], Setting()[2:], strict=True) if x != usual]

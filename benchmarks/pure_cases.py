@@ -89,8 +89,8 @@ def cases(n: int) -> dict[str, Case]:
         return fit.rewards[0] - fit.rewards[1]
 
     return {
-        "incidence": Case(
-            lambda edges: b.incidence(edges, n), lambda edges: plain.incidence(edges, n), power=3
+        "incidence": Case(  # On more prompts, the time is that of fresh pages for the result.
+            lambda edges: b.incidence(edges, n), lambda edges: plain.incidence(edges, n), power=4
         ),
         "components": Case(lambda B, w: b.components(B, w), lambda B, w: plain.components(B, w)),
         "cycle_basis": Case(

@@ -56,10 +56,10 @@ def duration(seconds: float) -> str:
     return f"{seconds / unit:.3g} {name}"
 
 
-def timed(fn: Callable[..., Any], *args: Any, repeats: int = 7) -> Timing:
-    """Times `fn(*args)` until its result is ready."""
+def timed(fn: Callable[..., Any], *args: Any, repeats: int = 7, at_least: float = 0) -> Timing:
+    """Times `fn(*args)` until its result is ready. The repeats fill `at_least` so many seconds."""
     seconds, result = [], None
-    for _ in range(repeats + 1):
+    while len(seconds) <= repeats or sum(seconds[1:]) < at_least:
         start = time.perf_counter()
         result = jax.block_until_ready(fn(*args))
         seconds.append(time.perf_counter() - start)
