@@ -58,15 +58,11 @@ def decompose(
     # Holding a field at zero on a spanning forest rules out the gradients.
     free = chords(Topology.of(field.graph, field.observed).spanning_forest(), field.observed)
     filled = ~batch_max(_unfilled(field, free))
-    # The basis has a `cond` to itself, which a batch that shares the graph takes only once.
+    # The projector has a `cond` to itself, which a batch that shares the graph takes only once.
     none = jnp.zeros((len(free), len(free)), residual.dtype)
-    basis, coefficients = jax.lax.cond(
-        filled, lambda: (none, none), lambda: _harmonic_basis(field, free)
-    )
+    projector = jax.lax.cond(filled, lambda: none, lambda: _harmonic_projector(field, free))
     harmonic = jax.lax.cond(
-        filled,
-        lambda: jnp.zeros_like(residual),
-        lambda: matmul(matmul(coefficients, residual), basis),
+        filled, lambda: jnp.zeros_like(residual), lambda: matmul(projector, residual)
     )
     parts = Decomposition(rewards, field.logits - residual, residual - harmonic, harmonic)
     return jax.tree.map(field.or_nan, parts)
@@ -92,16 +88,14 @@ def _unfilled(field: Field, free: Bool[Array, " m"]) -> Bool[Array, ""]:
     return jnp.any(jax.lax.while_loop(lambda state: state[1], spread, start)[0] != adjacent)
 
 
-def _harmonic_basis(
-    field: Field, free: Bool[Array, " m"]
-) -> tuple[Float[Array, "m m"], Float[Array, "m m"]]:
-    """Rows that span the harmonic fields, and the matrix that finds a field's share of each."""
+def _harmonic_projector(field: Field, free: Bool[Array, " m"]) -> Float[Array, "m m"]:
+    """The matrix that takes a field to its harmonic part."""
     # Less its gradient part, a curl-free field is harmonic.
     curl_free, is_hole = _holes(field, free)
     basis = jax.vmap(lambda x: replace(field, given=x, finite=True).residual())(curl_free)
     weighted = basis * field.weights[None, :]
     gram = matmul(weighted, basis.T) + jnp.diag((~is_hole).astype(basis.dtype))
-    return basis, jnp.linalg.solve(gram, weighted)
+    return matmul(basis.T, jnp.linalg.solve(gram, weighted))
 
 
 def _holes(field: Field, free: Bool[Array, " m"]) -> tuple[Float[Array, "m m"], Bool[Array, " m"]]:
