@@ -14,7 +14,7 @@ import jax.numpy as jnp
 
 import btjax
 from benchmarks import batched
-from benchmarks.synthetic import dense, newton
+from benchmarks.designs.synthetic import dense, newton
 from benchmarks.timing import HEADER, error, timed
 
 _TESTS = ("graphs", "hodge", "models", "fitting", "evidence", "batching")

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 import btjax
-from benchmarks.synthetic import complete, dense, draw, newton
+from benchmarks.designs.synthetic import complete, dense, draw, newton
 from benchmarks.timing import Row, Timing, error, timed
 
 PROMPTS = 32_768

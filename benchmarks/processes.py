@@ -14,8 +14,8 @@ import duckdb
 import numpy as np
 
 from benchmarks.batched import evalica_loop
-from benchmarks.electorates import rankers
-from benchmarks.synthetic import Sample, complete, draw
+from benchmarks.designs.electorates import rankers
+from benchmarks.designs.synthetic import Sample, complete, draw
 from benchmarks.timing import Row, timed
 
 _LOOPED = 2000

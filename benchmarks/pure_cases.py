@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import btjax
 from benchmarks import plain
-from benchmarks.synthetic import complete, dense
+from benchmarks.designs.synthetic import complete, dense
 
 _STEPS = 200  # Of `train`.
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import btjax
-from benchmarks.cliffs import matches
+from benchmarks.designs.strains import matches
 from benchmarks.timing import Row, timed
 
 _USUAL = dict(votes=20_000, prompts=20, responses=8)

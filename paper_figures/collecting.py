@@ -4,8 +4,8 @@ import jax
 import numpy as np
 
 import btjax
-from benchmarks.electorates import contrarians, tasteful
-from benchmarks.tables import as_read
+from benchmarks.designs.electorates import contrarians, tasteful
+from benchmarks.designs.tables import as_read
 from btjax.report.plots.evidence import draw_rounds
 from btjax.report.plots.style import BLUE, GREY, ORANGE
 from paper_figures.style import Drawn, Rows, all_pairs, as_rows, panels

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from typer.testing import CliRunner
 
 import btjax
-from benchmarks.synthetic import complete, dense
+from benchmarks.designs.synthetic import complete, dense
 from btjax.cli.main import app
 from btjax.report.terminal import render
 from tests.cases import padded

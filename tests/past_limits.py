@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 import btjax
-from benchmarks.synthetic import Sample, as_table, complete
+from benchmarks.designs.synthetic import Sample, as_table, complete
 from btjax.table.ragged import Runs
 from btjax.workflows.suggest import plan_votes
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from benchmarks.synthetic import dense
+from benchmarks.designs.synthetic import dense
 from paper_figures.catalogue import save
 
 pytestmark = pytest.mark.slow

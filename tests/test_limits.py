@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import btjax
-from benchmarks.synthetic import Sample, as_table, complete, ring
+from benchmarks.designs.synthetic import Sample, as_table, complete, ring
 from btjax.stats.recurring_pairs import RecurringPairs
 from btjax.table.probabilities import grid_of
 from btjax.table.subgraphs import subgraphs_to_test

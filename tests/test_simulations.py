@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from benchmarks.designs.synthetic import as_frame, cast, complete
+from benchmarks.designs.tables import as_read
 from benchmarks.simulations import STUDIES
 from benchmarks.simulations.clusters import EQUAL
 from benchmarks.simulations.dependence import SCALAR
 from benchmarks.simulations.rows import FEWEST_TRIALS, at_most, covers, false_alarms, rate, rejects
-from benchmarks.synthetic import as_frame, cast, complete
-from benchmarks.tables import as_read
 from btjax.io.options import as_options
 from btjax.workflows.read import tables_of
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import btjax
-from benchmarks.synthetic import complete, dense
+from benchmarks.designs.synthetic import complete, dense
 from btjax import vmap_rules
 from btjax.vmap_rules import batch_last, batch_sharing
 

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import expit
 
 import btjax
-from benchmarks import graders
-from benchmarks.choosers import random_sets
-from benchmarks.electorates import Electorate
-from benchmarks.rankers import ballots_table, votes_table
+from benchmarks.designs import graders
+from benchmarks.designs.choosers import random_sets
+from benchmarks.designs.electorates import Electorate
+from benchmarks.designs.rankers import ballots_table, votes_table
+from benchmarks.designs.synthetic import complete, dense
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rate, share
-from benchmarks.synthetic import complete, dense
 from btjax import Verdict
 from btjax.table.table import Kind, Table
 

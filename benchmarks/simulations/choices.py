@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from scipy.special import softmax
 
-from benchmarks.choosers import random_sets, subsets, table_of_choices
+from benchmarks.designs.choosers import random_sets, subsets, table_of_choices
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, rejects, share
 from btjax import Verdict
 from btjax.batching.padding import Shape

@@ -7,16 +7,16 @@ import pandas as pd
 from scipy.special import expit
 
 import btjax
-from benchmarks.electorates import (
+from benchmarks.designs.electorates import (
     Electorate,
     contrarians,
     linked_groups,
     strangers,
     with_tiebreakers,
 )
+from benchmarks.designs.synthetic import complete, dense, draw
+from benchmarks.designs.tables import as_read
 from benchmarks.simulations.rows import Row, covers, false_alarms, share
-from benchmarks.synthetic import complete, dense, draw
-from benchmarks.tables import as_read
 from btjax import Verdict
 
 Rng = np.random.Generator

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import logit
 
 import btjax
-from benchmarks.electorates import (
+from benchmarks.designs.electorates import (
     Electorate,
     contrarians,
     either_way,
@@ -21,9 +21,9 @@ from benchmarks.electorates import (
     with_second_rounds,
     with_tiebreakers,
 )
+from benchmarks.designs.synthetic import complete, draw
+from benchmarks.designs.tables import as_read
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, share
-from benchmarks.synthetic import complete, draw
-from benchmarks.tables import as_read
 from btjax import Verdict
 from btjax.results.summary import Summary
 

@@ -8,8 +8,8 @@ import jax
 import numpy as np
 
 import btjax
+from benchmarks.designs.synthetic import Sample, as_table, complete, dense, draw, ring, true_effect
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, rejects, share
-from benchmarks.synthetic import Sample, as_table, complete, dense, draw, ring, true_effect
 
 GRAPHS = {"complete 6": complete(6), "sparse 8": ring(8, (0, 4), (2, 6))}
 VOTES = (1, 3, 5, 20)

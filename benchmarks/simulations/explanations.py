@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit
 
 import btjax
+from benchmarks.designs.synthetic import as_frame, cast, cast_table, complete, draw
+from benchmarks.designs.tables import as_read
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rejects, share
-from benchmarks.synthetic import as_frame, cast, cast_table, complete, draw
-from benchmarks.tables import as_read
 from btjax.results.summary import SharedCycles, Voter
 
 _PAIRS = complete(5)

@@ -6,7 +6,16 @@ import jax
 import numpy as np
 
 import btjax
-from benchmarks.graders import FIVE, SEVEN, adjacent, chances, cut, graded_table, true_effect
+from benchmarks.designs.graders import (
+    FIVE,
+    SEVEN,
+    adjacent,
+    chances,
+    cut,
+    graded_table,
+    true_effect,
+)
+from benchmarks.designs.synthetic import complete, dense, draw
 from benchmarks.simulations.rows import (
     FEWEST_TRIALS,
     Row,
@@ -17,7 +26,6 @@ from benchmarks.simulations.rows import (
     rejects,
     share,
 )
-from benchmarks.synthetic import complete, dense, draw
 from btjax import Verdict
 from btjax.batching.runner import Runner
 from btjax.stats.findings import Findings, Rules

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 import btjax
+from benchmarks.designs.synthetic import Sample, as_table, complete, draw, true_effect
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, rejects, share
-from benchmarks.synthetic import Sample, as_table, complete, draw, true_effect
 from btjax import Verdict
 from btjax.evidence.monte_carlo import bonferroni_p
 from btjax.results.audit import Audit

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 import btjax
+from benchmarks.designs.synthetic import complete, dense, draw, newton
 from benchmarks.simulations.rows import Row
-from benchmarks.synthetic import complete, dense, draw, newton
 from paper_figures.floor import trained
 
 B = dense(complete(6))

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import expit, logit, ndtr
 
 import btjax
+from benchmarks.designs.synthetic import as_frame, cast_table, complete, dense, draw
+from benchmarks.designs.tables import as_read
 from benchmarks.simulations.rows import Row, covers, false_alarms, rejects, share
-from benchmarks.synthetic import as_frame, cast_table, complete, dense, draw
-from benchmarks.tables import as_read
 from btjax import Verdict
 from btjax.results.summary import Summary
 

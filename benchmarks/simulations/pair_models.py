@@ -7,9 +7,9 @@ import jax
 import numpy as np
 from scipy.special import expit, logit
 
-from benchmarks import electorates
+from benchmarks.designs import electorates
+from benchmarks.designs.synthetic import Sample, as_table, complete, dense, draw, newton
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rate, share
-from benchmarks.synthetic import Sample, as_table, complete, dense, draw, newton
 from btjax.batching.runner import Runner
 from btjax.stats.findings import Rules
 from btjax.stats.pair_model import PairModel

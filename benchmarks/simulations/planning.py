@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.special import expit
 
 import btjax
+from benchmarks.designs.synthetic import complete, dense, draw
 from benchmarks.simulations.exact import in_groups, run_tests
 from benchmarks.simulations.rows import Row, at_most, rate, rejects
-from benchmarks.synthetic import complete, dense, draw
 
 _N = 8
 

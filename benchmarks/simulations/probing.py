@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 import btjax
-from benchmarks.collectors import Collection, evenly
-from benchmarks.judges import Judge
+from benchmarks.designs.collectors import Collection, evenly
+from benchmarks.designs.judges import Judge
+from benchmarks.designs.synthetic import Sample, complete
 from benchmarks.simulations.rounds import bets_on, named_by_look
 from benchmarks.simulations.rows import Row, false_alarms
-from benchmarks.synthetic import Sample, complete
 from btjax import Verdict
 from btjax.results.audit import Audit
 from btjax.stats.bets import Bets

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import btjax
-from benchmarks.simulations.rows import Row, covers, false_alarms, rate
-from benchmarks.synthetic import (
+from benchmarks.designs.synthetic import (
     Sample,
     as_table,
     cast_table,
@@ -16,6 +15,7 @@ from benchmarks.synthetic import (
     newton,
     true_effect,
 )
+from benchmarks.simulations.rows import Row, covers, false_alarms, rate
 
 _ITEMS = 12
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(21)

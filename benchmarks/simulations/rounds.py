@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import jax
 import numpy as np
 
-from benchmarks.collectors import Collection, chasing, evenly, fleeing
-from benchmarks.electorates import contrarians, either_way
+from benchmarks.designs.collectors import Collection, chasing, evenly, fleeing
+from benchmarks.designs.electorates import contrarians, either_way
+from benchmarks.designs.synthetic import Sample, complete, draw
 from benchmarks.simulations.exact import in_groups, run_tests
 from benchmarks.simulations.rows import ALPHA, Row, false_alarms, rejects, share
-from benchmarks.synthetic import Sample, complete, draw
 from btjax import Verdict
 from btjax.batching.runner import Runner
 from btjax.evidence.e_value import over_sizes

@@ -7,12 +7,12 @@ import pandas as pd
 from scipy.special import expit
 
 import btjax
-from benchmarks.graders import SEVEN, adjacent, chances
-from benchmarks.rankers import votes_table
-from benchmarks.seasons import knockout_season, marking
+from benchmarks.designs.graders import SEVEN, adjacent, chances
+from benchmarks.designs.rankers import votes_table
+from benchmarks.designs.seasons import knockout_season, marking
+from benchmarks.designs.synthetic import complete
+from benchmarks.designs.tables import as_read
 from benchmarks.simulations.rows import Row, covers, false_alarms, rate, share
-from benchmarks.synthetic import complete
-from benchmarks.tables import as_read
 from btjax.results.leaderboard import Leaderboard
 
 Rng = np.random.Generator

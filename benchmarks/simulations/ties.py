@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 import btjax
-from benchmarks.choosers import random_sets
-from benchmarks.rankers import ballots_table
+from benchmarks.designs.choosers import random_sets
+from benchmarks.designs.rankers import ballots_table
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rate, rejects, share
 from btjax import Verdict
 from btjax.table.table import Table

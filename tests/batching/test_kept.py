@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import btjax
-from benchmarks.synthetic import as_table, complete, draw
+from benchmarks.designs.synthetic import as_table, complete, draw
 from btjax.batching import kept
 from btjax.batching.program import on_host
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import btjax
-from benchmarks.synthetic import complete, dense, newton
+from benchmarks.designs.synthetic import complete, dense, newton
 from tests.cases import matrix
 
 pytestmark = pytest.mark.usefixtures("strict")

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 import btjax
-from benchmarks.synthetic import as_table, complete, dense, draw
+from benchmarks.designs.synthetic import as_table, complete, dense, draw
 
 
 def main(devices, port=None, rank=None):

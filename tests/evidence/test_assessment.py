@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, logit
 
 import btjax
-from benchmarks.synthetic import Sample, complete, true_effect
+from benchmarks.designs.synthetic import Sample, complete, true_effect
 from btjax import Status, Verdict
 
 pytestmark = pytest.mark.usefixtures("strict")

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import btjax
-from benchmarks.synthetic import complete, dense
+from benchmarks.designs.synthetic import complete, dense
 from btjax.evidence.between_voters import between_voters, product_variance
 
 pytestmark = pytest.mark.usefixtures("strict")

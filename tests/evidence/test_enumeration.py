@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import comb
 
 import btjax
-from benchmarks.synthetic import complete, dense, ring
+from benchmarks.designs.synthetic import complete, dense, ring
 from btjax.evidence.enumeration import list_tables
 from btjax.evidence.null_law import condition
 from btjax.models.bradley_terry import as_votes

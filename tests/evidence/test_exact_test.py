@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import btjax
-from benchmarks.synthetic import complete, dense, draw, newton, ring
+from benchmarks.designs.synthetic import complete, dense, draw, newton, ring
 from btjax import Status, Verdict
 from tests.cases import TRIANGLE, matrix, pad, padded
 

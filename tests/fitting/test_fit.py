@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 import btjax
-from benchmarks.synthetic import dense, draw, ring
+from benchmarks.designs.synthetic import dense, draw, ring
 from btjax import Status
 from tests.cases import TRIANGLE, M, N, cases, matrix, pad, padded
 from tests.examples import CITATIONS, baseball, gap

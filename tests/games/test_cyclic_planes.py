@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import btjax
-from benchmarks.synthetic import complete, dense
+from benchmarks.designs.synthetic import complete, dense
 
 pytestmark = pytest.mark.usefixtures("strict")
 

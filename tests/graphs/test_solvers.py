@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 import btjax
-from benchmarks.synthetic import dense
+from benchmarks.designs.synthetic import dense
 from btjax import Status, Verdict
 from tests.cases import is_simple_cycle
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
 
 import btjax
-from benchmarks.synthetic import complete, ring
+from benchmarks.designs.synthetic import complete, ring
 from btjax import Status, Verdict
 from tests.cases import TRIANGLE, M, cases, is_simple_cycle, matrix, pad, padded, unweighted
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
 
 import btjax
-from benchmarks.synthetic import complete, ring
+from benchmarks.designs.synthetic import complete, ring
 from tests.cases import M, N, cases, matrix, pad
 
 pytestmark = pytest.mark.usefixtures("strict")

@@ -9,7 +9,7 @@ from scipy.linalg import null_space
 from scipy.special import logit
 
 import btjax
-from benchmarks.synthetic import complete
+from benchmarks.designs.synthetic import complete
 from btjax import Verdict
 from tests.cases import TRIANGLE, M, N, cases, is_simple_cycle, matrix, unweighted
 

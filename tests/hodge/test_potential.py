@@ -4,7 +4,7 @@ from hypothesis import given
 from numpy.testing import assert_allclose
 
 import btjax
-from benchmarks.synthetic import complete
+from benchmarks.designs.synthetic import complete
 from tests.cases import cases, unweighted
 
 pytestmark = pytest.mark.usefixtures("strict")

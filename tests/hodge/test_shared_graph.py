@@ -8,7 +8,7 @@ from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
 
 import btjax
-from benchmarks.synthetic import complete, dense, ring
+from benchmarks.designs.synthetic import complete, dense, ring
 from tests.cases import M, N, cases
 
 pytestmark = pytest.mark.usefixtures("strict")

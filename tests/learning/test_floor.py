@@ -6,7 +6,7 @@ from scipy.special import expit
 from scipy.stats import entropy
 
 import btjax
-from benchmarks.synthetic import complete, dense, draw, newton
+from benchmarks.designs.synthetic import complete, dense, draw, newton
 from tests.cases import TRIANGLE, matrix, padded
 
 KEY = jax.random.key(0)

@@ -6,7 +6,7 @@ import optax
 from numpy.testing import assert_allclose
 
 import btjax
-from benchmarks.synthetic import complete
+from benchmarks.designs.synthetic import complete
 from tests.cases import TRIANGLE, matrix
 
 KEY = jax.random.key(0)

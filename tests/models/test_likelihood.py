@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import btjax
-from benchmarks.synthetic import complete, dense
+from benchmarks.designs.synthetic import complete, dense
 from btjax.fitting.loop import minimise
 from btjax.fitting.objective import Objective
 from btjax.graphs.incidence import Graph

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 import btjax
-from benchmarks.synthetic import dense
+from benchmarks.designs.synthetic import dense
 from btjax import Status
 from tests.examples import CITATIONS, PUDDING, PUDDING_PAIRS, baseball, example, gap
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 import btjax
-from benchmarks.synthetic import ring
+from benchmarks.designs.synthetic import ring
 from tests.cases import matrix
 
 pytestmark = pytest.mark.usefixtures("strict")

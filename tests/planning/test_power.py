@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.special import expit
 
 import btjax
-from benchmarks.synthetic import complete, dense
+from benchmarks.designs.synthetic import complete, dense
 from btjax.planning.power import TYPICAL_INFORMATION
 from tests.examples import run
 

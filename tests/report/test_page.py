@@ -9,9 +9,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import btjax
-from benchmarks.electorates import tasteful
-from benchmarks.seasons import marking
-from benchmarks.synthetic import as_table, complete, draw
+from benchmarks.designs.electorates import tasteful
+from benchmarks.designs.seasons import marking
+from benchmarks.designs.synthetic import as_table, complete, draw
 from btjax.report.ranking_words import versus
 from btjax.report.text import short
 from tests.examples import CYCLE, EVEN, counts, run

@@ -8,7 +8,7 @@ from matplotlib.patches import FancyArrowPatch
 from numpy.testing import assert_allclose
 
 import btjax
-from benchmarks.synthetic import complete, dense
+from benchmarks.designs.synthetic import complete, dense
 from btjax import plot
 from tests.cases import TRIANGLE, padded
 from tests.examples import pairs

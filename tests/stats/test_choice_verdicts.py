@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import btjax
-from benchmarks.choosers import subsets, table_of_choices
+from benchmarks.designs.choosers import subsets, table_of_choices
 from btjax import Verdict, limits
 from btjax.batching.runner import Runner
 from btjax.report.choices import company, witness

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from benchmarks.graders import FIVE, SEVEN, adjacent, chances, cut, graded_table, scores
-from benchmarks.synthetic import complete, dense, draw
+from benchmarks.designs.graders import FIVE, SEVEN, adjacent, chances, cut, graded_table, scores
+from benchmarks.designs.synthetic import complete, dense, draw
 from btjax import Verdict
 from btjax.batching.runner import Runner
 from btjax.stats.findings import Rules

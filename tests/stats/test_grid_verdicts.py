@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 import btjax
-from benchmarks.synthetic import as_frame, complete, draw
+from benchmarks.designs.synthetic import as_frame, complete, draw
 from btjax import Verdict
 from btjax.table.probabilities import grid_of
 from tests.examples import read_comparisons, said

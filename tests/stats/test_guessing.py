@@ -4,7 +4,7 @@ from scipy.optimize import lsq_linear
 from scipy.special import expit, logit, ndtr
 
 import btjax
-from benchmarks.synthetic import as_frame, cast, complete, draw
+from benchmarks.designs.synthetic import as_frame, cast, complete, draw
 from btjax import Verdict
 from btjax.stats.guessing import _nonnegative_misfit
 from tests.examples import CYCLE, counts, said

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import btjax
-from benchmarks.synthetic import as_frame, complete, draw, ring
+from benchmarks.designs.synthetic import as_frame, complete, draw, ring
 from btjax import Verdict
 from tests.examples import said
 

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from scipy.special import comb, expit
 
 import btjax
-from benchmarks.cliffs import groups
-from benchmarks.synthetic import as_table, complete, dense, draw, newton
+from benchmarks.designs.strains import groups
+from benchmarks.designs.synthetic import as_table, complete, dense, draw, newton
 from btjax.batching.runner import Runner
 from btjax.stats import exact_tests, pooled_verdict
 from btjax.stats.draws import FEW

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, log_expit
 
 import btjax
-from benchmarks.synthetic import as_frame, complete, dense, draw, newton
+from benchmarks.designs.synthetic import as_frame, complete, dense, draw, newton
 from tests.examples import CYCLE, counts, run, said
 
 EDGES = complete(4)

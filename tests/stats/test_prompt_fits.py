@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 import btjax
-from benchmarks.synthetic import ring
+from benchmarks.designs.synthetic import ring
 
 
 def test_the_coverage_of_a_long_ring_with_a_tail():

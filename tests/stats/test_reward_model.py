@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import btjax
-from benchmarks.synthetic import as_frame, complete, dense
+from benchmarks.designs.synthetic import as_frame, complete, dense
 from tests.examples import CYCLE, counts, run
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 from scipy.special import expit
 
 import btjax
-from benchmarks.synthetic import as_frame, cast, complete, dense, draw
+from benchmarks.designs.synthetic import as_frame, cast, complete, dense, draw
 from btjax import Verdict
 from tests.examples import counts
 

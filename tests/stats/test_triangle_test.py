@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from benchmarks.synthetic import complete
+from benchmarks.designs.synthetic import complete
 from btjax.stats.triangle_test import _triangles, _trios
 from btjax.table.ragged import PromptGraphs, Runs
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import btjax
-from benchmarks.electorates import (
+from benchmarks.designs.electorates import (
     contrarians,
     partisans,
     rankers,
@@ -15,7 +15,7 @@ from benchmarks.electorates import (
     with_second_rounds,
     with_tiebreakers,
 )
-from benchmarks.synthetic import complete, draw
+from benchmarks.designs.synthetic import complete, draw
 from btjax import Verdict
 from tests.examples import EVEN, counts, said
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import btjax
-from benchmarks.electorates import rankers, with_own_judge
+from benchmarks.designs.electorates import rankers, with_own_judge
 
 
 def test_flips_ties_and_agreement():

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.choosers import random_sets, table_of_choices
+from benchmarks.designs.choosers import random_sets, table_of_choices
 from btjax import limits
 from btjax.table.choice_sets import ChoiceSets, Choosers
 

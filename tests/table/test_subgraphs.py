@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import btjax
-from benchmarks.synthetic import Sample, as_table, dense
+from benchmarks.designs.synthetic import Sample, as_table, dense
 from btjax import Verdict, limits
 from btjax.batching.padding import assign_shapes
 from btjax.batching.runner import Runner

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import btjax
-from benchmarks.synthetic import as_table, complete, draw
+from benchmarks.designs.synthetic import as_table, complete, draw
 from btjax import Verdict
 from btjax.batching.padding import Shape
 from btjax.batching.runner import Runner

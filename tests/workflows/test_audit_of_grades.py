@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from typer.testing import CliRunner
 
 import btjax
-from benchmarks.graders import FIVE, adjacent, chances
-from benchmarks.synthetic import as_frame, complete, dense
+from benchmarks.designs.graders import FIVE, adjacent, chances
+from benchmarks.designs.synthetic import as_frame, complete, dense
 from btjax import Verdict
 from btjax.cli.main import app
 

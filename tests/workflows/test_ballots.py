@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 import btjax
-from benchmarks.rankers import ballots_table
+from benchmarks.designs.rankers import ballots_table
 from btjax import InputError, Verdict
 from btjax.stats.ballot_orders import with_drawn_orders
 from tests.examples import by_every_order

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 import btjax
-from benchmarks import graders
+from benchmarks.designs import graders
 from btjax import InputError
 from tests.workflows.test_ballots import NAMES, column, drawn
 

@@ -11,8 +11,8 @@ from scipy.special import expit
 from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
 import btjax
-from benchmarks.electorates import linked_groups
-from benchmarks.synthetic import complete
+from benchmarks.designs.electorates import linked_groups
+from benchmarks.designs.synthetic import complete
 from tests.examples import CITATIONS, PUDDING, PUDDING_PAIRS, baseball, pairs, run
 
 

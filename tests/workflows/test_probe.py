@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import btjax
-from benchmarks.judges import Judge
+from benchmarks.designs.judges import Judge
 from btjax import InputError, Verdict
 from btjax.io.probe_log import open_log
 from btjax.io.responses import read_responses

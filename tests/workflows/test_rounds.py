@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import btjax
-from benchmarks.collectors import Collection, chasing
-from benchmarks.electorates import strangers, with_tiebreakers
+from benchmarks.designs.collectors import Collection, chasing
+from benchmarks.designs.electorates import strangers, with_tiebreakers
+from benchmarks.designs.synthetic import complete, draw
 from benchmarks.simulations.rounds import looks, named_by_look
-from benchmarks.synthetic import complete, draw
 from btjax import Verdict
 from btjax.stats.bets import Bets
 from btjax.table.rounds import matched_orders

@@ -12,7 +12,7 @@ from scipy import stats
 from scipy.special import expit, logit
 
 import btjax
-from benchmarks.seasons import knockout_season, marking
+from benchmarks.designs.seasons import knockout_season, marking
 from tests.examples import PUDDING, PUDDING_PAIRS, pairs, run
 
 ABC = ("A", "B", 60, 40), ("B", "C", 60, 40), ("A", "C", 70, 30)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from benchmarks.synthetic import Sample, as_table, complete, dense
+from benchmarks.designs.synthetic import Sample, as_table, complete, dense
 from btjax.table.table import Kind, Rows, Table
 
 Rng = np.random.Generator

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from benchmarks.synthetic import Sample, as_table, complete, dense, newton
+from benchmarks.designs.synthetic import Sample, as_table, complete, dense, newton
 from btjax.table.table import Rows, Table
 
 # From the wins and the losses so far, the votes to get on each prompt and pair.

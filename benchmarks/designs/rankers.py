@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.synthetic import Sample, as_table, complete
+from benchmarks.designs.synthetic import Sample, as_table, complete
 from btjax.table.ballot_pairs import table_of_ballots
 from btjax.table.ballots import Ballots
 from btjax.table.ragged import Runs

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from benchmarks.synthetic import Sample, complete, dense, draw, true_effect
+from benchmarks.designs.synthetic import Sample, complete, dense, draw, true_effect
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(21)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchmarks.rankers import ballots_table
+from benchmarks.designs.rankers import ballots_table
 from btjax.table.table import Kind, Table
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from benchmarks.synthetic import complete, draw
+from benchmarks.designs.synthetic import complete, draw
 
 
 @dataclass
