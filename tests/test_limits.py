@@ -13,9 +13,9 @@ import pytest
 
 import btjax
 from benchmarks.designs.synthetic import Sample, as_table, complete, ring
-from btjax.stats.recurring_pairs import RecurringPairs
+from btjax.inference.recurring_pairs import RecurringPairs
+from btjax.inference.subgraphs import subgraphs_to_test
 from btjax.table.probabilities import grid_of
-from btjax.table.subgraphs import subgraphs_to_test
 from tests.examples import EXPECTED, VOTES, read_comparisons, tallies
 from tests.past_limits import REFUSED, chain, field, table
 

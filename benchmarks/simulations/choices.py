@@ -13,13 +13,13 @@ from scipy.special import softmax
 from benchmarks.designs.choosers import random_sets, subsets, table_of_choices
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, rejects, share
 from btjax import Verdict
+from btjax.analyses.voters import voter_habits
 from btjax.batching.padding import Shape
 from btjax.batching.runner import Runner
-from btjax.stats.ballot_rewards import with_ballot_rewards
-from btjax.stats.choice_verdicts import verdicts_of_choices
-from btjax.stats.findings import Findings, Rules
-from btjax.stats.vote_verdicts import verdicts_of_votes
-from btjax.stats.voters import voter_habits
+from btjax.inference.findings import Findings, Rules
+from btjax.outcomes.ballot_rewards import with_ballot_rewards
+from btjax.outcomes.choices import verdicts_of_choices
+from btjax.outcomes.wins import verdicts_of_votes
 from btjax.table.panel import Panel
 from btjax.table.ragged import PromptGraphs
 from btjax.table.table import Table

@@ -28,10 +28,10 @@ from benchmarks.simulations.rows import (
 )
 from btjax import Verdict
 from btjax.batching.runner import Runner
-from btjax.stats.findings import Findings, Rules
-from btjax.stats.grade_position import position_in_grades
-from btjax.stats.grade_verdicts import verdicts_of_grades
-from btjax.stats.vote_verdicts import verdicts_of_votes
+from btjax.inference.findings import Findings, Rules
+from btjax.outcomes.grade_position import position_in_grades
+from btjax.outcomes.grades import verdicts_of_grades
+from btjax.outcomes.wins import verdicts_of_votes
 from btjax.table.table import Kind, Table
 
 Rng = np.random.Generator

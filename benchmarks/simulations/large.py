@@ -10,9 +10,9 @@ from benchmarks.designs.synthetic import Sample, as_table, complete, draw, true_
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, rejects, share
 from btjax import Verdict
 from btjax.evidence.monte_carlo import bonferroni_p
+from btjax.inference.draws import FEW
 from btjax.results.audit import Audit
 from btjax.results.summary import Summary
-from btjax.stats.draws import FEW
 
 Rng = np.random.Generator
 _PROMPTS, _EDGES = 1400, complete(8)

@@ -8,13 +8,13 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from benchmarks.simulations.rows import Row, covers, false_alarms, rate, share
+from btjax.analyses.acyclic import describe_acyclic
+from btjax.analyses.pooled import pooled_verdict
 from btjax.batching.runner import Runner
 from btjax.codes import Verdict
-from btjax.stats.acyclic import describe_acyclic
-from btjax.stats.findings import Rules
-from btjax.stats.pooled_verdict import pooled_verdict
-from btjax.stats.recurring_pairs import RecurringPairs
-from btjax.stats.vote_verdicts import verdicts_of_votes
+from btjax.inference.findings import Rules
+from btjax.inference.recurring_pairs import RecurringPairs
+from btjax.outcomes.wins import verdicts_of_votes
 from btjax.table.ragged import Runs
 from btjax.table.table import Kind, Rows, Table
 

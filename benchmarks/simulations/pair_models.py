@@ -10,11 +10,11 @@ from scipy.special import expit, logit
 from benchmarks.designs import electorates
 from benchmarks.designs.synthetic import Sample, as_table, complete, dense, draw, newton
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rate, share
+from btjax.analyses.pair_model import PairModel
+from btjax.analyses.reward_model import score_pairs
 from btjax.batching.runner import Runner
-from btjax.stats.findings import Rules
-from btjax.stats.pair_model import PairModel
-from btjax.stats.reward_model import score_pairs
-from btjax.stats.vote_verdicts import verdicts_of_votes
+from btjax.inference.findings import Rules
+from btjax.outcomes.wins import verdicts_of_votes
 from btjax.table.pair_logits import PairLogits
 from btjax.table.table import Rows, Table
 

@@ -13,8 +13,8 @@ from benchmarks.designs.synthetic import Sample, complete
 from benchmarks.simulations.rounds import bets_on, named_by_look
 from benchmarks.simulations.rows import Row, false_alarms
 from btjax import Verdict
+from btjax.inference.martingale import Bets
 from btjax.results.audit import Audit
-from btjax.stats.bets import Bets
 from btjax.table.table import Table
 
 

@@ -13,10 +13,10 @@ from benchmarks.simulations.rows import ALPHA, Row, false_alarms, rejects, share
 from btjax import Verdict
 from btjax.batching.runner import Runner
 from btjax.evidence.e_value import over_sizes
-from btjax.stats.bets import Bets, chance_of
-from btjax.stats.findings import Findings, Rules
-from btjax.stats.round_verdicts import verdicts_of_rounds
-from btjax.table.rounds import first_votes
+from btjax.inference.findings import Findings, Rules
+from btjax.inference.martingale import Bets, chance_of
+from btjax.inference.round_votes import first_votes
+from btjax.inference.rounds import verdicts_of_rounds
 from btjax.table.table import Table
 
 LOOKS = 50

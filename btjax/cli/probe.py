@@ -14,9 +14,9 @@ import typer
 from btjax.cli.audit import Alpha, FailOn, Tolerance
 from btjax.cli.console import Outputs, inputs, show, working, write_page, written
 from btjax.cli.options import AsJson, Overwrite, Report, Seed, option
+from btjax.collection.judge import Judge
 from btjax.errors import InputError, quoted
 from btjax.report.terminal import render
-from btjax.workflows.judge import Judge
 from btjax.workflows.probe import probe
 
 _RESPONSES = typer.Argument(metavar="FILE...", help="A table of prompt, response, text.")

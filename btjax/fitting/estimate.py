@@ -26,7 +26,7 @@ _ANCHORED = 0.005
 
 
 class Outcomes(eqx.Module):
-    """What `maximise` needs of the data, and what an `Estimate` keeps of them."""
+    """What `maximise` needs of the data, and what a `BaseFit` keeps of them."""
 
     @abc.abstractmethod
     def votes(self) -> Votes:
@@ -58,7 +58,7 @@ class Outcomes(eqx.Module):
         return False
 
 
-class Estimate(eqx.Module):
+class BaseFit(eqx.Module):
     """The fields of every fit, which `Fit` describes, and its covariance."""
 
     rewards: Float[Array, " n"]
@@ -94,7 +94,7 @@ class Estimate(eqx.Module):
         return root(variances[..., self.rewards.shape[-1] :])
 
 
-Fitted = TypeVar("Fitted", bound=Estimate)
+Fitted = TypeVar("Fitted", bound=BaseFit)
 Result = TypeVar("Result")
 
 
@@ -107,7 +107,7 @@ def maximise(
 ) -> Fitted:
     """Tests Ford's condition, holds what fails it by a ridge, fits, and says how that went.
 
-    The result is of the given `kind`: `Estimate`, or a subclass that adds properties.
+    The result is of the given `kind`: `BaseFit`, or a subclass that adds properties.
     """
     run = functools.partial(_maximise, optimizer=optimizer, max_steps=max_steps)
     if data.broadcasts and optimizer is None:
@@ -151,14 +151,14 @@ def _maximise(
     )
 
 
-def information(fit: Estimate) -> Hessian:
+def information(fit: BaseFit) -> Hessian:
     """Its inverse is the covariance of the parameters, where they are `known`."""
     ridges = jnp.where(_held(fit) | ~fit.observed, fit.ridge, FALLBACK_RIDGE)
     objective = Objective(fit._data.likelihood(fit.component), ridges, fit.component)
     return objective.information(jnp.concatenate([fit.rewards, fit.effects]))
 
 
-def known(fit: Estimate) -> Bool[Array, " parameters"]:
+def known(fit: BaseFit) -> Bool[Array, " parameters"]:
     """Which parameters have a finite variance. An effect that is loose takes the rewards along."""
     fixed = jnp.all(fit._determined | fit._data.idle(fit.effects))
     return jnp.concatenate([fit.observed & _held(fit) & fixed, fit._determined])
@@ -169,7 +169,7 @@ def of_each(fn: Callable[[Fitted], Result]) -> Callable[[Fitted], Result]:
 
     @jax.jit
     @functools.wraps(fn)
-    def batched(fit: Estimate) -> Any:
+    def batched(fit: BaseFit) -> Any:
         return (jax.vmap(batched) if fit.rewards.ndim > 1 else fn)(fit)  # pyright: ignore
 
     return batched
@@ -183,13 +183,13 @@ def _determined(objective: Objective, parameters: Parameters) -> Bool[Array, "k 
     return jnp.ones(parameters[:0].shape, bool)
 
 
-def _held(fit: Estimate) -> Bool[Array, " n"]:
+def _held(fit: BaseFit) -> Bool[Array, " n"]:
     """Which rewards are finite without the fallback ridge."""
     return fit.finite_mle | (fit.ridge > 0) | fit._data.penalised
 
 
 @of_each
-def _covariance(fit: Estimate) -> Array:
+def _covariance(fit: BaseFit) -> Array:
     fit._data.votes().graph.require_at_most(limits.MAX_INVERTED, "The covariance")
     inverse, finite = information(fit).inverse(fit.component), known(fit)
     unknown = jnp.diag(jnp.where(finite, 0, jnp.inf).astype(inverse.dtype))

@@ -14,7 +14,7 @@ from jax.core import Tracer
 from jaxtyping import Array, ArrayLike, Float, Int, Real
 
 from btjax.errors import InputError
-from btjax.fitting.estimate import Estimate, Outcomes, maximise, of_each
+from btjax.fitting.estimate import BaseFit, Outcomes, maximise, of_each
 from btjax.models.bradley_terry import BradleyTerry, Votes
 from btjax.models.rankings import Block, PlackettLuce
 from btjax.numerics import as_float
@@ -44,7 +44,7 @@ class Rankings(Outcomes):
         return replace(PlackettLuce.of(list(map(inside, self.blocks)), self.n), broken=broken)
 
 
-class RankingFit(Estimate):
+class RankingFit(BaseFit):
     """A Plackett–Luce fit. It has the fields of `fit`'s result, and no `effects`.
 
     Its properties are computed when asked for, and work on batches too.

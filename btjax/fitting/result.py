@@ -3,14 +3,14 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from btjax.fitting.estimate import Estimate, of_each
+from btjax.fitting.estimate import BaseFit, of_each
 from btjax.fitting.observations import Observations
 from btjax.models.bradley_terry import moments, working_logits
 from btjax.models.likelihood import deviance
 from btjax.models.paired_outcomes import PairedOutcomes
 
 
-class Fit(Estimate):
+class Fit(BaseFit):
     """A Bradley–Terry fit. Its properties are computed when asked for, and work on batches too.
 
     Attributes:

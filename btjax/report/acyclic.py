@@ -2,12 +2,12 @@
 
 import shlex
 
+from btjax.analyses.acyclic import Acyclic
 from btjax.codes import Verdict
 from btjax.errors import counted
+from btjax.inference.estimate import Estimate
 from btjax.report.text import short
 from btjax.results.audit import Audit
-from btjax.stats.acyclic import Acyclic
-from btjax.stats.estimate import Estimate
 
 _ENOUGH_VOTES = 100  # With fewer, it is plain why a share is missing.
 

@@ -1,15 +1,15 @@
 """The lines of an audit that explain it. Each is empty where it has nothing to say."""
 
+from btjax.analyses.reward_model import ModelScore
 from btjax.codes import Verdict
 from btjax.errors import counted
+from btjax.inference.estimate import significant
 from btjax.report.acyclic import still_shown
 from btjax.report.numerals import p_figure
 from btjax.report.pair_model import pair_model_score
 from btjax.report.text import short
 from btjax.results.audit import Audit
 from btjax.results.summary import Summary, Voter
-from btjax.stats.estimate import significant
-from btjax.stats.reward_model import ModelScore
 
 _POOLED = {
     Verdict.scalar: "one score for each name fits",

@@ -6,6 +6,7 @@ from typing import Any
 
 from btjax.codes import Verdict
 from btjax.errors import counted
+from btjax.inference.estimate import Estimate
 from btjax.notices import Notice
 from btjax.report.answers import CAN_I_USE, HOW_SURE, WHAT_NEXT
 from btjax.report.commands import Step, command, conditions
@@ -24,7 +25,6 @@ from btjax.report.text import (
     short,
 )
 from btjax.results.audit import Audit
-from btjax.stats.estimate import Estimate
 
 _NAMED = 8
 _LEANS = "position_effect", "judge_position"

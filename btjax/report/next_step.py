@@ -5,14 +5,14 @@ from collections.abc import Collection
 from typing import Any
 
 from btjax import limits
+from btjax.analyses.acyclic import Acyclic
 from btjax.codes import Verdict
+from btjax.collection.determinism import ALL_REPEATS
+from btjax.inference.estimate import significant
 from btjax.report.answers import is_guessing, is_slight
 from btjax.report.commands import Step, unused
 from btjax.report.text import short
 from btjax.results.audit import Audit
-from btjax.stats.acyclic import Acyclic
-from btjax.stats.estimate import significant
-from btjax.stats.steadiness import ALL_REPEATS
 from btjax.table.table import Kind
 
 _PROBED_PROMPTS, _PROBED_RESPONSES = 50, 4

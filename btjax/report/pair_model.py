@@ -1,9 +1,9 @@
 """A model that judges pairs, in plain words: whether it earns its cost over a scalar reward."""
 
+from btjax.analyses.pair_model import PairModel
+from btjax.analyses.reward_model import ModelScore
 from btjax.errors import counted
-from btjax.stats.estimate import Estimate
-from btjax.stats.pair_model import PairModel
-from btjax.stats.reward_model import ModelScore
+from btjax.inference.estimate import Estimate
 
 
 def pair_model_score(score: ModelScore, model: PairModel) -> str:

@@ -7,14 +7,14 @@ import numpy as np
 import scipy
 from jaxtyping import Float
 
+from btjax.analyses.witnesses import Witness
 from btjax.errors import InputError
+from btjax.inference.findings import Findings
 from btjax.io.sql import split_key
 from btjax.models.bradley_terry import half_wins
 from btjax.results.forms import Columns, text, verdict_names
 from btjax.results.prompts import Explanation, explanations, prompt_numbers
 from btjax.results.summary import Voter
-from btjax.stats.findings import Findings
-from btjax.stats.witnesses import Witness
 from btjax.table.origin import Origin
 from btjax.table.table import Table
 

@@ -11,13 +11,13 @@ from jaxtyping import Float, Int
 
 from btjax.errors import InputError, listed, quoted
 from btjax.notices import Notice
+from btjax.ranking.cyclic_effect import CyclicEffect, PooledCycles
+from btjax.ranking.groups import Group
+from btjax.ranking.head_to_head import HeadToHead
+from btjax.ranking.intervals import Rewards
+from btjax.ranking.swaps import Reversal
 from btjax.results.forms import Columns, optional, plain, whole
 from btjax.results.tabular import Tabular
-from btjax.stats.leaderboard.cyclic_effect import CyclicEffect, PooledCycles
-from btjax.stats.leaderboard.groups import Group
-from btjax.stats.leaderboard.head_to_head import HeadToHead
-from btjax.stats.leaderboard.intervals import Rewards
-from btjax.stats.leaderboard.swaps import Reversal
 from btjax.table.origin import Origin
 from btjax.table.pooling import numbered
 from btjax.table.table import Table

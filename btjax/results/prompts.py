@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from btjax.analyses.witnesses import Step, Witness
 from btjax.codes import Verdict
+from btjax.inference.findings import Findings
 from btjax.results.forms import Columns, optional, text, whole
-from btjax.stats.findings import Findings
-from btjax.stats.witnesses import Step, Witness
 from btjax.table.ragged import Runs
 from btjax.table.table import Table
 

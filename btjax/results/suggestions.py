@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from btjax.collection.allocation import Allocation
 from btjax.io.layouts import ROUND, SUGGESTED
 from btjax.planning.next_pairs import Reason
 from btjax.planning.power import VotesNeeded
 from btjax.results.forms import Columns, plain, text
 from btjax.results.tabular import Tabular
-from btjax.stats.allocation import Allocation
 from btjax.table.origin import Origin
 from btjax.table.table import Table
 

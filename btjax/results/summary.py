@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from btjax.analyses.acyclic import Acyclic
+from btjax.analyses.adjustment import Adjusted
+from btjax.analyses.guessing import Guessing
+from btjax.analyses.pooled import PooledVerdict
+from btjax.analyses.reward_model import ModelScore
+from btjax.analyses.shared_cycles import SharedTest
+from btjax.analyses.voters import Habits
 from btjax.codes import Verdict
+from btjax.inference.estimate import Estimate
+from btjax.inference.findings import Findings
+from btjax.inference.position import Flips, as_flips
 from btjax.results.forms import optional, whole
 from btjax.results.prompts import Comparison, Explanation
-from btjax.stats.acyclic import Acyclic
-from btjax.stats.adjustment import Adjusted
-from btjax.stats.estimate import Estimate
-from btjax.stats.findings import Findings
-from btjax.stats.guessing import Guessing
-from btjax.stats.pooled_verdict import PooledVerdict
-from btjax.stats.position import Flips, as_flips
-from btjax.stats.reward_model import ModelScore
-from btjax.stats.shared_cycles import SharedTest
-from btjax.stats.voters import Habits
 from btjax.table.ragged import row_sums
 from btjax.table.table import Kind, Table
 
@@ -148,6 +148,7 @@ class Summary:
     ballots: int | None = None
     anytime: Anytime | None = None
     acyclic: Acyclic | None = None
+    outcome: str = "votes"
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,6 +166,7 @@ class Settings:
 def summarise(table: Table, findings: Findings, **explanations: Any) -> Summary:
     """The verdict on the whole table. The keywords are the fields that explain it."""
     overall, evidence = findings.overall, findings.evidence
+    kind = "votes" if table.kind is Kind.fractions else table.kind.name
     p_value, effect, effect_upper = optional(
         [overall.p_value, overall.effect, overall.effect_upper]
     )
@@ -184,6 +186,9 @@ def summarise(table: Table, findings: Findings, **explanations: Any) -> Summary:
         draws=None if findings.statistics is None else findings.statistics.shape[1] - 1,
         position=findings.position,
         unit=findings.unit,
+        outcome="deterministic"
+        if findings.steady_votes
+        else table.kind.name.replace("fractions", "votes"),
         copies=findings.copies,
         guessing=findings.guessing,
         scope=_scope(table, findings) if overall.verdict == Verdict.scalar else None,

@@ -7,10 +7,33 @@ from typing import Any, NamedTuple, Unpack, overload
 
 import jax
 
+from btjax.analyses.acyclic import Acyclic, describe_acyclic, is_acyclic
+from btjax.analyses.adjustment import Adjusted, adjust
+from btjax.analyses.choice_witnesses import explain_choices
+from btjax.analyses.export_columns import pair_sensitivities, shrunk_rewards
+from btjax.analyses.judge_adjustment import adjust_judge
+from btjax.analyses.pooled import pooled_verdict
+from btjax.analyses.reward_model import score_model
+from btjax.analyses.shared_cycles import shared_cycles_test
+from btjax.analyses.voters import voter_habits
+from btjax.analyses.witnesses import explain_obstructions
 from btjax.batching.runner import Progress, Runner
+from btjax.inference.estimate import significant
+from btjax.inference.findings import Findings, Rules, caveats
+from btjax.inference.position import count_flips
+from btjax.inference.recurring_pairs import Recurring, RecurringPairs
+from btjax.inference.rounds import verdicts_of_rounds
 from btjax.io.layouts import STEADY
 from btjax.io.options import Reading, as_options
 from btjax.notices import Notice
+from btjax.outcomes.ballot_rewards import with_ballot_rewards
+from btjax.outcomes.choices import verdicts_of_choices
+from btjax.outcomes.deterministic import verdicts_of_steady
+from btjax.outcomes.grades import pooled_verdict_of_grades, verdicts_of_grades
+from btjax.outcomes.grids import allow_for_grid
+from btjax.outcomes.probabilities import verdicts_of_probabilities
+from btjax.outcomes.rankings import verdicts_of_rankings
+from btjax.outcomes.wins import verdicts_of_votes
 from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
 from btjax.results import summary as results
@@ -18,29 +41,6 @@ from btjax.results.audit import Audit
 from btjax.results.audit_tables import AuditTables
 from btjax.results.summary import Settings, Voter
 from btjax.results.tabular import Groups
-from btjax.stats.acyclic import Acyclic, describe_acyclic, is_acyclic
-from btjax.stats.adjustment import Adjusted, adjust
-from btjax.stats.ballot_rewards import with_ballot_rewards
-from btjax.stats.choice_verdicts import verdicts_of_choices
-from btjax.stats.choice_witnesses import explain_choices
-from btjax.stats.estimate import significant
-from btjax.stats.export_columns import pair_sensitivities, shrunk_rewards
-from btjax.stats.findings import Findings, Rules, caveats
-from btjax.stats.grade_verdicts import pooled_verdict_of_grades, verdicts_of_grades
-from btjax.stats.grid_verdicts import allow_for_grid
-from btjax.stats.judge_adjustment import adjust_judge
-from btjax.stats.judge_verdicts import verdicts_of_probabilities
-from btjax.stats.pooled_verdict import pooled_verdict
-from btjax.stats.position import count_flips
-from btjax.stats.ranking_verdicts import verdicts_of_rankings
-from btjax.stats.recurring_pairs import Recurring, RecurringPairs
-from btjax.stats.reward_model import score_model
-from btjax.stats.round_verdicts import verdicts_of_rounds
-from btjax.stats.shared_cycles import shared_cycles_test
-from btjax.stats.steady_verdicts import verdicts_of_steady
-from btjax.stats.vote_verdicts import verdicts_of_votes
-from btjax.stats.voters import voter_habits
-from btjax.stats.witnesses import explain_obstructions
 from btjax.table.origin import Origin
 from btjax.table.panel import Panel
 from btjax.table.probabilities import grid_of

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from btjax.collection import determinism as steadiness
+from btjax.collection.determinism import Manner
+from btjax.collection.identity import identify
+from btjax.collection.judge import Judge, Keep, NoReplies, call
+from btjax.collection.unanswered import OUTAGE, controls, spent
 from btjax.errors import InputError, counted, listed, quoted
 from btjax.io.probe_log import Log, Row
-from btjax.stats import steadiness
-from btjax.stats.steadiness import Manner
-from btjax.stats.unanswered import OUTAGE, controls, spent
 from btjax.table.questions import Failure, Identity, Questions, Reply
-from btjax.workflows.identity import identify
-from btjax.workflows.judge import Judge, Keep, NoReplies, call
 
 _EXPECTED = "It must be the probability that the first wins, or 'a', 'b', 'tie' or 'skip'."
 _A_LIST = "It must return a list, with one answer for each question."

@@ -13,37 +13,37 @@ from btjax.batching.runner import Progress, Runner
 from btjax.errors import InputError, in_group, listed, require_number
 from btjax.fitting.fit import check_model
 from btjax.io.options import Reading, as_options
-from btjax.kernels.leaderboard import fit_pooled
 from btjax.models.paired_outcomes import TIE_MODELS, TieModel
 from btjax.notices import Notice
+from btjax.ranking.bootstrap import resample
+from btjax.ranking.covariance import covariance_of
+from btjax.ranking.cyclic_effect import confirmed, cycles_beyond_ties, pooled_cycles
+from btjax.ranking.fit_diagnostics import (
+    check_effects,
+    find_reference,
+    reward_notices,
+    thin_notices,
+)
+from btjax.ranking.groups import Group, groups_of
+from btjax.ranking.head_to_head import HeadToHead, WinOdds
+from btjax.ranking.intervals import effect_estimates, ranks_in, rewards_of
+from btjax.ranking.pairing import paired_by_results, shrunk_rewards
+from btjax.ranking.pooled_ballots import PooledBallots
+from btjax.ranking.pooled_fit import fit_pooled
+from btjax.ranking.pooled_ratings import PooledRatings
+from btjax.ranking.pooled_votes import PooledVotes, residual_df
+from btjax.ranking.separation import parts_of
+from btjax.ranking.swaps import find_reversal
 from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
 from btjax.results import leaderboard as results
 from btjax.results.forms import optional, whole
 from btjax.results.leaderboard import SCALES, Intervals, Leaderboard
 from btjax.results.tabular import Groups
-from btjax.stats.leaderboard.bootstrap import resample
-from btjax.stats.leaderboard.covariance import covariance_of
-from btjax.stats.leaderboard.cyclic_effect import confirmed, cycles_beyond_ties, pooled_cycles
-from btjax.stats.leaderboard.groups import Group, groups_of
-from btjax.stats.leaderboard.head_to_head import HeadToHead, WinOdds
-from btjax.stats.leaderboard.intervals import effect_estimates, ranks_in, rewards_of
-from btjax.stats.leaderboard.pairing import paired_by_results, shrunk_rewards
-from btjax.stats.leaderboard.pooled_ballots import PooledBallots
-from btjax.stats.leaderboard.pooled_ratings import PooledRatings
-from btjax.stats.leaderboard.pooled_votes import PooledVotes, residual_df
-from btjax.stats.leaderboard.separation import parts_of
-from btjax.stats.leaderboard.swaps import find_reversal
 from btjax.table.clusters import Clusters
 from btjax.table.pooling import pool
 from btjax.table.table import Kind, Table
 from btjax.workflows.checks import check_items, check_position, check_rankable
-from btjax.workflows.fit_diagnostics import (
-    check_effects,
-    find_reference,
-    reward_notices,
-    thin_notices,
-)
 from btjax.workflows.read import tables_of
 
 _MODELS = {Kind.rankings: "plackett-luce", Kind.choices: "luce", Kind.grades: "adjacent-category"}

@@ -15,18 +15,18 @@ import jax
 import numpy as np
 
 from btjax.batching.runner import Progress, Runner
+from btjax.collection.determinism import varies
+from btjax.collection.judge import Judge
+from btjax.collection.probing import Planner
 from btjax.errors import InputError, require_number
+from btjax.inference.findings import Rules
 from btjax.notices import Notice
 from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
 from btjax.results.audit import Audit
-from btjax.stats.findings import Rules
-from btjax.stats.probing import Planner
-from btjax.stats.steadiness import varies
 from btjax.table.questions import Answers, Failure, Responses
 from btjax.workflows.audit import audit
 from btjax.workflows.checks import check_settings
-from btjax.workflows.judge import Judge
 
 
 def probe(

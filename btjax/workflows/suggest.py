@@ -9,15 +9,14 @@ import numpy as np
 
 from btjax import limits
 from btjax.batching.runner import Progress, Runner
+from btjax.collection.allocation import allocate, current_design, next_round
 from btjax.errors import InputError, require_number
 from btjax.io.options import Reading, as_options
-from btjax.kernels.prompts import current_design
 from btjax.notices import Notice
 from btjax.planning.next_pairs import Goal
 from btjax.planning.power import complete_design, needed
 from btjax.report.warnings import sentences
 from btjax.results.suggestions import Power, Suggestions, name_suggestions
-from btjax.stats.allocation import allocate, next_round
 from btjax.table.table import Kind
 from btjax.workflows.read import tables_of
 

@@ -8,7 +8,7 @@ import pytest
 from btjax.batching import traces
 from btjax.batching.traces import Shelf, keeping_traces, recalled
 from btjax.graphs.incidence import Graph
-from btjax.kernels.decision import Decision
+from btjax.inference.decision import Decision
 
 TRACED = []
 

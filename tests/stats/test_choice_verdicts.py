@@ -10,10 +10,10 @@ import btjax
 from benchmarks.designs.choosers import subsets, table_of_choices
 from btjax import Verdict, limits
 from btjax.batching.runner import Runner
+from btjax.inference.findings import Rules
+from btjax.outcomes.choices import verdicts_of_choices
 from btjax.report.choices import company, witness
 from btjax.results.prompts import Comparison
-from btjax.stats.choice_verdicts import verdicts_of_choices
-from btjax.stats.findings import Rules
 from btjax.table.ballot_pairs import table_of_ballots
 from btjax.table.ballots import Ballots
 from btjax.table.ragged import Runs

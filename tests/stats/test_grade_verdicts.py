@@ -8,15 +8,15 @@ from numpy.testing import assert_allclose
 from benchmarks.designs.graders import FIVE, SEVEN, adjacent, chances, cut, graded_table, scores
 from benchmarks.designs.synthetic import complete, dense, draw
 from btjax import Verdict
+from btjax.analyses.witnesses import explain_obstructions
 from btjax.batching.runner import Runner
-from btjax.stats.findings import Rules
-from btjax.stats.grade_noise import Scatter
-from btjax.stats.grade_position import position_in_grades
-from btjax.stats.grade_thresholds import Scale
-from btjax.stats.grade_verdicts import verdicts_of_grades
-from btjax.stats.position import position_within_pairs
-from btjax.stats.vote_verdicts import verdicts_of_votes
-from btjax.stats.witnesses import explain_obstructions
+from btjax.inference.findings import Rules
+from btjax.inference.position import position_within_pairs
+from btjax.outcomes.grade_noise import Scatter
+from btjax.outcomes.grade_position import position_in_grades
+from btjax.outcomes.grade_thresholds import Scale
+from btjax.outcomes.grades import verdicts_of_grades
+from btjax.outcomes.wins import verdicts_of_votes
 
 RULES = Rules(0.05, 0.2, independent=False)
 

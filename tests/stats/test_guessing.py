@@ -6,7 +6,7 @@ from scipy.special import expit, logit, ndtr
 import btjax
 from benchmarks.designs.synthetic import as_frame, cast, complete, draw
 from btjax import Verdict
-from btjax.stats.guessing import _nonnegative_misfit
+from btjax.analyses.guessing import _nonnegative_misfit
 from tests.examples import CYCLE, counts, said
 
 EDGES = complete(6)

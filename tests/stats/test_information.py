@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from btjax.graphs.laplacian import gap_variances
-from btjax.stats.leaderboard.information import Information
-from btjax.stats.leaderboard.totals import entries, gram, totals
+from btjax.ranking.information import Information
+from btjax.ranking.totals import entries, gram, totals
 from btjax.table.clusters import cluster_sums
 
 

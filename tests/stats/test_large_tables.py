@@ -12,12 +12,13 @@ from scipy.special import comb, expit
 import btjax
 from benchmarks.designs.strains import groups
 from benchmarks.designs.synthetic import as_table, complete, dense, draw, newton
+from btjax.analyses import pooled as pooled_verdict
 from btjax.batching.runner import Runner
-from btjax.stats import exact_tests, pooled_verdict
-from btjax.stats.draws import FEW
-from btjax.stats.recurring_pairs import RecurringPairs
-from btjax.stats.vote_verdicts import pooled_tests
-from btjax.table import alike
+from btjax.inference import distinct_prompts as alike
+from btjax.inference import exact_tests
+from btjax.inference.draws import FEW
+from btjax.inference.recurring_pairs import RecurringPairs
+from btjax.outcomes.wins import pooled_tests
 
 
 def results(sample):

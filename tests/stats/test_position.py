@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from statsmodels.stats.contingency_tables import StratifiedTable
 
-from btjax.stats.position import mantel_haenszel
+from btjax.inference.position import mantel_haenszel
 
 pytestmark = pytest.mark.usefixtures("strict")
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from benchmarks.designs.synthetic import complete
-from btjax.stats.triangle_test import _triangles, _trios
+from btjax.inference.triangle_test import _triangles, _trios
 from btjax.table.ragged import PromptGraphs, Runs
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from btjax.table.alike import Alike
+from btjax.inference.distinct_prompts import Alike
 from btjax.table.ragged import PromptGraphs, Runs
 
 

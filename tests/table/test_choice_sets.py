@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks.designs.choosers import random_sets, table_of_choices
 from btjax import limits
-from btjax.table.choice_sets import ChoiceSets, Choosers
+from btjax.outcomes.choice_sets import ChoiceSets, Choosers
 
 
 def listed(sets):

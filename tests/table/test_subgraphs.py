@@ -8,7 +8,7 @@ from benchmarks.designs.synthetic import Sample, as_table, dense
 from btjax import Verdict, limits
 from btjax.batching.padding import assign_shapes
 from btjax.batching.runner import Runner
-from btjax.table.subgraphs import subgraphs_to_test
+from btjax.inference.subgraphs import subgraphs_to_test
 
 
 @pytest.mark.slow

@@ -12,10 +12,10 @@ from benchmarks.designs.synthetic import as_table, complete, draw
 from btjax import Verdict
 from btjax.batching.padding import Shape
 from btjax.batching.runner import Runner
+from btjax.inference import exact_tests
+from btjax.inference.findings import Rules
+from btjax.outcomes.wins import verdicts_of_votes
 from btjax.report.terminal import render
-from btjax.stats import exact_tests
-from btjax.stats.findings import Rules
-from btjax.stats.vote_verdicts import verdicts_of_votes
 from tests.examples import CYCLE, EVEN, counts, said
 
 

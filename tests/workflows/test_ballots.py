@@ -14,7 +14,7 @@ from scipy.special import softmax
 import btjax
 from benchmarks.designs.rankers import ballots_table
 from btjax import InputError, Verdict
-from btjax.stats.ballot_orders import with_drawn_orders
+from btjax.outcomes.ballot_orders import with_drawn_orders
 from tests.examples import by_every_order
 
 NAMES = np.array(list("vwxyz"))

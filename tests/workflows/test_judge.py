@@ -15,10 +15,10 @@ from functools import partial
 import numpy as np
 import pytest
 
+from btjax.collection.identity import identify
+from btjax.collection.judge import call
+from btjax.collection.replies import read_reply
 from btjax.table.questions import Failure, Identity
-from btjax.workflows.identity import identify
-from btjax.workflows.judge import call
-from btjax.workflows.replies import read_reply
 from tests.cli.process import ROOT
 
 PLAIN = {
@@ -304,7 +304,7 @@ def test_a_proxy_that_has_every_attribute_is_known_by_its_class():
 
 
 def test_a_judge_is_the_same_in_a_script_and_imported_by_another_process(write, tmp_path):
-    show = "from btjax.workflows.identity import identify; print(identify(ask))"
+    show = "from btjax.collection.identity import identify; print(identify(ask))"
     write(f"{SOURCE}\nif __name__ == '__main__':\n    {show}", "my_judge.py")
     printed = {
         subprocess.check_output(

@@ -13,8 +13,8 @@ from benchmarks.designs.electorates import strangers, with_tiebreakers
 from benchmarks.designs.synthetic import complete, draw
 from benchmarks.simulations.rounds import looks, named_by_look
 from btjax import Verdict
-from btjax.stats.bets import Bets
-from btjax.table.rounds import matched_orders
+from btjax.inference.martingale import Bets
+from btjax.inference.round_votes import matched_orders
 from tests.examples import counts, run, said
 
 ROUND = dict(

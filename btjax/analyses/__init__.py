@@ -1,0 +1,1 @@
+"""What explains a verdict, or follows from it. Each `Analysis` has a file."""

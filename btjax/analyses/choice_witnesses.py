@@ -1,0 +1,152 @@
+"""Why a prompt's choices are obstructed.
+
+Under Luce's model the odds of one response against another are the same in every set, and so in
+any group of sets. A witness is a cycle of such odds whose product is far from 1. It may have only
+two steps: the same two responses, in different company.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+from jaxtyping import Bool, Float, Int
+
+from btjax.analyses.witnesses import (
+    BLAMED,
+    Step,
+    Witness,
+    best_response,
+    find_witnesses,
+    head_to_tail,
+)
+from btjax.batching.runner import Runner
+from btjax.inference.findings import Findings
+from btjax.inference.prompt_kernels import blame
+from btjax.models.bradley_terry import working_logits
+from btjax.numerics import divide
+from btjax.outcomes.choice_kernels import choice_law
+from btjax.outcomes.choice_sets import ChoiceSets
+from btjax.table.table import Table
+
+_SEARCHED = 64  # Responses among which one is sought that sways the odds of two others.
+
+
+def explain_choices(table: Table, findings: Findings, runner: Runner) -> dict[int, Witness]:
+    """For each obstructed prompt, the strongest of three kinds of cycle.
+
+    Its steps are counted over all sets, or each in one set, or with and without a third response.
+    """
+    if not len(prompts := findings.obstructed()):
+        return {}
+    pooled = find_witnesses(findings.counted, findings.field, prompts, None, runner)
+    sets = ChoiceSets.of(findings.counted)
+    core, wins = sets.core(), sets.wins()
+    runner = runner.suited_to(core.graphs)
+    laws, *_ = runner.run(choice_law, core.graphs, prompts, chosen=core.wins().astype(float))
+    surplus, weights = np.asarray(laws.surplus), np.asarray(laws.variance)
+    logits = working_logits(np.zeros_like(weights), surplus, weights)
+    found = runner.run(blame, core.graphs, prompts, logits=logits, weights=weights)
+
+    # The core's results, on all the cells.
+    codes, kept = (x.set * len(table.names) + x.response for x in (sets, core))
+    residual, flow = np.zeros((2, len(wins)))
+    residual[tested := np.searchsorted(codes, kept)] = divide(surplus, np.sqrt(weights))
+    flow[tested] = found.witness
+
+    def witness(prompt: int) -> Witness:
+        own = sets.graphs.pairs[prompt]
+        number = sets.set[own] - sets.set[own.start]
+        cells = _Cells(sets.response[own], number, wins[own], residual[own])
+        overall = [cells.step(x.a, x.b) for x in pooled[prompt].cycle]
+        cycle = max(overall, cells.cycle(flow[own]), cells.swayed(), key=_strength)
+        found = Witness(cycle, _circulation(cycle), cells.blame(), pooled[prompt].residuals)
+        return found._replace(best=best_response(findings.counted, findings, prompt, found))
+
+    return {prompt: witness(prompt) for prompt in prompts.tolist()}
+
+
+class _Cells(NamedTuple):
+    """Those of one prompt, with its sets numbered from 0."""
+
+    response: Int[np.ndarray, " cells"]
+    set: Int[np.ndarray, " cells"]
+    wins: Int[np.ndarray, " cells"]
+    residual: Float[np.ndarray, " cells"]  # Its square is the cell's part of X².
+
+    def offering(self, response: int) -> Bool[np.ndarray, " sets"]:
+        return np.bincount(self.set, self.response == response) > 0
+
+    def step(self, a: int, b: int, among: np.ndarray | bool = True, **company: int) -> Step:
+        """Counted over those of the sets `among` that offer both. A single set is named."""
+        sets = self.offering(a) & self.offering(b) & among
+        inside = sets[self.set]
+        won, lost = (int(self.wins[inside & (self.response == x)].sum()) for x in (a, b))
+        share = float(divide(np.sum(self.residual[inside] ** 2), np.sum(self.residual**2)))
+        if sets.sum() == 1:
+            return Step(a, b, won, lost, None, share, tuple(self.response[inside].tolist()))
+        return Step(a, b, won, lost, None, share, None, grades=None, **company)
+
+    def within(self, number: int, ahead: Float[np.ndarray, " cells"]) -> Step:
+        """In one set, from the response that is furthest `ahead` to the one furthest behind."""
+        own = np.flatnonzero(self.set == number)
+        a, b = self.response[own[[ahead[own].argmax(), ahead[own].argmin()]]].tolist()
+        return self.step(a, b, np.arange(self.set[-1] + 1) == number)
+
+    def cycle(self, flow: Float[np.ndarray, " cells"]) -> list[Step]:
+        """A cycle of the graph enters and leaves each of its sets once."""
+        return head_to_tail([self.within(number, flow) for number in self.set[flow > 0]])
+
+    def blame(self) -> list[Step]:
+        """The sets with the largest parts of X²."""
+        misfit = np.bincount(self.set, self.residual**2).round(9)
+        worst = np.argsort(-misfit, kind="stable")[:BLAMED]
+        return [self.within(number, self.residual) for number in worst if misfit[number] > 0]
+
+    def swayed(self) -> list[Step]:
+        """The two responses whose odds depend most, by X², on whether a third is offered."""
+        names, name = np.unique(self.response, return_inverse=True)
+        shown = np.bincount(name, np.bincount(self.set, self.wins)[self.set])
+        kept = np.sort(np.argsort(-shown, kind="stable")[:_SEARCHED])
+        offered = scipy.sparse.csr_array((np.ones(len(name), bool), (self.set, name)))
+        offered = offered[:, kept].toarray()
+
+        def wins_among(a: int) -> Float[np.ndarray, "b c"]:
+            own = (name == a) & (self.wins > 0)
+            sets = offered[self.set[own]].astype(float)
+            return (sets.T * self.wins[own]) @ sets
+
+        beside = np.stack([wins_among(a) for a in kept])  # Of `a`, where `b` and `c` are offered.
+        without = beside.diagonal(axis1=1, axis2=2)[:, :, None] - beside
+        lost, lost_without = beside.swapaxes(0, 1), without.swapaxes(0, 1)
+        margins = beside + lost, without + lost_without, beside + without, lost + lost_without
+        lead = without * lost - beside * lost_without
+        score = divide((margins[0] + margins[1]) * lead * abs(lead), np.prod(margins, axis=0))
+        if score.max() <= 0:
+            return []
+        a, b, c = names[kept[list(np.unravel_index(score.argmax(), score.shape))]].tolist()
+        there = self.offering(c)
+        return [self.step(a, b, ~there, without=c), self.step(b, a, there, beside=c)]
+
+
+def _votes(cycle: list[Step]) -> Float[np.ndarray, "2 steps"]:
+    return np.array([(step.wins_a, step.wins_b) for step in cycle], float).reshape(-1, 2).T
+
+
+def _circulation(cycle: list[Step]) -> float:
+    """The sum of the steps' log-odds, with half a choice added to each side."""
+    won, lost = _votes(cycle) + 0.5
+    return float(np.log(won / lost).sum())
+
+
+def _strength(cycle: list[Step]) -> float:
+    """X² of its steps alone, whose fit moves so many choices back that the odds multiply to 1."""
+    won, lost = _votes(cycle)
+    if not cycle or won.min() == 0:
+        return -1.0
+    low, high = 0.0, won.min()
+    for _ in range(40):
+        moved = (low + high) / 2
+        ahead = np.log((won - moved) / (lost + moved)).sum() > 0
+        low, high = (moved, high) if ahead else (low, moved)
+    moved = (low + high) / 2
+    return round(float(moved**2 * np.sum(1 / (won - moved) + 1 / (lost + moved))), 4)

@@ -1,0 +1,1 @@
+"""Collecting comparisons: what to ask next, and asking a judge."""

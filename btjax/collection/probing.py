@@ -1,0 +1,152 @@
+"""Which questions to put to a judge next, and when to stop.
+
+Each choice depends only on the answers so far, so a run that resumes goes on where it was.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from btjax.batching.runner import Runner
+from btjax.collection import determinism as steadiness
+from btjax.collection.unanswered import given_up, in_outage, spent
+from btjax.evidence.e_value import SIZES, over_sizes
+from btjax.inference.findings import Rules
+from btjax.inference.martingale import Bets
+from btjax.inference.rounds import position_over_looks, swayed, to_bet_on, verdicts_of_rounds
+from btjax.table.questions import Answers, Questions, Responses, table_of_votes
+from btjax.table.ragged import PerPrompt, Runs
+
+_NEIGHBOURS = 4  # A visit compares each response with so many on either side of it, on a ring.
+_SHARE, _GROWTH = 0.1, 0.05  # A round visits this share of the prompts, or adds this of the votes.
+_STRONG, _FADED = np.searchsorted(SIZES, 0.8), np.log(0.01)  # A bet that has lost so much is over.
+_MANY_VISITS = 50  # On a single cycle a bet fades only slowly, but this many would have shown it.
+_LOOK_EVERY = 4  # Rounds between two looks at the bound on θ, which takes a whole exact test.
+
+
+@dataclass
+class Planner:
+    """It keeps the bets of the rounds that it has seen, only to save time."""
+
+    responses: Responses
+    budget: int
+    batch: int
+    rules: Rules
+    runner: Runner
+    start: int = 0  # The replies that earlier runs logged.
+    _bets: Bets = field(default_factory=Bets.none)
+    _settled: int = 0
+    _matched: bool = False
+
+    def next_round(self, answers: Answers) -> Questions:
+        """None at all once the budget is spent, or no more would help."""
+        left = self.budget - spent(answers, self.start)
+        if left < 1:
+            return np.zeros(0, int)
+        size, given = 2 * len(self.responses.edges), answers.given()
+        closed = given_up(answers, self.start, size)
+        if steadiness.varies(given):
+            counts = closed[answers.question] | ~in_outage(answers, self.start)
+            asked = np.bincount(answers.question[counts], minlength=size)
+            return self._following_evidence(given, asked, self._has_loop(closed))[: left - left % 2]
+        wanted = ~closed & (np.bincount(given.question, minlength=size) == 0)
+        return self._each_once(given, np.bincount(answers.question, minlength=size), wanted, left)
+
+    def _each_once(
+        self, answers: Answers, asked: np.ndarray, wanted: np.ndarray, left: int
+    ) -> Questions:
+        """One batch, a few repeats, all that remains, and then repeats of what looks like slips."""
+        affordable = max(self.budget // 6 * 2, self.budget - len(asked))
+        last = min(steadiness.repeats_needed(len(asked)), affordable)
+        early, first = last // 4 * 2 - answers.repeated().sum(), not len(answers.p)
+        unasked = self.responses.pairs.count(wanted[::2] | wanted[1::2]) > 0
+        room = (left if first and left - last < 2 else left - last) * unasked.any()
+        room -= room % 2 * (wanted.sum() > room)  # Where not all fit, both orders stay together.
+        if room > 0 and (first or not 0 < early < room):
+            prompts = self._in_order(-self._visits(asked), unasked)
+            prompts = self._enough(prompts, self.batch) if first else prompts
+            questions = self._visit(prompts, np.where(wanted, asked > 0, 2))
+            return questions[wanted[questions]][:room]
+        if first:  # The judge has failed on them all.
+            return answers.question
+        due = early if room > 0 else last - steadiness.latest_repeats(answers)
+        return steadiness.worth_repeating(self.responses, answers, int(np.clip(due, 0, left)))
+
+    def _following_evidence(
+        self, answers: Answers, asked: np.ndarray, usable: PerPrompt
+    ) -> Questions:
+        """Visits the prompts with the most evidence for each visit, of those not yet named."""
+        if not usable.any():
+            return np.zeros(0, int)
+        responses, alpha = self.responses, self.rules.alpha
+        table, own = table_of_votes(responses, answers)
+        rounds, runner = len(table.rounds), self.runner.suited_to(table)
+        if (matched := swayed(position_over_looks(table, True), alpha)) != self._matched:
+            self._bets, self._settled, self._matched = Bets.none(), 0, matched
+        later = Bets.of(to_bet_on(table, matched, runner), runner, self._settled)
+        self._bets = self._bets.then(later._replace(prompt=own[later.prompt]))
+        self._settled = rounds
+
+        log_bets, visits = self._bets.by_prompt(len(responses)), self._visits(asked)
+        log_e, unnamed = over_sizes(log_bets), usable.copy()
+        unnamed[named := own[_named(log_e[own], alpha)]] = False
+        if np.all(visits[unnamed] > 0):
+            faded = (log_e < 0) & ((log_bets[:, _STRONG] < _FADED) | (visits >= _MANY_VISITS))
+            if np.all(faded[unnamed]) and self._bets.log_e(rounds).max() >= -np.log(alpha):
+                return np.zeros(0, int)
+            if rounds % _LOOK_EVERY == 0 and not len(named):
+                bets = self._bets._replace(prompt=np.searchsorted(own, self._bets.prompt))
+                found = verdicts_of_rounds(table, self.rules, runner, bets).overall
+                if found.effect_upper <= self.rules.tolerance:
+                    return np.zeros(0, int)
+
+        wanted = unnamed if unnamed.any() else usable
+        prompts = self._in_order(log_e - np.log1p(visits), wanted)
+        size = max(self.batch, int(_GROWTH * len(answers.p)))
+        chosen = max(self._enough(prompts, size), prompts[: int(_SHARE * len(prompts))], key=len)
+        questions = self._visit(chosen, asked)
+        return np.tile(questions, max(size // len(questions), 2 if matched else 1))
+
+    def _has_loop(self, closed: Bool[np.ndarray, " questions"]) -> PerPrompt:
+        """Whether the pairs that the judge may still answer are as many as their responses."""
+        graphs, kept = self.responses, ~(closed[::2] & closed[1::2])
+        reached = np.bincount(graphs.ends()[kept].ravel(), minlength=len(graphs.names)) > 0
+        return graphs.pairs.count(kept) >= np.maximum(graphs.responses.count(reached), 3)
+
+    def _in_order(self, priority: PerPrompt, among: PerPrompt) -> Int[np.ndarray, " among"]:
+        """The highest first, and equal ones at random."""
+        order = np.lexsort((self.runner.rng(7).random(len(priority)), -priority))
+        return order[among[order]]
+
+    def _visit_sizes(self) -> PerPrompt:
+        graphs = self.responses
+        return 2 * np.minimum(graphs.pairs.sizes, _NEIGHBOURS * graphs.responses.sizes)
+
+    def _visits(self, asked: np.ndarray) -> PerPrompt:
+        """How many each prompt has had, or as good as."""
+        calls = self.responses.pairs.count(asked.reshape(-1, 2).sum(axis=1))
+        return calls / np.maximum(self._visit_sizes(), 1)
+
+    def _enough(self, prompts: np.ndarray, questions: int) -> np.ndarray:
+        """The first few, whose visits make so many."""
+        return prompts[: np.searchsorted(np.cumsum(self._visit_sizes()[prompts]), questions) + 1]
+
+    def _visit(self, prompts: np.ndarray, asked: np.ndarray) -> Questions:
+        """The least asked questions of each, both orders together, and triangles first."""
+        graphs = self.responses
+        runs = Runs.of(2 * graphs.pairs.sizes[prompts])
+        visit = runs.prompts()
+        questions = 2 * graphs.pairs.starts[prompts][visit] + runs.places()
+        of, chance = graphs.responses.prompts(), self.runner.rng(8).random(len(graphs.names))
+        seat = np.argsort(np.lexsort((chance, of))) - graphs.responses.starts[of]
+        low, high = np.sort([seat[x] for x in graphs.shown(questions)[1:]], axis=0)
+        apart = np.minimum(high - low, graphs.responses.sizes[prompts][visit] - high + low)
+        order = np.lexsort((low, high, (apart - 1) // _NEIGHBOURS, asked[questions], visit))
+        return questions[order][runs.places() < self._visit_sizes()[prompts][visit]]
+
+
+def _named(log_e: Float[np.ndarray, " prompts"], alpha: float) -> Bool[np.ndarray, " prompts"]:
+    """By e-BH, as the audit will name them."""
+    needed = np.log(len(log_e) / alpha / np.arange(1, len(log_e) + 1))
+    return log_e >= needed[np.sort(log_e)[::-1] >= needed].min(initial=np.inf)

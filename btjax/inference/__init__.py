@@ -1,0 +1,1 @@
+"""The pipeline that every outcome shares: units, draws, corrections, and one decision."""

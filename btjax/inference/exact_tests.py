@@ -1,0 +1,200 @@
+"""The exact tests of all prompts, with as many draws as each turns out to need."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from btjax.batching.runner import Runner
+from btjax.evidence.monte_carlo import bonferroni_p, either_p, p_from_counts
+from btjax.evidence.multiple_testing import benjamini_hochberg
+from btjax.evidence.null_law import NullLaw
+from btjax.evidence.verdict import ExactTest
+from btjax.inference.distinct_prompts import Alike
+from btjax.inference.draws import FEW, SMALL_TABLE, Draws, Statistics, blocks_for, draw, draw_few
+from btjax.inference.enumeration import draw_from_lists, listable
+from btjax.inference.estimate import VoterNoise
+from btjax.inference.law_kernels import (
+    BLOCK,
+    ROWS,
+    draw_statistics,
+    list_statistics,
+    null_law,
+    voter_sums,
+)
+from btjax.inference.link_kernel import link_sums
+from btjax.inference.prompt_kernels import PromptFit
+from btjax.inference.recurring_pairs import Recurring
+from btjax.table.ragged import PerPair, PerPrompt
+
+# Work is counted in blocks times cycles.
+_MANY_PROMPTS, _LIGHT, _FEW_VOTES = 1000, 256, 64  # See `_light`.
+_EXTRA_WORK = 800_000  # What may always be spent on resolving small p-values.
+_EXTRA_SHARE = 5  # Or this many times the work of one block for every prompt, if that is more.
+_NEAR_FLOOR = 2  # A p-value is refined while at most this many draws reach a statistic.
+_REACH = 16  # In a large table: only while none does, unless its q-value is within this of alpha.
+
+
+class Tests(NamedTuple):
+    """The tests of all prompts."""
+
+    each: ExactTest  # A batch, without its draws. An untested prompt has a p-value of NaN.
+    p_value: float  # Of all prompts together.
+    alike: Alike
+    laws: NullLaw  # The null law of each kind.
+    draws: Draws  # Those that all prompts got alike, for the combined test.
+    undecided: PerPrompt  # Those that the budget of draws could not resolve.
+    noise: VoterNoise | None = None  # If they have been corrected for that.
+
+
+def compile_ahead(
+    alike: Alike, counts: PerPair, extra: PerPair, by_bloc: PerPair | None, runner: Runner
+) -> None:
+    """Lets the test compile during other work, for the prompts that are sure to have a cycle."""
+    graphs, votes = alike.graphs, counts.sum(axis=1)
+    cycles = np.maximum(graphs.pairs.sizes - graphs.responses.sizes + 1, 0)
+    if not len(likely := np.flatnonzero(cycles)):
+        return
+    law, _ = runner.prepare(null_law, graphs, likely, counts=counts, tilt=votes)
+    if (listed := listable(alike, cycles, votes)).any():
+        runner.prepare(list_statistics, graphs, np.flatnonzero(listed), law=law, extra=extra)
+    jobs, repeats = np.tile(np.flatnonzero(cycles * ~listed), 2), graphs.pairs.count(votes - 1)
+    light = _light((cycles * ~listed)[alike.kind], repeats[alike.kind] / 6).any()
+    for width in (FEW, BLOCK)[not light :] if len(jobs) else ():
+        seed, walks = np.zeros((1, 2), np.uint32), np.zeros((1, width), np.int32)
+        arrays = dict(law=law, seed=seed, walks=walks, extra=extra)
+        runner.prepare(draw_statistics._replace(tables=width), graphs, jobs, **arrays)
+    fit = dict(weights=law.variance, counts=counts, surplus=law.surplus)
+    runner.prepare(link_sums, graphs, likely, gaps=law.logits, **fit)
+    if by_bloc is not None:
+        fit = dict(logits=law.logits, weights=law.variance)
+        runner.prepare(voter_sums, graphs, likely, counts=by_bloc, **fit)
+
+
+def exact_tests(
+    alike: Alike,
+    conditioned: tuple[NullLaw, dict[str, Any]],
+    extra: PerPair,
+    fits: PromptFit,
+    tested: PerPrompt,
+    alpha: float,
+    runner: Runner,
+    recurring: Recurring,
+) -> Tests:
+    """Tests the votes of the marked prompts. The laws and `extra` are those of their kinds."""
+    statistics = Statistics(draw_statistics, ROWS, dict(extra=extra))
+    return rank_among_draws(alike, conditioned, statistics, fits, tested, alpha, runner, recurring)
+
+
+def rank_among_draws(
+    alike: Alike,
+    conditioned: tuple[NullLaw, dict[str, Any]],
+    statistics: Statistics,
+    fits: PromptFit,
+    tested: PerPrompt,
+    alpha: float,
+    runner: Runner,
+    recurring: Recurring = None,
+) -> Tests:
+    """Under any null law. A prompt whose totals fix all its counts has p = 1, and needs no draw."""
+    laws, fields = conditioned
+    df, fields = np.asarray(laws.df)[alike.kind], {k: x[alike.kind] for k, x in fields.items()}
+
+    work = max(int(df.sum()), 1)
+    budget = max(_EXTRA_WORK, _EXTRA_SHARE * work)
+    prompts = int(np.count_nonzero(df))
+    most = blocks_for(alpha, prompts, work, most=min(budget // work, 500))
+    statistics = statistics._replace(arrays=statistics.arrays | dict(law=laws))
+    draws = _first_draws(alike, statistics, fields["replication"], most, runner, recurring)
+    draws.exceedances[~tested] = np.nan
+    p_value, undecided = _refine(alike, statistics, draws, budget * (prompts > 1), alpha, runner)
+    combined = float(either_p(*draws.sums[:2]))
+    if prompts == 1:  # Its draws are the table's, so it needs no bound on its p-value.
+        p_value[df > 0], undecided[:] = combined, False
+
+    fields |= dict(
+        p_value=p_value,
+        null_mean=draws.mean,
+        null_variance=draws.variance,
+        null_draws=np.zeros((len(df), 0)),
+        status=np.asarray(laws.status)[alike.kind],
+        edges=fits.edges,
+        components=np.zeros_like(df),
+        coverage=fits.coverage,
+        cycles=fits.cycles,
+        df=df,
+        excess_variance=draws.variance,
+    )
+    return Tests(ExactTest(**fields), combined, alike, laws, draws, undecided)
+
+
+def _first_draws(
+    alike: Alike,
+    statistics: Statistics,
+    replication: PerPrompt,
+    blocks: int,
+    runner: Runner,
+    recurring: Recurring,
+) -> Draws:
+    """So many `blocks` of draws of the table's sums, each prompt's part by the cheapest means."""
+    law = statistics.arrays["law"]
+    listed = listable(alike, law.df, law.votes)
+    df = (law.df * ~listed)[alike.kind]
+    light = _light(df, replication)
+    parts = []
+    if light.any():
+        parts.append(draw_few(statistics, alike, light, blocks, runner, recurring))
+    if listed.any():
+        parts.append(draw_from_lists(alike, listed, blocks, runner, recurring, **statistics.arrays))
+    if (heavy := (df > 0) & ~light).any() or not parts:
+        parts.append(draw(statistics, alike, heavy, blocks, runner, recurring))
+    return functools.reduce(Draws.plus, parts)
+
+
+def _light(cycles: PerPrompt, replication: PerPrompt) -> PerPrompt:
+    """The prompts of a large table that start with few draws.
+
+    None of them can sway the sum alone, which so few draws could not show. Nor has one the votes
+    to be `scalar` at the usual tolerance.
+    """
+    light = (cycles > 0) & (cycles <= cycles.sum() / _LIGHT) & (replication <= _FEW_VOTES)
+    return light & (light.sum() > _MANY_PROMPTS) & (cycles[light].sum() > SMALL_TABLE)
+
+
+def _refine(
+    alike: Alike,
+    statistics: Statistics,
+    first: Draws,
+    budget: int,
+    alpha: float,
+    runner: Runner,
+) -> tuple[PerPrompt, PerPrompt]:
+    """Draws more where a p-value near its floor might yet pass Benjamini–Hochberg.
+
+    A prompt stops once it passes, leaves the floor, or resolves `alpha / prompts`. Stopping at
+    the first pass lets the false discovery rate exceed `alpha` a little. Returns the p-values, and
+    the prompts that the budget left undecided.
+    """
+    kernel, df = statistics.kernel, statistics.arrays["law"].df[alike.kind]
+    statistics = statistics._replace(kernel=kernel._replace(task="Refining small p-values"))
+    exceedances, count = first.exceedances, first.drawn
+    enough = 4 * np.isfinite(exceedances[:, 0]).sum() / alpha
+    reach = _REACH * alpha if np.any(count == FEW) else np.inf
+    while True:
+        square, quartic = p_from_counts(exceedances.T, count)
+        # On a single cycle, the two statistics rank the tables alike.
+        p_value = np.where(df > 1, bonferroni_p(square, quartic), square)
+        q_value = benjamini_hochberg(p_value)
+        near_floor = exceedances.min(axis=1) <= np.where(q_value <= reach, _NEAR_FLOOR, 0)
+        undecided = near_floor & (count > 0) & (count < enough) & (q_value > alpha)
+        blocks = count // BLOCK
+        more = np.where(undecided, np.maximum(3 * blocks, 1), 0)
+        budget -= int(more @ df)
+        if not undecided.any() or budget < 0:
+            return p_value, undecided
+        kept = ~undecided | (blocks > 0)  # A prompt's few draws are the first of its first block.
+        exceedances, count = kept[:, None] * exceedances, kept * count
+        for had in np.unique(blocks[undecided]).tolist():
+            these = undecided & (blocks == had)
+            further = draw(statistics, alike, these, more[these][0], runner, after=had)
+            exceedances, count = exceedances + further.exceedances, count + further.drawn

@@ -1,1 +1,0 @@
-"""The compiled programs that the workflows run: pure functions, put together."""

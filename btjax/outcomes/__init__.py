@@ -1,0 +1,1 @@
+"""The kinds of outcome, each of which turns its table into evidence."""

@@ -1,0 +1,61 @@
+"""The bootstrap of a leaderboard: many refits side by side."""
+
+import numpy as np
+import scipy
+from jaxtyping import Float
+
+from btjax.batching.runner import Runner
+from btjax.numerics import divide
+from btjax.ranking.groups import Group
+from btjax.ranking.pooled_fit import refit
+from btjax.ranking.separation import Parts
+from btjax.table.clusters import Clusters
+
+_FEW_LOST = 0.1  # The share of a centre's items that a draw can lose and still place the rest.
+
+
+def resample(
+    parts: Parts, groups: list[Group], clusters: Clusters, draws: int, runner: Runner
+) -> tuple[Float[np.ndarray, "draws n"], int]:
+    """The rewards of each draw of clusters, or of votes, and how many draws are degenerate.
+
+    Prompts and voters are drawn apart, and a row counts by both: Owen's pigeonhole bootstrap.
+    A reward is NaN in a draw that gives it no finite gap to its group's centre. A draw is
+    degenerate if it so loses an item that is not provisional.
+    """
+    votes = parts.votes
+    copies, unit, place, share = votes.units(clustered=bool(clusters.ways))
+    data, n, rng = votes.data, votes.edges.graph.n, runner.rng()
+    units_to_counts = scipy.sparse.csr_array(
+        (share, (place, unit)), (data.counts.size, len(copies))
+    )
+
+    may_part = data is votes.edges and not (votes.edges.firth or votes.edges.ridge > 0)
+
+    def again(copies: np.ndarray) -> np.ndarray:
+        return rng.multinomial(int(copies.sum()), copies / copies.sum())
+
+    def draw() -> np.ndarray:
+        times = [again(np.ones(x.max() + 1))[x] for x in clusters.ways.values()]
+        counts = units_to_counts @ np.prod(times or [again(copies)], axis=0)
+        counts = counts.reshape(data.counts.shape)
+        if may_part:  # An item that no longer loses must not take the others along.
+            cells = counts[: len(votes.ends)]
+            cells *= votes.inside(votes.parts(votes.counted(cells)))
+        return counts
+
+    work = max(len(votes.edges.counts if data is votes.edges else copies), n**2)
+    found = runner.replicate("Bootstrapping", refit, draw, draws, work, data=data)
+    (rewards, sound, component), degenerate = found, np.zeros(draws, bool)
+    centred = np.full((draws, votes.items), np.nan)
+    for items, _, core, centre in (group for group in groups if group.core.any()):
+        # The largest part holds the median label, if it holds most of the centre.
+        main = np.sort(component[:, items[centre]], axis=1)[:, [centre.sum() // 2]]
+        kept = core & sound[:, items] & (component[:, items] == main)
+        lost, fitted = 1 - kept[:, centre].mean(axis=1), parts.rewards[items][centre]
+        moved = np.where(kept[:, centre], rewards[:, items[centre]] - fitted, 0)
+        middle = fitted.mean() + divide(moved.mean(axis=1), 1 - lost)
+        kept &= (lost <= _FEW_LOST)[:, None]
+        centred[:, items] = np.where(kept, rewards[:, items] - middle[:, None], np.nan)
+        degenerate |= lost > 0
+    return centred, int(degenerate.sum())

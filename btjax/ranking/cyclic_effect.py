@@ -1,0 +1,120 @@
+"""The cyclic effect θ of pooled votes, from the products of different units' errors.
+
+Such products have mean 0 unless the pooled preferences are cyclic, whatever a prompt's or a
+voter's own votes have in common. Their sum `D` estimates `λ = θ² J`, with `J` the replication.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from btjax import limits
+from btjax.batching.runner import Runner
+from btjax.evidence.effect import theta
+from btjax.evidence.pearson import pearson
+from btjax.inference.estimate import variance_ratio_p
+from btjax.notices import Notice
+from btjax.outcomes.ballot_orders import inner_ties, with_drawn_orders
+from btjax.ranking.fitted_rows import fitted_rows
+from btjax.ranking.pooled_ballots import PooledBallots
+from btjax.ranking.pooled_fit import PooledFit, fit_pooled
+from btjax.ranking.pooled_votes import PooledVotes
+from btjax.ranking.residuals import PairResiduals, pair_residuals
+from btjax.table.clusters import Clusters
+from btjax.table.pooling import Pooled
+from btjax.table.probabilities import grid_of
+from btjax.table.table import Kind, Table
+
+_FEWEST_CLUSTERS = 10
+_Z = 2.576  # Nominally 99%, since upsets on lopsided pairs give the products a long tail.
+
+
+@dataclass(frozen=True, slots=True)
+class CyclicEffect:
+    """θ of the pooled votes, with an approximate interval of 95% or more. Empty if withheld."""
+
+    estimate: float | None
+    lower: float | None
+    upper: float | None
+
+
+class PooledCycles(NamedTuple):
+    """The effect, the p-value of its being 0, and the pairs behind it; or why there is none."""
+
+    effect: CyclicEffect | None = None
+    p_value: float | None = None
+    pairs: PairResiduals | None = None
+    notices: tuple[Notice, ...] = ()
+
+
+def pooled_cycles(
+    table: Table, votes: PooledVotes, pooled: PooledFit | None, clusters: Clusters
+) -> PooledCycles:
+    """One graph of probabilities has no noise, and gets no interval, unless they lie on a grid."""
+    if votes.edges.graph.n > limits.MAX_INVERTED:
+        return PooledCycles()
+    rows, samples = fitted_rows(votes, pooled), None if clusters.ways else grid_of(table)
+    pairs = pair_residuals(rows.times(samples or 1), clusters)
+    if not len(pairs.ends):
+        return PooledCycles()
+    if few := too_few_clusters(clusters):
+        return PooledCycles(CyclicEffect(None, None, None), pairs=pairs, notices=(few,))
+    of_votes = table.kind is not Kind.probabilities or samples is not None
+    if of_votes or clusters.ways:
+        return _score_interval(pairs, clusters.fewest() or len(rows.pair) + 1, of_votes)
+    size = theta(pearson(pairs.surplus, pairs.variance), pairs.variance.sum())
+    return PooledCycles(CyclicEffect(float(size), None, None), pairs=pairs)
+
+
+def cycles_beyond_ties(
+    table: Table, pooled: Pooled, cycles: PooledCycles, clusters: Clusters, runner: Runner
+) -> PooledCycles:
+    """Those of the pairs within ballots must also stand with the orders of their ties drawn."""
+    if not (table.ballots and inner_ties(table.ballots).any()):
+        return cycles
+    model: Any = dict(position=False, ridge=0.0, tie_model="drop", firth=False)
+    ranked = PooledBallots.of(table, pooled, **model)
+    rewards = fit_pooled(ranked.data).fit.rewards[ranked.ballots.response]
+    whole = with_drawn_orders(table, rewards, runner.rng(stream=9))
+    again = pooled_cycles(whole, PooledVotes.of(whole, pooled, **model), None, clusters)
+    return confirmed(cycles, again)._replace(p_value=max(cycles.p_value or 0, again.p_value or 0))
+
+
+def confirmed(cycles: PooledCycles, otherwise: PooledCycles) -> PooledCycles:
+    """Those of who won, claimed only if another reading of the votes shows cycles too.
+
+    A scalar gap bends the logits of who won if grades follow the model, and the grades if not.
+    """
+    if cycles.effect and cycles.effect.lower and not (otherwise.effect and otherwise.effect.lower):
+        return cycles._replace(effect=replace(cycles.effect, lower=0.0))
+    return cycles
+
+
+def too_few_clusters(clusters: Clusters) -> Notice | None:
+    """Their scatter is all that tells unlike prompts or voters from cycles."""
+    for way, labels in clusters.ways.items():
+        if (size := labels.max() + 1) < _FEWEST_CLUSTERS:
+            return Notice("few_clusters", clusters=size, way=way, fewest=_FEWEST_CLUSTERS)
+    return None
+
+
+def _score_interval(pairs: PairResiduals, units: int, votes: bool) -> PooledCycles:
+    """Empty if no pair has two units. Clusters of `votes` count as no less noisy than those.
+
+    The variance of `D` is `V + 4λd`, with `d` the noise of one pair. The score interval holds each
+    `λ` with `(D − λ)² ≤ z² (V + 4λd)`, and its ends are the roots of that quadratic.
+    """
+    informative = pairs.weight * pairs.variance * pairs.between_units
+    if not (replication := informative.sum()) > 0:
+        return PooledCycles(pairs=pairs)
+    excess, slack = pairs.weight @ pairs.cross, 1 - pairs.leverage
+    each = pairs.weight * np.maximum(pairs.design_effect, 1 if votes else 1e-9)
+    noise = slack * each @ np.sqrt(pairs.between_units)
+    variance = max(2 * slack * each**2 @ pairs.between_units, pairs.scatter)
+
+    shift = 2 * _Z**2 * max(np.average(each, weights=informative), variance / noise / 2)
+    half_width = np.sqrt(_Z**2 * variance + 2 * shift * max(excess, 0) + shift**2)
+    lower, upper = excess + shift - half_width, max(excess, 0) + shift + half_width
+    effect = CyclicEffect(*theta(np.array([excess, lower, upper]), replication).tolist())
+    return PooledCycles(effect, float(variance_ratio_p(excess, noise, variance, units)), pairs)

@@ -1,0 +1,167 @@
+"""Confidence intervals for a leaderboard's rewards, ranks and effects. NaN stands for none."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+from jaxtyping import Float, Int
+
+from btjax.numerics import root
+from btjax.ranking.covariance import Covariance
+from btjax.ranking.groups import Group
+from btjax.ranking.pooled_fit import PooledFit
+from btjax.ranking.pooled_votes import PooledVotes
+from btjax.ranking.separation import Parts, one_sided_bounds
+from btjax.table.clusters import Clusters
+
+ALPHA = 0.05
+_BEYOND = 1e100  # For infinity, between which and a number no quantile can be found.
+
+
+class Rewards(NamedTuple):
+    """Every item's reward and its uncertainty, by the item's index."""
+
+    group: Int[np.ndarray, " n"]  # −1 if it has no vote that counts.
+    rewards: Float[np.ndarray, " n"]  # About its group's centre.
+    shifts: Float[np.ndarray, " n"]  # From there to where its interval must also hold.
+    limits: Float[np.ndarray, "n 2"]  # The least and the most that it can be, perhaps infinite.
+    # The rest is relative to the reference, in the group that holds it.
+    estimates: Float[np.ndarray, "n 4"]  # The reward, its standard error and its interval.
+    bounds: Float[np.ndarray, "n 2"]  # For an item of another part than the core, its `limits`.
+    resampled: Float[np.ndarray, "n 2"]  # The ends of its bootstrap interval.
+    reliability: float
+
+
+def rewards_of(
+    votes: PooledVotes,
+    parts: Parts,
+    groups: list[Group],
+    covariance: Covariance | None,
+    clusters: Clusters,
+    shrunk: Float[np.ndarray, " padded"],
+    draws: Float[np.ndarray, "draws n"] | None,
+    reference: int | None,
+) -> Rewards:
+    """Provisional items are no part of a group's centre, so they widen no other's interval.
+
+    Intervals also hold the `shrunk` rewards' own.
+    """
+    n = votes.items
+    group, (rewards, shifts, variance) = np.full(n, -1), np.full((3, n), np.nan)
+    df = covariance.df[:n].copy() if covariance else np.full(n, np.inf)
+    for g, (items, _, core, centre) in enumerate(groups):
+        group[items], rewards[items] = g, parts.rewards[items] - parts.rewards[items[centre]].mean()
+        shifts[items] = shrunk[items] - shrunk[items[centre]].mean() - rewards[items]
+        if covariance and core.any():
+            variance[items[core]] = covariance.variances_about(items[core], items[centre])
+    variance[np.isnan(df)] = np.nan
+    estimates, moved = _with_interval(rewards, variance, df), shifts
+    bounds = one_sided_bounds(votes, parts, clusters, group, rewards, variance, ALPHA / 2)
+    bounds = stretched(bounds, shifts)
+    limits = np.where(np.isnan(variance)[:, None], bounds, stretched(estimates[:, 2:], shifts))
+    centre = groups[0].items[groups[0].centre]
+    reliability = separation_reliability(rewards[centre], variance[centre])
+
+    if reference is not None:
+        own, (items, _, core, _) = group == group[reference], groups[group[reference]]
+        variance[own], df[own] = np.nan, np.minimum(df[own], df[reference])
+        if covariance and reference in items[core]:
+            variance[items[core]] = covariance.variances_about(items[core], np.array([reference]))
+        estimates = _with_interval(rewards - own * rewards[reference], variance, df)
+        bounds[own] -= limits[reference, ::-1]
+        moved = shifts - own * shifts[reference]
+        if draws is not None:
+            draws = np.where(own, draws - draws[:, [reference]], draws)
+    resampled = np.full((n, 2), np.nan)
+    if draws is not None:
+        resampled = _percentiles(draws, estimates[:, 0], df)
+    estimates[:, 2:], resampled = stretched(estimates[:, 2:], moved), stretched(resampled, moved)
+    return Rewards(group, rewards, shifts, limits, estimates, bounds, resampled, reliability)
+
+
+def stretched(ends: Float[np.ndarray, "n 2"], shifts: Float[np.ndarray, " n"]) -> np.ndarray:
+    """Intervals that hold these, and the same after their shifts."""
+    return ends + np.column_stack([np.minimum(shifts, 0), np.maximum(shifts, 0)])
+
+
+def separation_reliability(
+    rewards: Float[np.ndarray, " items"], variances: Float[np.ndarray, " items"]
+) -> float:
+    """The share of the rewards' variance that is not that of their errors. It takes three items."""
+    if len(rewards) < 3 or np.isnan(variances).any():
+        return np.nan
+    spread, noise = np.var(rewards, ddof=1), np.mean(variances)
+    return float(1 - noise / spread) if spread > noise else 0.0
+
+
+def ranks_in(
+    group: Group, rewards: Rewards, covariance: Covariance | None
+) -> Float[np.ndarray, "items 3"]:
+    """Each item's rank, and the best and the worst that it could have.
+
+    Provisional items are ranked after the others, and have no part in those ranges.
+    """
+    items, provisional, core, _ = group
+    key, ranks = -rewards.rewards[items].round(9), np.full((len(items), 3), np.nan)
+    last = provisional & ~provisional.all()
+    ranks[~last, 0] = 1 + np.searchsorted(key[~last], key[~last])
+    ranks[last, 0] = 1 + np.sum(~last) + np.searchsorted(key[last], key[last])
+    if covariance:
+        items, df = items[~last], np.where(core, covariance.df[items], np.nan)[~last]
+        errors = root(covariance.gap_variances(items))
+        ranks[~last, 1:] = _rank_ranges(rewards.rewards[items], rewards.shifts[items], errors, df)
+    return ranks
+
+
+def effect_estimates(pooled: PooledFit, covariance: Covariance | None) -> Float[np.ndarray, "k 4"]:
+    """Each effect, its standard error, and the ends of its interval. NaN if it is not fixed."""
+    n = len(pooled.fit.rewards)
+    effects = np.where(pooled.known[n:], pooled.fit.effects, np.nan)
+    if covariance is None:
+        return _with_interval(effects, np.nan * effects, np.ones_like(effects))
+    return _with_interval(effects, covariance.variances()[n:], covariance.df[n:])
+
+
+def margin(se: np.ndarray, df: np.ndarray, alpha: float = ALPHA) -> np.ndarray:
+    """Half the width of an interval, by Student's t."""
+    return -scipy.special.stdtrit(np.minimum(df, 1e9), alpha / 2) * se
+
+
+def _with_interval(estimate: np.ndarray, variance: np.ndarray, df: np.ndarray) -> np.ndarray:
+    se = np.where(np.isnan(df), np.nan, root(variance))
+    return np.column_stack([estimate, se, estimate - margin(se, df), estimate + margin(se, df)])
+
+
+def _percentiles(
+    draws: np.ndarray, rewards: np.ndarray, df: np.ndarray
+) -> Float[np.ndarray, "items 2"]:
+    """A draw that loses an item may have put it beyond either end, and so counts in both tails."""
+    lower = np.quantile(np.nan_to_num(draws, nan=-_BEYOND), ALPHA / 2, axis=0)
+    upper = np.quantile(np.nan_to_num(draws, nan=_BEYOND), 1 - ALPHA / 2, axis=0)
+    ends = np.where(
+        (upper - lower < _BEYOND**0.5)[:, None], np.column_stack([lower, upper]), np.nan
+    )
+    # Resampling few clusters scatters too little, and has tails too light (Hesterberg, 2015).
+    widening = margin(1 + 1 / df, df) / margin(np.ones(1), np.full(1, np.inf))
+    return rewards[:, None] + widening[:, None] * (ends - rewards[:, None])
+
+
+def _rank_ranges(
+    rewards: Float[np.ndarray, " n"],
+    shifts: Float[np.ndarray, " n"],
+    gap_errors: Float[np.ndarray, "n n"],
+    df: Float[np.ndarray, " n"],
+) -> Float[np.ndarray, "n 2"]:
+    """The best and the worst rank of each item, all right at once with chance `1 − ALPHA`.
+
+    An item lies below those that beat it, and above those that it beats, in tests of all the gaps
+    with Bonferroni's correction. One with no interval has no range, and could stand anywhere.
+    """
+    n = len(rewards)
+    critical = margin(np.ones(n), df, ALPHA / max(n * (n - 1) / 2, 1))
+    margins = np.maximum(critical[:, None], critical) * gap_errors
+    if shifts.any():
+        margins -= np.minimum(shifts[:, None] - shifts, 0)
+    beats = rewards[:, None] - rewards > margins + 1e-12
+    ranges = np.stack([1 + beats.sum(axis=0), n - beats.sum(axis=1)], axis=1)
+    return np.where(np.isnan(df)[:, None], np.nan, ranges)

@@ -1,0 +1,54 @@
+"""Pairs that were chosen by earlier results, as in knockouts, Swiss rounds and adaptive marking.
+
+An item that is lucky early then meets other lucky items, and the MLE counts that luck twice. With
+few votes an item, its intervals can miss half the time. The likelihood itself stays right under
+any such rule, and so does a posterior. So intervals are stretched to hold the posterior's too.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Float
+
+from btjax.ranking.information import Information
+from btjax.ranking.pooled_fit import PooledFit, fit_pooled
+from btjax.ranking.pooled_votes import PooledVotes
+
+_MANY_VOTES = 100  # With more for the median item, the bias is lost in the noise.
+_ALIKE, _Z = 0.1, 3.0  # How correlated opponents' records must be, and how surely.
+_STEPS, _SETTLED, _LARGEST_RIDGE = 20, 0.02, 100.0
+
+
+def paired_by_results(votes: PooledVotes) -> bool:
+    """Whether items with good records met others with good records, their own votes aside.
+
+    Matching by true strength does not do that: it gives every item an even record.
+    """
+    if np.median(votes.item_votes()) > _MANY_VOTES:
+        return False
+    pair, size = votes.cells.pair[votes.cells.of_row], len(votes.pairs)
+    wins, losses, ties = (np.bincount(pair, x, size) for x in votes.rows.oriented().T)
+    leads, cast = np.column_stack([wins - losses, losses - wins]), (wins + losses + ties)[:, None]
+
+    def elsewhere(own: np.ndarray) -> np.ndarray:
+        return np.bincount(votes.pairs.ravel(), own.ravel())[votes.pairs] - own
+
+    records = elsewhere(leads) / (elsewhere(cast * np.ones(2)) + 2)
+    records -= records.mean()
+    together, spread = np.mean(records.prod(axis=1)), np.mean(records**2)
+    return bool(together > max(_ALIKE, _Z / np.sqrt(size)) * spread > 0)
+
+
+def shrunk_rewards(votes: PooledVotes, pooled: PooledFit) -> Float[np.ndarray, " n"]:
+    """The posterior mode under a normal prior whose spread the votes choose, by MacKay's update."""
+    observed, ridge = pooled.fit.observed, 1.0
+    free = observed.sum() - len(np.unique(pooled.fit.component[observed]))
+    for _ in range(_STEPS):
+        pooled = fit_pooled(replace(votes.data, ridge=np.float64(ridge)))
+        assert pooled.information is not None
+        variances = np.diag(Information.of_fit(pooled.information).inverse(pooled.fit.component))
+        measured = free - ridge * variances[: len(observed)][observed].sum()
+        before, ridge = ridge, min(measured / np.sum(pooled.fit.rewards**2), _LARGEST_RIDGE)
+        if abs(ridge / before - 1) < _SETTLED:
+            break
+    return pooled.fit.rewards

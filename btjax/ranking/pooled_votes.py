@@ -1,0 +1,175 @@
+"""A table's rows as the edges of one fit."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import scipy  # Its parts load when they are first used.
+from jaxtyping import Bool, Float, Int
+
+from btjax.batching.padding import buckets
+from btjax.graphs.incidence import Graph
+from btjax.models.paired_outcomes import TIE_MODELS
+from btjax.ranking.pooled_fit import Blocks, Edges, GradedEdges, PooledFit
+from btjax.ranking.scores import Scores, Units
+from btjax.table.pooling import Cells, Pooled, merge_rows
+from btjax.table.ragged import sum_by
+from btjax.table.table import Rows, Table
+
+Counts = Float[np.ndarray, "rows outcomes"]
+_MANY_CELLS = 2**18
+
+
+@dataclass(frozen=True)
+class PooledVotes:
+    """The rows, the cells that they merge into, and those as the arguments of a fit."""
+
+    items: int  # How many there are.
+    pairs: Int[np.ndarray, "pairs 2"]  # The pairs of items that met.
+    rows: Rows  # The table's distinct rows.
+    cells: Cells  # The edges of the fit, with its weighted `outcomes` as their counts.
+    ends: Int[np.ndarray, "cells 2"]  # Each cell's two items.
+    edges: Edges  # The same, padded.
+
+    @classmethod
+    def of(
+        cls, table: Table, pooled: Pooled, position: bool, ridge: float, **model: Any
+    ) -> "PooledVotes":
+        """Pads to a few shapes, so that like tables share their compiled functions."""
+        rows, pairs, items = table.rows(), pooled.table.edges, len(pooled.table.names)
+        cells = merge_rows(rows, pooled.pair[rows.pair].astype(np.int64), position)
+        m = len(cells.pair)
+        if rows.grades or rows.weight is not None:
+            cells = cells._replace(counts=sum_by(cells.of_row, rows.outcomes(), m))
+        ((n, _),) = buckets(np.array([max(items, 16)]), np.array([m]))
+        ends = pairs.take(cells.pair, axis=0)
+        padded, counts, design = (
+            _padded(x, _length(m)) for x in (ends, cells.counts, cells.design)
+        )
+        edges = (GradedEdges if rows.grades else Edges)(
+            Graph(*padded.T, n=n), counts, design, np.float64(ridge), **model
+        )
+        return cls(items, pairs, rows, cells, ends, edges)
+
+    @property
+    def data(self) -> Edges | Blocks:
+        """What the leaderboard's own likelihood is fitted to."""
+        return self.edges
+
+    @property
+    def halves_ties(self) -> bool:
+        """Whether that counts a tie as half a win each way."""
+        return self.edges.tie_model == "half" and not self.rows.grades
+
+    def counted(self, counts: Counts) -> Counts:
+        """Without the ties, if the model drops them."""
+        return counts if self.rows.grades else counts * [1, 1, self.edges.tie_model != "drop"]
+
+    def item_votes(self) -> Float[np.ndarray, " items"]:
+        """How many each item has, whatever their weights."""
+        votes = np.bincount(self.cells.of_row, row_sums(self.rows.counts))
+        return np.bincount(self.ends.ravel(), np.repeat(votes, 2), self.items)
+
+    def free_probabilities(self) -> int:
+        """How many a model would need to fit every cell exactly."""
+        counts = self.counted(self.cells.counts)
+        modelled = self.edges.tie_model in TIE_MODELS and counts[:, 2].any()
+        outcomes = used_grades(counts).sum() if self.rows.grades else 3 if modelled else 2
+        return int(np.count_nonzero(row_sums(counts)) * (outcomes - 1))
+
+    def deviance(self, pooled: PooledFit) -> float:
+        """That of a fit to its `data`."""
+        return float(pooled.deviance)
+
+    def touched(self, cell: Int[np.ndarray, " terms"], many: int) -> list[np.ndarray]:
+        """The first so `many` parameters of some cells: their two items, and then the effects."""
+        effects = self.edges.graph.n + np.arange(many - 2)
+        return [*self.ends[cell].T, *(np.full(len(cell), k) for k in effects)]
+
+    def scores(self, pooled: PooledFit, singly: bool) -> Scores:
+        """Those of whole rows; or `singly`, of one vote of each outcome that a row has."""
+        cell, counts = self.cells.of_row, self.counted(self.rows.outcomes())
+        information = counts.sum(axis=1) * pooled.slopes.variance[cell]
+        row, copies = slice(None), None
+        if singly:
+            row, outcome = np.nonzero(counts)
+            weight = np.ones(len(row)) if self.rows.weight is None else self.rows.weight[row]
+            cell, copies = cell[row], counts[row, outcome] / weight
+            counts = weight[:, None] * np.eye(counts.shape[1])[outcome]
+        logit, *own = np.einsum("ro,opr->pr", counts, pooled.slopes.scores[:, :, cell])
+        design, total = self.cells.design[cell].T, counts.sum(axis=1)
+        own = own[: len(pooled.idle) - len(design)]
+        slopes = [logit, -logit, *(logit * design), *own]
+        sizes = [total, total, *(total * design**2), *[total] * len(own)]
+        return Scores(row, self.touched(cell, len(slopes)), slopes, sizes, information, copies)
+
+    def units(self, clustered: bool) -> Units:
+        """Rows if `clustered`, and otherwise single votes. A soft label is drawn whole."""
+        weighted, cast = self.rows.outcomes(), replace(self.rows, weight=None).outcomes()
+        row, outcome = np.nonzero(cast)
+        if clustered:
+            unit, copies = row, np.ones(len(cast))
+        elif np.any(cast % 1):
+            unit, copies = row, np.ceil(cast.sum(axis=1).round(9))
+        else:
+            unit, copies = np.arange(len(row)), cast[row, outcome]
+        place = cast.shape[1] * self.cells.of_row[row] + outcome
+        return Units(copies, unit, place, weighted[row, outcome] / copies[unit])
+
+    def with_counts(self, counts: Counts) -> Edges:
+        """The edges, with other votes on them."""
+        return replace(self.edges, counts=_padded(counts, len(self.edges.counts)))
+
+    def win_graph(self, counts: Counts) -> Int[np.ndarray, "arcs 2"]:
+        """An arc from each item to those that have not always beaten it by the most."""
+        if self.rows.grades:
+            given = counts[:, used_grades(counts)] > 0
+            wins, losses = given[:, :-1].any(axis=1), given[:, 1:].any(axis=1)
+        else:
+            wins, losses = (counts[:, :2] + counts[:, 2:] > 0).T
+        return np.concatenate([self.ends.compress(wins, 0), self.ends.compress(losses, 0)[:, ::-1]])
+
+    def parts(self, counts: Counts) -> Int[np.ndarray, " n"]:
+        """A label for each set of items that all reach one another by wins."""
+        n, arcs = self.edges.graph.n, self.win_graph(counts)
+        beats = scipy.sparse.csr_array((np.ones(len(arcs)), tuple(arcs.T)), (n, n))
+        return scipy.sparse.csgraph.connected_components(beats, connection="strong")[1]
+
+    def inside(self, part: Int[np.ndarray, " n"]) -> Bool[np.ndarray, "cells 1"]:
+        """The cells whose two items are of one part."""
+        return np.equal(*part[self.ends.T])[:, None]
+
+    def within(self, part: Int[np.ndarray, " n"]) -> Self:
+        """With no votes between parts."""
+        inside = self.inside(part)
+        rows = replace(self.rows, counts=self.rows.counts * inside[self.cells.of_row])
+        cells = self.cells._replace(counts=self.cells.counts * inside)
+        return replace(self, rows=rows, cells=cells, edges=self.with_counts(cells.counts))
+
+
+def row_sums(counts: Counts) -> Float[np.ndarray, " rows"]:
+    """By a product, which is several times as fast as a sum along so short an axis."""
+    return counts @ np.ones(counts.shape[1])
+
+
+def _length(cells: int) -> int:
+    """A power of two; or where padding costs more than compiling, at most an eighth more."""
+    power = max(256, 1 << (cells - 1).bit_length())
+    step = power // 16 if power > _MANY_CELLS else power
+    return -(-cells // step) * step
+
+
+def _padded(rows: np.ndarray, length: int) -> np.ndarray:
+    return np.concatenate([rows, np.zeros((length - len(rows), rows.shape[1]), rows.dtype)])
+
+
+def used_grades(counts: Counts) -> Bool[np.ndarray, " grades"]:
+    """The grades of a size that was given."""
+    return (counts + counts[:, ::-1]).any(axis=0)
+
+
+def residual_df(votes: PooledVotes, pooled: PooledFit) -> int:
+    """The deviance's degrees of freedom."""
+    fit = pooled.fit
+    rewards = fit.observed.sum() - len(np.unique(fit.component[fit.observed]))
+    return int(votes.free_probabilities() - rewards - pooled.known[len(fit.rewards) :].sum())

@@ -1,0 +1,118 @@
+"""The pooled votes of each pair against their fit, and how much of the gap is noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from btjax.evidence.between_voters import product_variance
+from btjax.graphs.laplacian import gap_variances
+from btjax.numerics import divide
+from btjax.ranking.fitted_rows import FittedRows
+from btjax.ranking.information import Information
+from btjax.ranking.totals import Totals, gram, totals
+from btjax.table.clusters import Clusters, Labels
+from btjax.table.ragged import sum_by
+
+_BRIDGE = 0.02  # A bridge has leverage 1, less up to this much for rounding.
+_FEW_VOTES = 10
+_BLOCS = 256  # Clusters are merged into this many, where every two are compared.
+Pairs = Float[np.ndarray, " pairs"]
+
+
+class PairResiduals(NamedTuple):
+    """The pairs on a cycle of wins. A *unit* is a cluster, or a vote if there are no clusters."""
+
+    ends: Int[np.ndarray, "pairs 2"]  # Each pair's two items.
+    wins: Pairs  # `y`, those of its first item.
+    losses: Pairs  # `k − y`.
+    surplus: Pairs  # `y − kp`, the sum of its units' errors.
+    variance: Pairs  # `w = kp(1 − p)`.
+    leverage: (
+        Pairs  # `h = w · Var(logit)`, the share of the surplus's variance that the fit absorbs.
+    )
+    between_units: Pairs  # `1 − Σ (w_unit / w)²`, the share of `w²` that pairs two different units.
+    design_effect: Pairs  # The units' summed squared errors over `w`.
+    weight: Pairs  # `v`, its part in the cyclic effect.
+    cross: Pairs  # The products of different units' errors over `w`, and what the fit took of them.
+    scatter: float  # The variance of `v · cross` that the clusters show, or 0 if there are none.
+    span: float  # The surplus that turning one loss into a win would add.
+
+    def standardised(self) -> Pairs:
+        """Each surplus in its own standard errors."""
+        noise = self.variance * (1 - self.leverage) * np.maximum(self.design_effect, 1)
+        return self.surplus / np.sqrt(noise)
+
+
+def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
+    """Works out each of those sums."""
+    pair, size = rows.pair, len(rows.ends)
+    errors, variances = rows.errors, rows.variances
+    by_row = *rows.counts.T, errors, variances, *(variances * rows.design.T)
+    wins, losses, surplus, variance, *design = (np.bincount(pair, x, size) for x in by_row)
+    design = divide(np.reshape(design, (-1, size)), variance).T
+
+    # Up to a point, each product of two errors weighs the same. If a pair's weight hung on its
+    # number of votes, then votes added after a disagreement would look like cycles.
+    weight = np.minimum((wins + losses) / _FEW_VOTES, 1)
+    scale = np.sqrt(divide(weight, variance))
+
+    bread = _information(rows, variances).generalised_inverse()
+    leverage = variance * _logit_variances(bread, rows.ends, design)
+
+    if clusters.ways:
+        squared_errors, squared_variances, meat = 0, 0, 0
+        for sign, cluster in clusters.terms():
+            own, shares = (totals(cluster, [pair], [x], size) for x in (errors, variances))
+            scores, many = _scores(rows, cluster, errors), cluster.max() + 1
+            squared_errors += sign * (own**2).sum(axis=0)
+            squared_variances += sign * (shares**2).sum(axis=0)
+            meat += sign * gram(scores) * many / max(many - 1, 1)
+        between_units = (1 - divide(squared_variances, variance**2)).round(12)
+        absorbed = variance * _logit_variances(bread @ meat @ bread, rows.ends, design)
+        scatter = max(_scatter(x, pair, errors * scale[pair], size) for x in clusters.ways.values())
+    else:
+        squared_errors, votes, absorbed = sum_by(pair, rows.squares, size), wins + losses, leverage
+        if rows.weight is not None:
+            votes = divide(votes**2, sum_by(pair, rows.weight * rows.counts.sum(axis=1), size))
+            covariance = bread @ _information(rows, rows.squares).matrix(len(bread)) @ bread
+            absorbed = variance * _logit_variances(covariance, rows.ends, design)
+        between_units, scatter = (1 - 1 / np.maximum(votes, 1)).round(12), 0.0
+
+    cross = divide(surplus**2 - squared_errors, variance) + between_units * absorbed
+    plain = not clusters.ways and rows.weight is None
+    design_effect = np.ones(size) if plain else divide(squared_errors, variance)
+    columns = rows.ends, wins, losses, surplus, variance, leverage, between_units, design_effect
+    on_cycle = (variance > 0) & (1 - leverage > _BRIDGE)
+    kept = (x.compress(on_cycle, axis=0) for x in (*columns, weight, cross))
+    return PairResiduals(*kept, scatter=scatter, span=rows.span)
+
+
+def _information(rows: FittedRows, weights: Float[np.ndarray, " rows"]) -> Information:
+    ends, items = rows.ends.take(rows.pair, axis=0), int(rows.ends.max()) + 1
+    return Information.of_logits(ends, rows.design, weights, items)
+
+
+def _scores(rows: FittedRows, cluster: Labels, values: np.ndarray) -> Totals:
+    """Each cluster's sum of the values times the slopes of the logit, in items and then effects."""
+    items, k = rows.ends.max() + 1, rows.design.shape[1]
+    columns = [*rows.ends[rows.pair].T, *(np.full(len(values), items + j) for j in range(k))]
+    return totals(cluster, columns, [values, -values, *(values * rows.design.T)], items + k)
+
+
+def _logit_variances(
+    covariance: Float[np.ndarray, "p p"],
+    ends: Int[np.ndarray, "pairs 2"],
+    design: Float[np.ndarray, "pairs k"],
+) -> Pairs:
+    """That of each pair's fitted logit, at its mean covariates."""
+    (i, j), items = ends.T, ends.max() + 1
+    effects = covariance[:, items:]
+    with_effects = 2 * (effects[i] - effects[j]) + design @ effects[items:]
+    return gap_variances(covariance)[i, j] + np.sum(with_effects * design, axis=1)
+
+
+def _scatter(cluster: Labels, pair: Labels, errors: np.ndarray, size: int) -> float:
+    """A cluster's errors on several pairs may move together, which no one pair shows."""
+    products = gram(totals(cluster % _BLOCS, [pair], [errors], size).T)
+    return float(product_variance(products, np.diag(products) > 0))
