@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from btjax.io.layouts import Layout
-from btjax.io.numbering import Dictionaries
-from btjax.io.pair_tables import LeftOut, table_of_pairs
+from btjax.io.layouts.known import Layout
+from btjax.io.rows.numbering import Dictionaries
+from btjax.io.rows.pair_tables import LeftOut, table_of_pairs
 from btjax.table.origin import Origin
 from btjax.table.table import Table
 

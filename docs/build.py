@@ -10,7 +10,7 @@ from nbclient import NotebookClient
 from playwright.sync_api import sync_playwright
 
 import btjax
-from btjax.io.demo import write_demo
+from btjax.io.export.demo import write_demo
 from docs import build_api
 from docs.examples import PAGES, ROOT, rerun
 from paper_figures.catalogue import FIGURES, save

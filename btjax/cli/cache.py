@@ -11,7 +11,7 @@ import jax
 import platformdirs
 
 from btjax.batching.traces import Shelf, keeping_traces
-from btjax.io.writing import drafting
+from btjax.io.export.writing import drafting
 
 
 def keep_compilations() -> contextlib.AbstractContextManager[None]:

@@ -19,9 +19,9 @@ from btjax.batching import runner
 from btjax.cli.cache import keep_compilations
 from btjax.cli.stopping import on_stop
 from btjax.errors import InputError
-from btjax.io.files import locate
-from btjax.io.replacing import check_output
-from btjax.io.writing import check_target, discard_drafts
+from btjax.io.export.replacing import check_output
+from btjax.io.export.writing import check_target, discard_drafts
+from btjax.io.sources.files import locate
 from btjax.report.progress import progress_bar
 from btjax.report.text import labelled, printable
 from btjax.results.audit import Audit

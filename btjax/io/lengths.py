@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Float
 
 from btjax.errors import InputError
-from btjax.io.layouts import Layout
+from btjax.io.layouts.known import Layout
 from btjax.io.reading import reopened
-from btjax.io.rows import SourceRows
+from btjax.io.rows.source_rows import SourceRows
 from btjax.table.origin import Origin
 from btjax.table.table import Table
 

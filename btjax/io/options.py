@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from btjax.errors import InputError, listed, quoted
-from btjax.io.filters import as_filters
-from btjax.io.layouts import BALLOT_LAYOUTS, FORMS_OF_BALLOTS, LAYOUTS, MATRIX, OUTCOMES
+from btjax.io.layouts.known import BALLOT_LAYOUTS, FORMS_OF_BALLOTS, LAYOUTS, MATRIX, OUTCOMES
+from btjax.io.rows.filters import as_filters
 from btjax.limits import MAX_GRADES, MAX_VOTES
 from btjax.table.origin import Names, Options
 

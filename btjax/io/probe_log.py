@@ -18,10 +18,11 @@ import numpy as np
 
 from btjax.errors import InputError, quoted
 from btjax.io.database import database
-from btjax.io.layouts import ANSWER, ROUND, SUGGESTED
-from btjax.io.sources import open_scans, unescaped
+from btjax.io.export.writing import drafting, writing
+from btjax.io.layouts.known import ANSWER, ROUND, SUGGESTED
+from btjax.io.sources.opening import open_scans, unescaped
+from btjax.io.sql import FORMULA
 from btjax.io.unreadable import readable
-from btjax.io.writing import FORMULA, drafting, writing
 from btjax.table.origin import Options
 from btjax.table.questions import Answers, Failure, Responses, sides_of
 

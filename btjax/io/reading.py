@@ -7,24 +7,25 @@ from typing import Any, NamedTuple
 
 from btjax import limits
 from btjax.errors import InputError, in_group, listed, quoted
-from btjax.io import likely_mistakes
-from btjax.io.ballot_counting import count_ballots
-from btjax.io.ballot_entries import as_entries, kind_of_ballots, refuse_places
-from btjax.io.copies import refuse_copies
-from btjax.io.counting import count_pairs
 from btjax.io.database import database, frugally
-from btjax.io.frames import library_of, settled
-from btjax.io.further_columns import model_columns, unused_columns
-from btjax.io.layouts import ANSWER, PREFLIB
-from btjax.io.numbering import dictionary
-from btjax.io.outcomes import as_numbers
-from btjax.io.rows import SourceRows
-from btjax.io.sheets import refuse_misplaced, refuse_rewritten
-from btjax.io.sources import open_source
-from btjax.io.spellings import find_spellings
-from btjax.io.unranked import place_unranked
+from btjax.io.layouts.finding import open_source
+from btjax.io.layouts.further_columns import model_columns, unused_columns
+from btjax.io.layouts.known import ANSWER, PREFLIB
+from btjax.io.rows import likely_mistakes
+from btjax.io.rows.ballot_counting import count_ballots
+from btjax.io.rows.ballot_entries import as_entries, kind_of_ballots, refuse_places
+from btjax.io.rows.copies import refuse_copies
+from btjax.io.rows.counting import count_pairs
+from btjax.io.rows.numbering import dictionary
+from btjax.io.rows.outcomes import as_numbers
+from btjax.io.rows.prompts import define_functions
+from btjax.io.rows.sheets import refuse_misplaced, refuse_rewritten
+from btjax.io.rows.source_rows import SourceRows
+from btjax.io.rows.spellings import find_spellings
+from btjax.io.rows.unranked import place_unranked
+from btjax.io.rows.unused import refuse_unused
+from btjax.io.sources.frames import library_of, settled
 from btjax.io.unreadable import readable
-from btjax.io.unused import refuse_unused
 from btjax.notices import Notice
 from btjax.table.origin import Options, Origin
 from btjax.table.sides import sorted_by_name, sorted_by_outcome
@@ -90,7 +91,12 @@ def reopened(origin: Origin) -> Iterator[list[SourceRows]]:
 def _opened(source: Any, options: Options) -> Iterator[list[SourceRows]]:
     """A source's rows: one set, and a second if sheets from `suggest` come with it."""
     with readable(), database() as (db, scratch):
-        first, *sheets = open_source(db, source, options, scratch)
+        define_functions(db)
+        found = open_source(db, source, options, scratch)
+        first, *sheets = (
+            SourceRows(db, *each, table)
+            for each, table in zip(found, ("rows", "suggested"), strict=False)
+        )
         layout = replace(first.layout, sample_size=options.sample_size)
         yield [replace(first, layout=layout), *sheets]
 

@@ -12,10 +12,10 @@ from btjax import limits
 from btjax.errors import InputError, listed, quoted
 from btjax.io.columns import find
 from btjax.io.database import Database, database
-from btjax.io.frames import library_of
-from btjax.io.numbering import Dictionaries, fetched, looked_up
-from btjax.io.prompts import define_functions
-from btjax.io.sources import open_scans
+from btjax.io.rows.numbering import Dictionaries, fetched, looked_up
+from btjax.io.rows.prompts import define_functions
+from btjax.io.sources.frames import library_of
+from btjax.io.sources.opening import open_scans
 from btjax.io.unreadable import readable
 from btjax.table.origin import Options
 from btjax.table.questions import Responses

@@ -12,12 +12,12 @@ from jaxtyping import Float
 from btjax.errors import InputError, listed, quoted
 from btjax.io.columns import find
 from btjax.io.database import database
-from btjax.io.layouts import Layout
-from btjax.io.outcomes import read_covariates
-from btjax.io.pair_scores import PairScores, layout_of_pairs, pair_logits_in
-from btjax.io.prompts import define_functions
-from btjax.io.rows import SourceRows
-from btjax.io.sources import open_scans
+from btjax.io.layouts.known import Layout
+from btjax.io.rows.outcomes import read_covariates
+from btjax.io.rows.pair_scores import PairScores, layout_of_pairs, pair_logits_in
+from btjax.io.rows.prompts import define_functions
+from btjax.io.rows.source_rows import SourceRows
+from btjax.io.sources.opening import open_scans
 from btjax.io.unreadable import readable
 from btjax.table.origin import Options, Origin
 from btjax.table.table import Table

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 NO_TEXT = "NULL::VARCHAR"
 # How tools mark a value as missing. Databases export `\N`, and `*` is an unfinished game of chess.
 MISSING = ("", "na", "n/a", "<na>", "nan", "null", "error", "\\n", "*")
+FORMULA = r"'*[\s]*[=+\-@]"  # How a cell starts that a spreadsheet would run.
 _GROUPED = r"[-−]?[1-9]\d?\d?([{0}]\d\d\d)+([{0}]\d\d\d|[{1}]\d+)"
 
 

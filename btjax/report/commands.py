@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from btjax.io.layouts import seems_to_matter
+from btjax.io.layouts.known import seems_to_matter
 from btjax.io.options import JOINED
 from btjax.report.text import printable
 from btjax.table.origin import Origin

@@ -8,8 +8,8 @@ from typing import Any
 import jinja2
 
 from btjax.errors import InputError
-from btjax.io.replacing import check_output
-from btjax.io.writing import drafting
+from btjax.io.export.replacing import check_output
+from btjax.io.export.writing import drafting
 from btjax.report.audit_page import audit_page
 from btjax.report.leaderboard_page import leaderboard_page
 from btjax.report.text import printable

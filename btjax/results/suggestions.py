@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from btjax.io.layouts import ROUND, SUGGESTED
+from btjax.io.layouts.known import ROUND, SUGGESTED
 from btjax.planning.next_pairs import Reason
 from btjax.planning.power import VotesNeeded
 from btjax.results.forms import Columns, plain, text

@@ -31,7 +31,7 @@ class Tabular:
                 that was read, or pandas.
             keep: Keeps only the rows of prompts with these verdicts.
         """
-        from btjax.io.exports import to_frame  # `import btjax` does not load DuckDB.
+        from btjax.io.export.exports import to_frame  # `import btjax` does not load DuckDB.
 
         return to_frame(self._export(table, keep), library or self._origin.library)
 
@@ -48,8 +48,8 @@ class Tabular:
 
         The write is atomic, and the input is never overwritten.
         """
-        from btjax.io.exports import to_file
-        from btjax.io.replacing import check_output
+        from btjax.io.export.exports import to_file
+        from btjax.io.export.replacing import check_output
 
         export = self._export(table, keep)
         to_file(export, check_output(path, self._kind(table), overwrite, self._origin))
@@ -70,7 +70,7 @@ class Tabular:
         return table or self._names()[0]
 
     def _export(self, table: str | None, keep: Keep) -> Any:
-        from btjax.io import exports
+        from btjax.io.export import exports
 
         table = table or self._names()[0]
         if table not in self._names():

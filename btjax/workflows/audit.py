@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack, overload
 import jax
 
 from btjax.batching.runner import Progress, Runner
-from btjax.io.layouts import STEADY
+from btjax.io.layouts.known import STEADY
 from btjax.io.options import Reading, as_options
 from btjax.notices import Notice
 from btjax.report.priorities import in_order

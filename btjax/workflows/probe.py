@@ -77,9 +77,9 @@ def probe(
         >>> btjax.probe(judge, responses, budget=100).summary.verdict.name
         'obstructed'
     """
+    from btjax.io.export.writing import check_target
     from btjax.io.probe_log import open_log  # `import btjax` loads neither DuckDB nor rich.
     from btjax.io.responses import read_responses
-    from btjax.io.writing import check_target
     from btjax.report.progress import ASKING, progress_bar
     from btjax.workflows.interview import Interview
 

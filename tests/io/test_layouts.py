@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import btjax
-from btjax.io.layouts import LAYOUTS
+from btjax.io.layouts.known import LAYOUTS
 from tests.examples import chat
 
 HH = "\n\nHuman: q\n\nAssistant: go on\n\nHuman: more\n\nAssistant:"

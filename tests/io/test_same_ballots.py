@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import btjax
-from btjax.io.layouts import BALLOT_LAYOUTS, PREFLIB
+from btjax.io.layouts.known import BALLOT_LAYOUTS, PREFLIB
 from btjax.table.table import Kind
 from tests.io.ballots import CHOICES, FLAGS, RANKINGS, cast, drawn, tallied, written
 from tests.io.forms import FORMS, TEXTS

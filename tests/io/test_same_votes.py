@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import btjax
-from btjax.io.layouts import LAYOUTS
+from btjax.io.layouts.known import LAYOUTS
 from tests.examples import chat, tallies
 from tests.io.forms import FORMS, NAMES, TEXTS
 

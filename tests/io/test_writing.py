@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import btjax
-from btjax.io.writing import drafting
+from btjax.io.export.writing import drafting
 from tests.examples import CYCLE, counts, run
 
 

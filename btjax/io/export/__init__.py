@@ -1,0 +1,1 @@
+"""Writing: tables of results to files and frames, whole or not at all."""

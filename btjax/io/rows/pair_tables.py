@@ -1,0 +1,165 @@
+"""Numbered rows to their table, summed by pair."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+from jaxtyping import Float, Int
+
+from btjax.errors import InputError, listed, skipped
+from btjax.io.layouts.known import Layout
+from btjax.io.rows.numbering import Columns, Dictionaries, among_own
+from btjax.limits import CLIP, MAX_VOTES
+from btjax.notices import Notice
+from btjax.table.probabilities import mean_logits
+from btjax.table.ragged import Runs
+from btjax.table.renumbering import renumbered
+from btjax.table.table import Kind, Rows, Table
+from btjax.table.weights import importance
+
+Cells = Int[np.ndarray, " rows"]  # Twice each row's pair, plus 1 if its `j` was shown first.
+_OUTCOMES = "first", "second", "ties"
+_BLOCK = 2**16  # Rows that are summed at a time, to bound the memory.
+
+
+class LeftOut(NamedTuple):
+    """How many rows have a response against itself, no verdict, and a weight of 0."""
+
+    itself: int
+    undecided: int
+    weightless: int
+
+    def notices(self) -> list[Notice]:
+        """Those of a table that has other rows."""
+        found = [Notice("skipped", rows=self[:2])] if self.itself or self.undecided else []
+        return found + [Notice("weightless", rows=self.weightless)] * bool(self.weightless)
+
+    def refusal(self) -> InputError:
+        """That of one that has none."""
+        if self.weightless:
+            return InputError("Every vote has a weight of 0. Check --weight.")
+        return InputError(
+            f"The table is empty{' but for ' * any(self)}{skipped(self.itself, self.undecided)}. "
+            "It needs a row that compares two different responses."
+        )
+
+
+def table_of_pairs(rows: Columns, left_out: LeftOut, texts: Dictionaries, layout: Layout) -> Table:
+    """From the columns of `count_pairs`, which are taken out of `rows` to free their memory."""
+    if not len(rows["prompt"]):
+        raise left_out.refusal()
+    _drop_idle_columns(rows)
+    prompts, names, responses, ends = texts.responses(*map(rows.pop, ("prompt", "low", "high")))
+    edges, pairs, cell = _pairs(responses, *ends)
+    del ends
+    cell += rows.pop("swapped")
+
+    counts = _summed(rows, cell, len(edges))
+    most = (counts.reshape(-1, 6) @ np.ones(6)).max()
+    if not 0 < most <= MAX_VOTES:
+        raise InputError(
+            f"The most votes on any pair is {most:,.0f}, but must be above 0 and at most "
+            f"{MAX_VOTES:,}. Check the columns {listed(layout.counts + layout.count)}."
+        )
+
+    notices, logits = left_out.notices(), None
+    if "p" in rows:
+        logits = _logits(rows, cell, len(edges), layout)
+        if clipped := int(rows["first"][np.isinf(rows["logit"])].sum()):
+            notices.append(Notice("clipped", rows=clipped, within=CLIP))
+
+    fractional = np.zeros(len(edges), bool)
+    if "fraction" in rows:
+        fractional[cell[rows.pop("fraction")] // 2] = True
+    kind = Kind.probabilities if "p" in rows else Kind.fractions if fractional.any() else Kind.votes
+    return Table(
+        prompts=prompts,
+        names=names,
+        responses=responses,
+        edges=edges,
+        pairs=pairs,
+        kind=Kind.grades if layout.grades else kind,
+        counts=counts,
+        fractional=fractional,
+        logits=logits,
+        distinct_rows=_distinct(rows, cell, texts, layout) if len(rows) > len(_OUTCOMES) else None,
+        skipped_rows=left_out.itself + left_out.undecided,
+        repeated_votes=_repeated_votes(rows, cell) if "voter" in rows else 0,
+        notices=tuple(notices),
+    )
+
+
+def _drop_idle_columns(rows: Columns) -> None:
+    """Those that only other groups, or rows that were left out, have a use for."""
+    if "p" in rows:
+        hard = np.isnan(rows["p"])
+        if hard.all():
+            del rows["p"], rows["logit"]
+        elif hard.any():
+            raise InputError("Some files hold votes and others probabilities. Read them apart.")
+    if "weight" in rows and rows["weight"].min() == rows["weight"].max():
+        del rows["weight"]
+    if "round" in rows and (not rows.pop("has_round").any() or "p" in rows):
+        del rows["round"]
+
+
+def _pairs(
+    responses: Runs, low: Int[np.ndarray, " rows"], high: Int[np.ndarray, " rows"]
+) -> tuple[Int[np.ndarray, "pairs 2"], Runs, Cells]:
+    """The edges, where each prompt's lie, and twice each row's place among them."""
+    (first, step), (pair,) = renumbered(low, high - low)
+    edges = np.empty((len(first), 2), np.int32)
+    edges[:, 0] = responses.places().astype(np.int32)[first]
+    edges[:, 1] = edges[:, 0] + step
+    return edges, Runs(np.searchsorted(first, responses.starts)), 2 * pair
+
+
+def _summed(rows: Columns, cell: Cells, pairs: int) -> Float[np.ndarray, "pairs 2 3"]:
+    counts = np.zeros(6 * pairs)
+    for start in range(0, len(cell), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        place = 3 * cell[block].astype(np.int64)
+        for outcome, name in enumerate(_OUTCOMES):
+            np.add.at(counts, place + outcome, rows[name][block].astype(float))
+    return counts.reshape(pairs, 2, 3)
+
+
+def _logits(rows: Columns, cell: Cells, pairs: int, layout: Layout) -> Float[np.ndarray, "pairs 2"]:
+    logits = mean_logits(rows["logit"], rows["first"].astype(float), cell, pairs)
+    if np.isinf(rows["logit"]).all() and np.isfinite(logits).any():
+        raise InputError(
+            f"Column {listed(layout.probability + layout.logit)} holds only 0 and 1, and "
+            "repeats of a pair disagree, so these are votes. Give it as --winner, with "
+            "--labels 1,0."
+        )
+    return logits
+
+
+def _distinct(rows: Columns, cell: Cells, texts: Dictionaries, layout: Layout) -> Rows:
+    votes = np.stack([rows[name] for name in _OUTCOMES], axis=1, dtype=float)
+    if "p" in rows:
+        tail = scipy.special.expit(-rows["logit"])  # Near 1, `1 − p` would lose its digits.
+        other = np.where(rows["p"] > 0.99, tail, 1 - rows["p"])
+        votes[:, 1], votes[:, 0] = votes[:, 0] * other, votes[:, 0] * rows["p"]
+    covariates = [rows[f"z{i}"] for i in range(len(layout.covariates) // 2)]
+    voters, voter = among_own(rows["voter"]) if "voter" in rows else ([], None)
+    return Rows(
+        pair=(cell // 2).astype(np.int64),
+        swapped=cell % 2 == 1,
+        counts=votes,
+        covariates=np.array(covariates).reshape(-1, len(cell)).T,
+        voter=voter,
+        voters=texts.voters[voters].tolist(),
+        cluster=among_own(rows["cluster"])[1] if "cluster" in rows else None,
+        weight=importance(rows.get("weight"), votes.sum(axis=1)),
+        grade=rows.get("grade"),
+        grades=layout.grades,
+        round=rows.get("round"),
+    )
+
+
+def _repeated_votes(rows: Columns, cell: Cells) -> int:
+    """Votes beyond the first by one voter on one pair in one order."""
+    _, (place,) = renumbered(cell, rows["voter"] + 1)
+    votes = np.bincount(place, sum(rows[name] for name in _OUTCOMES) * (rows["voter"] >= 0))
+    return round(float(np.sum(votes[votes >= 2] - 1)))

@@ -1,0 +1,114 @@
+"""A column of winners: labels, or the responses' own names."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from btjax.errors import listed, quoted
+from btjax.io.layouts.grade_labels import grades_flag
+from btjax.io.layouts.known import SIGNS
+from btjax.io.rows.source_rows import SourceRows
+from btjax.io.sql import answered, folded, is_number, literal, matching
+from btjax.limits import MAX_GRADES
+
+_LABEL_OR_NAME = (
+    "That could be a label or a response's name. If it is a label, say so with --labels; "
+    "otherwise rename the response."
+)
+_USUAL_LABELS = "true,false yes,no 1,2 1,0 1,-1 a,b model_a,model_b left,right first,second"
+_USUAL_LABELS += " 1-0,0-1"
+_TIE = r"tie|draw|both|neither|equal|same|^(0|3|0[.,]5|(1/2|½|0[.,]5)-.*)$"
+
+
+def winning_side(rows: SourceRows) -> str:
+    """SQL that is 0 if `a` wins, 1 if `b` does, 2 for a tie, and NULL with no verdict."""
+    layout = rows.layout
+    # Most cells spell a label exactly, which spares folding their case.
+    words = [(f"x0 = {literal(x)}", i) for i, x in enumerate(layout.labels) if not is_number(x)]
+    tests = words + [(matching("x0", label), i) for i, label in enumerate(layout.labels)]
+    cases = " ".join(f"WHEN {test} THEN {min(i, 2)}" for test, i in tests)
+    by_label = f"(CASE {cases} END)" if cases else "NULL::INTEGER"
+    by_name = "(CASE x0 WHEN a THEN 0 WHEN b THEN 1 END)"
+    by_name = f"coalesce({by_name}, CASE trim(x0) WHEN trim(a) THEN 0 WHEN trim(b) THEN 1 END)"
+    # Where no winner is any response's name, as is usual, the labels are all that need reading.
+    values = f"SELECT trim(x) FROM (SELECT DISTINCT {{}} AS x FROM {rows.table})"
+    named = f"({values} UNION {values}) INTERSECT {values} LIMIT 1".format("a", "b", "x0")
+    if not (layout.by_name and rows.db.execute(named).fetchall()):
+        side = by_label
+    else:
+        side = _label_or_name(rows, by_label, by_name) if cases else by_name
+
+    unknown = f"if({side} IS NULL, {answered('x0')} IS NOT NULL, false)"
+    if layout.by_name and rows.any(unknown):  # A name may be typed otherwise than on its side.
+        x, a, b = map(folded, ("x0", "a", "b"))
+        loosely = f"CASE WHEN {a} = {b} THEN NULL WHEN {x} = {a} THEN 0 WHEN {x} = {b} THEN 1 END"
+        side = f"coalesce({side}, {loosely})"
+        unknown = f"if({side} IS NULL, {answered('x0')} IS NOT NULL, false)"
+    if rows.any(unknown):
+        known = ", ".join([*map(quoted, layout.labels), *["the winner's name"] * layout.by_name])
+        rows.refuse(unknown, "x0", layout.winner, f"Expected {known}. {_mend(rows)}")
+    return side
+
+
+def _mend(rows: SourceRows) -> str:
+    """The flag that would read this column, as exactly as its values allow."""
+    query = f"""SELECT min(trim(x0)) FROM {rows.table}
+                WHERE {answered("x0")} IS NOT NULL GROUP BY lower(trim(x0)) ORDER BY 1"""
+    found = rows.db.sql(query).limit(MAX_GRADES + 1).fetchall()
+    values = {re.sub(r"\.0$", "", x.lower()): x for (x,) in found}
+    if 3 < len(values) <= MAX_GRADES and (scale := _as_scale(list(values))):
+        return f"If these are grades of how much better one side is, add {grades_flag(scale)}."
+    own = [x.lower() for x in rows.layout.labels[:2]]
+    columns = [x[0].lower() for x in (rows.layout.a, rows.layout.b) if x]
+    pairs = filter(None, (own, columns, *(x.split(",") for x in _USUAL_LABELS.split())))
+    for pair in sorted(pairs, key=lambda pair: not values.keys() >= set(pair)):
+        ties = [x for name, x in values.items() if name not in pair]
+        if len(ties) < len(values) and all(re.search(_TIE, x, re.IGNORECASE) for x in ties):
+            a, b = (values.get(x, x.upper() if found[0][0].isupper() else x) for x in pair)
+            meaning = f"{quoted(a)} means that the first response wins and {quoted(b)} the second"
+            meaning += f", and {listed(ties)} a tie" * bool(ties)
+            return f"If {meaning}, add --labels {shlex.quote(','.join([a, b, *ties]))}"
+    held = f"It holds {listed(list(values.values()))}. " * (len(values) <= MAX_GRADES)
+    return (
+        f"{held}Correct it, or give --labels the value for a win of the first side, that for the "
+        "second, and any for ties, with commas between. For degrees of winning, give --grades. "
+        "A value that is no verdict, as for an abandoned game, is no tie: leave it out with "
+        "--where 'COL!=VALUE'."
+    )
+
+
+def _as_scale(values: list[str]) -> Sequence[str]:
+    """The grades of which these seem to be some. One that nobody gave still has its place."""
+    if {x.upper() for x in values} <= set(SIGNS):
+        return SIGNS
+    if not all(re.fullmatch(r"-?[0-9]{1,9}", x) for x in values):
+        return ()
+    least, most = min(map(int, values)), max(map(int, values))
+    if least < 0 < most:
+        least, most = min(least, -most), max(most, -least)
+    whole = range(least, most + 1)
+    return list(map(str, whole if len(whole) <= MAX_GRADES else sorted(map(int, values))))
+
+
+def _label_or_name(rows: SourceRows, by_label: str, by_name: str) -> str:
+    """Responses may themselves be called `a` and `b`. The rest of the column then has to decide."""
+    db, layout = rows.db, rows.layout
+    # With responses 1 and 2, or 0 and 1, a winner could as well be a code for the position.
+    coded = (f"bool_and(a IN {codes} AND b IN {codes})" for codes in (("0", "1"), ("1", "2")))
+    if db.execute(f"SELECT {' OR '.join(coded)} FROM {rows.table}").fetchall()[0][0]:
+        rows.refuse(f"a > b AND {by_name} IS NOT NULL", "x0", layout.winner, _LABEL_OR_NAME)
+
+    clash = f"a != b AND {by_label} != {by_name}"
+    ((clashes, has_label, has_name, spelled_as_label),) = db.execute(
+        f"""SELECT bool_or({clash}),
+                   bool_or({by_label} < 2 AND {by_name} IS NULL),
+                   bool_or({by_name} IS NOT NULL AND {by_label} IS NULL),
+                   bool_or({clash} AND trim(x0) IN ({", ".join(map(literal, layout.labels))}))
+            FROM {rows.table}"""
+    ).fetchall()
+    if clashes and not has_label and (has_name or not spelled_as_label):
+        rows.refuse(f"{clash} AND {by_label} = 2", "x0", layout.winner, _LABEL_OR_NAME)
+        return f"coalesce({by_name}, {by_label})"
+    if clashes and (has_name or not has_label):
+        rows.refuse(clash, "x0", layout.winner, _LABEL_OR_NAME)
+    return f"coalesce({by_label}, {by_name})"
