@@ -23,7 +23,7 @@ from btjax.inference.findings import Findings, Rules, caveats
 from btjax.inference.position import count_flips
 from btjax.inference.recurring_pairs import Recurring, RecurringPairs
 from btjax.inference.rounds import verdicts_of_rounds
-from btjax.io.layouts import STEADY
+from btjax.io.layouts.known import STEADY
 from btjax.io.options import Reading, as_options
 from btjax.notices import Notice
 from btjax.outcomes.ballot_rewards import with_ballot_rewards
