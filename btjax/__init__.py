@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from btjax.evidence.e_value import e_value
     from btjax.evidence.exact_test import exact_test
     from btjax.evidence.multiple_testing import combine_tests, q_values
+    from btjax.evidence.voter_test import voter_test
     from btjax.fitting.fit import fit
     from btjax.fitting.influence import influence
     from btjax.fitting.rankings import fit_rankings
@@ -51,6 +52,7 @@ __all__ = [  # noqa: RUF022
     "edge_logits", "obstruction", "potential", "cyclic_energy", "decompose", "triangles",
     "certify", "completions", "sensitivity",
     "preference_probability", "log_likelihood", "simulate", "fit", "fit_rankings", "influence",
+    "voter_test",
     "exact_test", "combine_tests", "q_values", "e_value", "assess", "next_pairs", "votes_needed",
     "bradley_terry_loss", "plackett_luce_loss", "dpo_loss",
     "ScalarHead", "CyclicHead", "pair_logits", "judge_logits", "train", "loss_parts",
@@ -68,6 +70,7 @@ _MODULES = {
     "evidence.assessment": "assess",
     "evidence.e_value": "e_value",
     "evidence.exact_test": "exact_test",
+    "evidence.voter_test": "voter_test",
     "evidence.multiple_testing": "combine_tests q_values",
     "fitting.fit": "fit",
     "fitting.influence": "influence",

@@ -2,8 +2,10 @@
 
 from enum import IntEnum
 
-import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Int32
+import numpy as np
+from jaxtyping import Bool
+
+from btjax.numerics import AnyArray, array_module
 
 
 class Verdict(IntEnum):
@@ -41,19 +43,30 @@ class Status(IntEnum):
     invalid_input = 3
 
 
-def status_of(
-    valid: Bool[ArrayLike, "..."], converged: Bool[ArrayLike, "..."]
-) -> Int32[Array, "..."]:
+def status_of(valid: Bool[AnyArray, "..."], converged: Bool[AnyArray, "..."]) -> AnyArray:
     """Invalid input comes before a failure to converge."""
-    ended = first_code((converged, Status.converged), default=Status.max_steps)
-    return jnp.where(valid, ended, jnp.int32(Status.invalid_input))
+    cases = (valid & converged, Status.converged), (valid, Status.max_steps)
+    return first_code(*cases, default=Status.invalid_input)
 
 
-def first_code(
-    *cases: tuple[Bool[ArrayLike, "..."], IntEnum], default: IntEnum
-) -> Int32[Array, "..."]:
-    """The code of the first case whose condition holds."""
-    code = jnp.int32(default)
+def verdict_of(
+    has_cycle: Bool[AnyArray, "..."],
+    obstructed: Bool[AnyArray, "..."],
+    scalar: Bool[AnyArray, "..."],
+) -> AnyArray:
+    """Without a cycle nothing can be shown. With one, either verdict has to be shown."""
+    return first_code(
+        (has_cycle & obstructed, Verdict.obstructed),
+        (has_cycle & scalar, Verdict.scalar),
+        (has_cycle, Verdict.inconclusive),
+        default=Verdict.unidentifiable,
+    )
+
+
+def first_code(*cases: tuple[Bool[AnyArray, "..."], IntEnum], default: IntEnum) -> AnyArray:
+    """The code of the first case whose condition holds, as an int32."""
+    xp = array_module(*(condition for condition, _ in cases))
+    code = np.int32(default)
     for condition, value in reversed(cases):
-        code = jnp.where(condition, jnp.int32(value), code)
+        code = xp.where(condition, np.int32(value), code)
     return code

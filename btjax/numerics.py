@@ -89,9 +89,9 @@ def root(x: Float[ArrayLike, "..."]) -> AnyArray:
     return xp.where(zero, 0, xp.sqrt(xp.where(zero, 1, x)))
 
 
-def total(x: Float[Array, " m"], where: Bool[Array, " m"]) -> Float[Array, ""]:
+def total(x: Float[AnyArray, " m"], where: Bool[AnyArray, " m"]) -> Float[AnyArray, ""]:
     """The sum of the selected entries, whatever the others hold."""
-    return jnp.sum(jnp.where(where, x, 0))
+    return array_module(x, where).where(where, x, 0).sum()
 
 
 def repeat(

@@ -5,14 +5,20 @@ checks that the two ways give equal tables.
 """
 
 from dataclasses import replace
+from typing import Any
 
+import jax
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from btjax.batching.runner import Runner
+from btjax.inference.findings import Findings
+from btjax.inference.study import Rules, Study
 from btjax.io.layouts.known import Layout
 from btjax.io.rows.numbering import Dictionaries
 from btjax.io.rows.pair_tables import LeftOut, table_of_pairs
+from btjax.outcomes.kinds import outcome_of
 from btjax.table.origin import Origin
 from btjax.table.table import Table
 
@@ -55,3 +61,11 @@ def _numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     number, distinct = pd.factorize(values.ravel())
     texts, place = np.unique(distinct.astype(str), return_inverse=True)
     return texts.astype(object), place[number]
+
+
+def findings_of(
+    table: Table, runner: Runner, rules: Rules | None = None, outcome: Any = None
+) -> Findings:
+    """The verdicts of an audit, with none of its analyses and nothing pooled across prompts."""
+    with jax.enable_x64():
+        return Findings.of(Study(table, rules or Rules(), runner), outcome or outcome_of(table))

@@ -16,10 +16,11 @@ from btjax import Verdict
 from btjax.analyses.voters import voter_habits
 from btjax.batching.padding import Shape
 from btjax.batching.runner import Runner
-from btjax.inference.findings import Findings, Rules
+from btjax.inference.findings import Findings
+from btjax.inference.study import Rules, Study
 from btjax.outcomes.ballot_rewards import with_ballot_rewards
-from btjax.outcomes.choices import verdicts_of_choices
-from btjax.outcomes.wins import verdicts_of_votes
+from btjax.outcomes.choices import Choices, evidence_in_sets
+from btjax.outcomes.wins import Wins
 from btjax.table.panel import Panel
 from btjax.table.ragged import PromptGraphs
 from btjax.table.table import Table
@@ -39,10 +40,11 @@ class _Snug(Runner):
         return self
 
 
-def _found(rng: Rng, table: Table, verdicts: Callable = verdicts_of_choices) -> Findings:
-    runner = _Snug(int(rng.integers(2**31)))
+def _found(rng: Rng, table: Table, evidence: Callable = evidence_in_sets) -> Findings:
+    """Without Plackett–Luce's rewards, which few of the studies need."""
+    study = Study(table, Rules(), _Snug(int(rng.integers(2**31))))
     with jax.enable_x64():
-        return verdicts(table, Rules(0.05, 0.2, False), runner, None)
+        return Findings.of(study, Choices(), evidence(study))
 
 
 def _utility(rng: Rng, prompts: int, ballots: int, n: int, spread: float = 1) -> np.ndarray:
@@ -137,8 +139,8 @@ LUCE: dict[str, Design] = {
 
 def _flags_a_voter(table: Table, found: Findings) -> np.ndarray:
     with jax.enable_x64():
-        found = replace(found, fits=with_ballot_rewards(found.fits, table, Runner()))
-    return rejects(voter_habits(Panel.of(table), found).q_value[:-1].min())
+        evidence = with_ballot_rewards(found.evidence, replace(found.study, runner=Runner()))
+    return rejects(voter_habits(Panel.of(table), evidence).q_value[:-1].min())
 
 
 def luce_level(rng: Rng, sets: int = 200, designs: Collection[str] = LUCE) -> Iterator[Row]:
@@ -261,7 +263,7 @@ def luce_pairs(rng: Rng, sets: int = 200) -> Iterator[Row]:
     offered, found = np.tile(subsets(5, 2), (20, 1)), []
     for _ in range(sets):
         table = table_of_choices(offered, _cycle(offered, _utility(rng, 2, len(offered), 5)))
-        tests = (_found(rng, table, x) for x in (verdicts_of_choices, verdicts_of_votes))
+        tests = (_found(rng, table, x) for x in (evidence_in_sets, Wins().evidence))
         found.append(rejects([x.overall.p_value for x in tests]))
     choices, votes = np.array(found).T
     yield rate("a cycle, 2×5×20: found in the votes", votes)

@@ -9,7 +9,8 @@ import btjax
 from benchmarks.designs.synthetic import as_frame, cast, cast_table, complete, draw
 from benchmarks.designs.tables import as_read
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rejects, share
-from btjax.results.summary import SharedCycles, Voter
+from btjax.analyses.named_voters import Voter
+from btjax.analyses.shared_cycles import SharedCycles
 
 _PAIRS = complete(5)
 _BOTH_ORDERS = np.concatenate([_PAIRS, _PAIRS[:, ::-1]])

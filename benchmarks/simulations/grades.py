@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-import jax
 import numpy as np
 
 import btjax
@@ -16,6 +15,7 @@ from benchmarks.designs.graders import (
     true_effect,
 )
 from benchmarks.designs.synthetic import complete, dense, draw
+from benchmarks.designs.tables import findings_of
 from benchmarks.simulations.rows import (
     FEWEST_TRIALS,
     Row,
@@ -28,11 +28,10 @@ from benchmarks.simulations.rows import (
 )
 from btjax import Verdict
 from btjax.batching.runner import Runner
-from btjax.inference.findings import Findings, Rules
+from btjax.inference.findings import Findings
+from btjax.inference.study import Rules
 from btjax.outcomes.grade_position import position_in_grades
-from btjax.outcomes.grades import verdicts_of_grades
-from btjax.outcomes.wins import verdicts_of_votes
-from btjax.table.table import Kind, Table
+from btjax.table.table import Table
 
 Rng = np.random.Generator
 _COMPARED = 60  # So many sets are also audited by who won.
@@ -132,10 +131,8 @@ CYCLIC = {
 
 
 def _audit(rng: Rng, table: Table, tolerance: float = 0.2) -> Findings:
-    verdicts = verdicts_of_grades if table.kind is Kind.grades else verdicts_of_votes
     runner = Runner(int(rng.integers(2**31))).suited_to(table)
-    with jax.enable_x64():
-        return verdicts(table, Rules(0.05, tolerance, independent=False), runner, None)
+    return findings_of(table, runner, Rules(tolerance=tolerance))
 
 
 def _obstructed(found: list[Findings]) -> list[bool]:
@@ -155,7 +152,7 @@ def scalar_grades(
         yield false_alarms(
             f"{name}: any prompt obstructed", [len(x.obstructed()) > 0 for x in found]
         )
-        withheld = [any(y.code == "added_votes" for y in x.notices) for x in found]
+        withheld = [any(y.code == "added_votes" for y in x.evidence.notices) for x in found]
         if name != "tie-breakers":
             yield false_alarms(f"{name}: withheld for added votes", withheld)
 

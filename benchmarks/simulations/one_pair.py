@@ -12,9 +12,10 @@ from btjax.analyses.acyclic import describe_acyclic
 from btjax.analyses.pooled import pooled_verdict
 from btjax.batching.runner import Runner
 from btjax.codes import Verdict
-from btjax.inference.findings import Rules
+from btjax.inference.findings import Findings
 from btjax.inference.recurring_pairs import RecurringPairs
-from btjax.outcomes.wins import verdicts_of_votes
+from btjax.inference.study import Rules, Study
+from btjax.outcomes.wins import Wins
 from btjax.table.ragged import Runs
 from btjax.table.table import Kind, Rows, Table
 
@@ -106,12 +107,11 @@ def one_pair(rng: Rng, sets: int = 200, designs: Collection[str] = DESIGNS) -> I
         design, found, cyclic = DESIGNS[name], [], []
         for _ in range(sets):
             table, lengths = _cast(rng, design)
-            runner, recurring = Runner().suited_to(table), RecurringPairs.of(table)
-            assert recurring is not None
+            study = Study(table, RULES, Runner().suited_to(table), RecurringPairs.of(table))
             with jax.enable_x64():
-                findings = verdicts_of_votes(table, RULES, runner, recurring)
-                pooled = pooled_verdict(table, recurring.pooled, findings, RULES, runner)
-            shown = describe_acyclic(findings, recurring, lengths)
+                findings = Findings.of(study, Wins())
+                pooled = pooled_verdict(findings).value
+            shown = describe_acyclic(findings, lengths)
             found.append(
                 [[x and x.lower, x and x.upper] for x in (shown.first_wins, shown.longer_wins)]
             )

@@ -9,12 +9,10 @@ from scipy.special import expit, logit
 
 from benchmarks.designs import electorates
 from benchmarks.designs.synthetic import Sample, as_table, complete, dense, draw, newton
+from benchmarks.designs.tables import findings_of
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rate, share
-from btjax.analyses.pair_model import PairModel
-from btjax.analyses.reward_model import score_pairs
+from btjax.analyses.pair_model import PairModel, against_scalars
 from btjax.batching.runner import Runner
-from btjax.inference.findings import Rules
-from btjax.outcomes.wins import verdicts_of_votes
 from btjax.table.pair_logits import PairLogits
 from btjax.table.table import Rows, Table
 
@@ -125,9 +123,9 @@ def _scored(
         table, H = design(rng)
         runner, logits = Runner().suited_to(table), model(H)
         scores = PairLogits(np.column_stack([logits.ravel(), np.full(logits.size, np.nan)]))
+        findings = findings or findings_of(table, runner)
         with jax.enable_x64():
-            findings = findings or verdicts_of_votes(table, Rules(0.05, 0.2, False), runner, None)
-            found = score_pairs(replace(findings, counted=table), scores, runner)
+            found = against_scalars(replace(findings.evidence, counted=table), scores, runner)
         yield found, H, logits
 
 

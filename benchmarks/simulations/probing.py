@@ -10,10 +10,10 @@ import btjax
 from benchmarks.designs.collectors import Collection, evenly
 from benchmarks.designs.judges import Judge
 from benchmarks.designs.synthetic import Sample, complete
-from benchmarks.simulations.rounds import bets_on, named_by_look
+from benchmarks.simulations.rounds import martingales_of, named_by_look
 from benchmarks.simulations.rows import Row, false_alarms
 from btjax import Verdict
-from btjax.inference.martingale import Bets
+from btjax.inference.martingale import Martingales
 from btjax.results.audit import Audit
 from btjax.table.table import Table
 
@@ -28,7 +28,7 @@ def following_evidence(rng: np.random.Generator, sets: int = 20) -> Iterator[Row
     """10 prompts of RMS 1.2 among 200, of 5 responses: the votes until 8 of those are named."""
     cyclic, found = np.arange(200) < 10, []
 
-    def votes_to_name(table: Table, bets: Bets) -> float:
+    def votes_to_name(table: Table, bets: Martingales) -> float:
         named = named_by_look(bets, len(table), len(table.rounds))
         enough = named[:, cyclic[np.array(table.prompts, int)]].sum(axis=1) >= 8
         rows = table.rows()
@@ -41,7 +41,7 @@ def following_evidence(rng: np.random.Generator, sets: int = 20) -> Iterator[Row
         table, logits = audit._found.table, judge.logits[:, *edges.T]
         even = Collection.of(rng, Sample(edges, logits, logits, logits), evenly, 36).table()
         with np.errstate(divide="ignore"):
-            votes = [votes_to_name(x, bets_on(rng, x)[0]) for x in (table, even)]
+            votes = [votes_to_name(x, martingales_of(rng, x)[0]) for x in (table, even)]
         found.append([*votes, named[~cyclic].sum() / max(named.sum(), 1)])
     probed, even, _ = np.median(found, axis=0)
     yield Row("median votes, by probe", probed)

@@ -1,6 +1,7 @@
 """Verdicts over many looks, with pairs chosen by who won and a stop at the worst moment."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import jax
 import numpy as np
@@ -12,38 +13,43 @@ from benchmarks.simulations.exact import in_groups, run_tests
 from benchmarks.simulations.rows import ALPHA, Row, false_alarms, rejects, share
 from btjax import Verdict
 from btjax.batching.runner import Runner
+from btjax.batching.streams import Stream
 from btjax.evidence.e_value import over_sizes
-from btjax.inference.findings import Findings, Rules
-from btjax.inference.martingale import Bets, chance_of
+from btjax.inference.findings import Findings
+from btjax.inference.martingale import Martingales
 from btjax.inference.round_votes import first_votes
-from btjax.inference.rounds import verdicts_of_rounds
+from btjax.inference.study import Rules, Study
+from btjax.outcomes.wins import Wins, evidence_in_rounds
 from btjax.table.table import Table
 
 LOOKS = 50
 
 
-def bets_on(rng: np.random.Generator, table: Table) -> tuple[Bets, Runner]:
+def martingales_of(rng: np.random.Generator, table: Table) -> tuple[Martingales, Runner]:
     runner = Runner(int(rng.integers(2**31))).suited_to(table)
     with jax.enable_x64():
-        return Bets.of(first_votes(table, chance_of(runner, 6)), runner), runner
+        return Martingales.of(
+            first_votes(table, partial(runner.rng, Stream.repeats_in_rounds)), runner
+        ), runner
 
 
 def looks(
     rng: np.random.Generator, votes: Collection, first: int = 1, every: int = 1
 ) -> Iterator[Findings]:
     """What the audit finds at each. Later rounds leave earlier bets alone, so those are reused."""
-    bets, runner = bets_on(rng, votes.table(every=every))
+    bets, runner = martingales_of(rng, votes.table(every=every))
     for look in range(first, len(votes.wins) // every + 1):
         table, so_far = (
             votes.table(look * every, every),
-            Bets(*(x[bets.round < look] for x in bets)),
+            Martingales(*(x[bets.round < look] for x in bets)),
         )
         with jax.enable_x64():
-            found = verdicts_of_rounds(table, Rules(ALPHA, 0.2, False), runner, so_far)
+            study = Study(table, Rules(ALPHA), runner)
+            found = Findings.of(study, Wins(), evidence_in_rounds(study, so_far))
         yield found
 
 
-def named_by_look(bets: Bets, prompts: int, rounds: int) -> np.ndarray:
+def named_by_look(bets: Martingales, prompts: int, rounds: int) -> np.ndarray:
     """Rounds × prompts, by e-BH."""
     log_bets = np.zeros((rounds, prompts, bets.log_factors.shape[1]))
     np.add.at(log_bets, (bets.round, bets.prompt), bets.log_factors)
@@ -52,10 +58,10 @@ def named_by_look(bets: Bets, prompts: int, rounds: int) -> np.ndarray:
     return e >= np.where(-np.sort(-e) >= needed, needed, np.inf).min(axis=1, keepdims=True)
 
 
-def _sets(bets: Bets, size: int, sets: int) -> Iterator[Bets]:
+def _sets(bets: Martingales, size: int, sets: int) -> Iterator[Martingales]:
     """Those of each run of so many prompts."""
     for each in range(sets):
-        own = Bets(*(x[bets.prompt // size == each] for x in bets))
+        own = Martingales(*(x[bets.prompt // size == each] for x in bets))
         yield own._replace(prompt=own.prompt % size)
 
 
@@ -76,7 +82,7 @@ def many_looks(
         size, n, policy, spread = _SCALAR[name]
         truth = draw(rng, complete(n), 1, size * sets)
         votes = Collection.of(rng, truth._replace(logits=spread * truth.logits), policy, LOOKS)
-        each = list(_sets(bets_on(rng, votes.table())[0], size, sets))
+        each = list(_sets(martingales_of(rng, votes.table())[0], size, sets))
         ever = [bets.log_e(LOOKS).max() >= -np.log(ALPHA) for bets in each]
         yield false_alarms(f"{name}: ever obstructed", ever)
         named = [named_by_look(bets, size, LOOKS).any() for bets in each]
@@ -87,7 +93,7 @@ def named_over_looks(rng: np.random.Generator, sets: int = 200) -> Iterator[Row]
     """3 cyclic prompts among 10, chased. The look is that with the most false share."""
     cyclic = np.arange(10) < 3
     truth = draw(rng, complete(4), 1, 10 * sets, np.tile(1.0 * cyclic, sets))
-    bets, _ = bets_on(rng, Collection.of(rng, truth, chasing, LOOKS).table())
+    bets, _ = martingales_of(rng, Collection.of(rng, truth, chasing, LOOKS).table())
     named = np.array([named_by_look(each, 10, LOOKS) for each in _sets(bets, 10, sets)])
     false = named[..., ~cyclic].sum(axis=2) / np.maximum(named.sum(axis=2), 1)
     yield false_alarms("false share of the named, at the worst look", false.max(axis=1))
@@ -148,7 +154,7 @@ def returning_voters(
             )
             # No look before the bets reach their mark can reject, so those need not be made.
             (last,) = looks(rng, votes, LOOKS, every=8)
-            marks = np.flatnonzero(last.evidence.by_round >= 1 / ALPHA)
+            marks = np.flatnonzero(last.evidence.e_values.by_round >= 1 / ALPHA)
             seen = looks(rng, votes, marks[0] + 1, every=8) if len(marks) else ()
             ever.append(any(x.overall.verdict == Verdict.obstructed for x in seen))
         yield false_alarms(f"{name}: ever obstructed", ever)
@@ -172,7 +178,7 @@ def price_of_looking(
     for name in designs:
         size, n, cyclic, most = _POWER[name]
         votes = Collection.of(rng, draw(rng, complete(n), 1, size * sets, cyclic), evenly, most)
-        log_e = [x.log_e(most) for x in _sets(bets_on(rng, votes.table())[0], size, sets)]
+        log_e = [x.log_e(most) for x in _sets(martingales_of(rng, votes.table())[0], size, sets)]
         ever = np.maximum.accumulate(log_e, axis=1) >= -np.log(ALPHA)
         looking = at_80(np.arange(1, most + 1), ever.mean(axis=0))
 

@@ -6,14 +6,17 @@ import numpy as np
 from jaxtyping import Float
 
 from btjax import limits
+from btjax.analyses.analysis import Finding, analysis
 from btjax.collection.allocation import next_round
+from btjax.inference.capability import Capability
 from btjax.inference.clustered_mean import FEWEST_UNITS, FEWEST_VOTES, clustered_mean, units_of
 from btjax.inference.estimate import Estimate
+from btjax.inference.evidence import Evidence
 from btjax.inference.findings import Findings
 from btjax.inference.recurring_pairs import Recurring
 from btjax.numerics import divide
 from btjax.table.ragged import sum_by
-from btjax.table.table import Kind, Rows, Table
+from btjax.table.table import Rows, Table
 
 _MOSTLY = 0.9  # In a large set, a few prompts close a cycle by accident.
 PerRow = Float[np.ndarray, " rows"]
@@ -33,17 +36,21 @@ class Acyclic:
     suggest_budget: int | None
 
 
-def is_acyclic(table: Table, findings: Findings) -> bool:
-    """Whether it holds pairs, and nearly all its prompts have no cycle."""
-    return table.ballots is None and bool(np.mean(findings.fits.cycles == 0) >= _MOSTLY)
+@analysis()
+def acyclic(findings: Findings) -> Finding[Acyclic]:
+    """For a table of pairs in which nearly all prompts have no cycle."""
+    table = findings.study.table
+    if table.ballots or np.mean(findings.evidence.fits.cycles == 0) < _MOSTLY:
+        return Finding()
+    from btjax.io.lengths import lengths_of  # `import btjax` does not load DuckDB.
+
+    return Finding(describe_acyclic(findings, lengths_of(table)))
 
 
-def describe_acyclic(
-    findings: Findings, recurring: Recurring, lengths: Float[np.ndarray, " responses"]
-) -> Acyclic:
+def describe_acyclic(findings: Findings, lengths: Float[np.ndarray, " responses"]) -> Acyclic:
     """From the decisive votes that count. A length is NaN if it is not known."""
-    table = findings.counted
-    rows, by_voter = _decisive(table), findings.unit == "voter"
+    table, recurring = findings.evidence.counted, findings.study.recurring
+    rows, by_voter = _decisive(findings.evidence), findings.evidence.unit == "voter"
 
     def won_by_greater(gaps: PerRow) -> Estimate | None:
         """`gaps` are the first position's values less the second's."""
@@ -65,12 +72,13 @@ def describe_acyclic(
     )
 
 
-def _decisive(table: Table) -> Rows:
+def _decisive(evidence: Evidence) -> Rows:
     """The rows, without ties. A probability or a fractional count is one vote, the way it leans."""
+    table, judged = evidence.counted, Capability.counts not in evidence.supports
     rows = table.rows()
     counts = rows.counts * [1, 1, 0]
-    size = rows.counts.sum(axis=1, keepdims=True) if table.kind is Kind.probabilities else 1.0
-    soft = table.fractional[rows.pair] | (table.kind is Kind.probabilities)
+    size = rows.counts.sum(axis=1, keepdims=True) if judged else 1.0
+    soft = table.fractional[rows.pair] | judged
     counts = np.where(soft[:, None], np.round(size) * (counts > counts[:, [1, 0, 2]]), counts)
     return replace(rows, counts=counts).only(counts.any(axis=1))
 
@@ -122,9 +130,9 @@ def _to_close_cycles(table: Table, findings: Findings) -> int | None:
     None if no prompt has a third response, or if one has too many for `suggest`.
     """
     sizes = table.responses.sizes
-    open_ = (sizes > 2) & (findings.fits.cycles == 0)
+    open_ = (sizes > 2) & (findings.evidence.fits.cycles == 0)
     if not open_.any() or sizes.max() > limits.MAX_ALL_PAIRS:
         return None
     each = 1 if next_round(table) is None else 3  # A round has to hold a whole triangle.
-    needed = np.sum(findings.components(table) - 1) + open_.sum()
+    needed = np.sum(findings.components() - 1) + open_.sum()
     return min(each * int(needed), limits.MAX_BUDGET)

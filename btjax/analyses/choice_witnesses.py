@@ -16,36 +16,37 @@ from btjax.analyses.witnesses import (
     Step,
     Witness,
     best_response,
+    blame_pairs,
     find_witnesses,
     head_to_tail,
 )
-from btjax.batching.runner import Runner
 from btjax.inference.findings import Findings
-from btjax.inference.prompt_kernels import blame
 from btjax.models.bradley_terry import working_logits
 from btjax.numerics import divide
 from btjax.outcomes.choice_kernels import choice_law
 from btjax.outcomes.choice_sets import ChoiceSets
-from btjax.table.table import Table
 
 _SEARCHED = 64  # Responses among which one is sought that sways the odds of two others.
 
 
-def explain_choices(table: Table, findings: Findings, runner: Runner) -> dict[int, Witness]:
+def explain_choices(findings: Findings) -> dict[int, Witness]:
     """For each obstructed prompt, the strongest of three kinds of cycle.
 
     Its steps are counted over all sets, or each in one set, or with and without a third response.
     """
     if not len(prompts := findings.obstructed()):
         return {}
-    pooled = find_witnesses(findings.counted, findings.field, prompts, None, runner)
-    sets = ChoiceSets.of(findings.counted)
+    table, runner = findings.study.table, findings.study.runner
+    pooled = find_witnesses(
+        findings.evidence.counted, findings.evidence.field, prompts, None, runner
+    )
+    sets = ChoiceSets.of(findings.evidence.counted)
     core, wins = sets.core(), sets.wins()
     runner = runner.suited_to(core.graphs)
     laws, *_ = runner.run(choice_law, core.graphs, prompts, chosen=core.wins().astype(float))
     surplus, weights = np.asarray(laws.surplus), np.asarray(laws.variance)
     logits = working_logits(np.zeros_like(weights), surplus, weights)
-    found = runner.run(blame, core.graphs, prompts, logits=logits, weights=weights)
+    found = runner.run(blame_pairs, core.graphs, prompts, logits=logits, weights=weights)
 
     # The core's results, on all the cells.
     codes, kept = (x.set * len(table.names) + x.response for x in (sets, core))
@@ -60,7 +61,9 @@ def explain_choices(table: Table, findings: Findings, runner: Runner) -> dict[in
         overall = [cells.step(x.a, x.b) for x in pooled[prompt].cycle]
         cycle = max(overall, cells.cycle(flow[own]), cells.swayed(), key=_strength)
         found = Witness(cycle, _circulation(cycle), cells.blame(), pooled[prompt].residuals)
-        return found._replace(best=best_response(findings.counted, findings, prompt, found))
+        return found._replace(
+            best=best_response(findings.evidence.counted, findings, prompt, found)
+        )
 
     return {prompt: witness(prompt) for prompt in prompts.tolist()}
 

@@ -1,10 +1,5 @@
-"""Whether guessing, or another link than the logistic one, would explain an obstruction.
+"""Whether guessing, or another link than the logistic one, would explain an obstruction."""
 
-Either breaks the logit model and leaves the ranking sound. Both make the residuals follow the
-fitted gaps, which real cycles do not.
-"""
-
-import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,18 +7,25 @@ import numpy as np
 import scipy
 from jaxtyping import Float
 
+from btjax import limits
+from btjax.analyses.analysis import Finding, analysis
 from btjax.batching.runner import Runner
 from btjax.codes import Verdict
-from btjax.evidence.effect import theta
+from btjax.evidence.link_test import CLEAR_GAPS, LinkSums, effect_beyond_links, link_test
 from btjax.evidence.monte_carlo import monte_carlo_p
-from btjax.inference.distinct_prompts import Alike
-from btjax.inference.link_kernel import CLEAR_GAPS, LinkSums, link_sums
+from btjax.inference.capability import Capability
+from btjax.inference.decision import Case, decide
+from btjax.inference.distinct_prompts import DistinctPrompts
+from btjax.inference.exact_tests import Tests
+from btjax.inference.findings import Findings
+from btjax.inference.law_kernels import LINKS, link_kernel
+from btjax.inference.study import Study
+from btjax.numerics import divide
 
-# The ramps follow a true link only roughly, and only as far as the fitted gaps are the true ones.
-# So what they explain is scaled up by `_SLACK / reliability ** _DEGREE`. Both are from simulation.
-_SLACK, _DEGREE, _LEAST_RELIABILITY = 1.4, 4, 0.5
-_LEAST_SHARE = 0.8  # With very many votes, the estimate's own bias can be a fifth of it.
-_FREE_SLOPES, _FEWEST_CYCLES = 4, 10
+# With very many votes, the estimate's own bias can be a fifth of it. The study `guessing` measures
+# how often the interval then holds the true share.
+_LEAST_SHARE = 0.8
+_FEWEST_CYCLES = 10  # Some link would fit any fewer.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,90 +40,70 @@ class Guessing:
     explains: bool  # Whether a link accounts for most of an obstruction.
 
 
-def sum_links(alike: Alike, kinds: Any, runner: Runner, **pairs: Any) -> LinkSums:
-    """Over the prompts of the listed kinds. The keywords are the arguments of `link_sums`."""
-    chunks, copies = runner.stream(link_sums, alike.graphs, kinds, **pairs), alike.copies()
-    sums = [[(x.T * copies[chunk.prompts]).T.sum(axis=0) for x in found] for chunk, found in chunks]
-    return LinkSums(*map(sum, zip(*sums, strict=True)))
+@analysis(Capability.link)
+def guessing(findings: Findings) -> Finding[Guessing]:
+    """For any votes that were tested, and for a judge that is obstructed."""
+    if tests := findings.evidence.tests:
+        return Finding(_in_votes(tests, findings.study) if tests.each.df.any() else None)
+    obstructed = findings.overall.verdict == Verdict.obstructed
+    return Finding(_in_probabilities(findings) if obstructed else None)
 
 
-def guessing_in_votes(
-    sums: LinkSums,
-    square: Float[np.ndarray, " tables"],
-    linear: Float[np.ndarray, "7 tables"],
-    obstructed: bool,
-    alpha: float,
-) -> Guessing | None:
-    """From X² and the `link_statistics` of the observed table, and then of the drawn ones."""
-    scores = linear[1:] - linear[1:, 1:].mean(axis=1, keepdims=True)
-    if not (se := scores[0, 1:].std()) > 1e-6 or not sums.gram[0, 0] > 1e-9:
+def _in_votes(tests: Tests, study: Study) -> Guessing | None:
+    law, each, alpha = tests.laws.law, tests.each, study.rules.alpha
+    counts = np.column_stack([law.wins, law.votes - law.wins]).astype(float)
+    pairs = dict(gaps=law.logits, weights=law.variance, surplus=law.surplus, counts=counts)
+    sums = _summed(tests.laws.distinct, np.flatnonzero(law.df), study.runner, **pairs)
+    square, linear = tests.draws.sums[0], tests.draws.sums[LINKS]
+    scores = linear[1] - linear[1, 1:].mean()
+    if not (se := scores[1:].std()) > 1e-6 or not sums.gram[0, 0] > 1e-9:
         return None
-    p_value, remain = float(monte_carlo_p(scores[0, 0], scores[0, 1:])), obstructed
-    explains = False
-    if obstructed:
-        explained = _explained(sums, scores[1:])
-        if 2 * min(p_value, monte_carlo_p(explained[0], explained[1:])) <= alpha:
-            reliability = max(1 - sums.absorbed / sums.along_gaps[1:-1].sum(), _LEAST_RELIABILITY)
-            gain = max(explained[0] - explained[1:].mean(), 0)
-            missed = gain * (_SLACK / reliability**_DEGREE - 1)
-            # Without each vote's own square, X² does not react to a link's other variances.
-            left = square - linear[0] - explained
-            remain = monte_carlo_p(left[0] - missed, left[1:]) <= alpha
-            explains = not remain and _SLACK * gain >= left[0] - left[1:].mean()
+
+    p_value, obstructed = float(monte_carlo_p(scores[0], scores[1:])), tests.p_value <= alpha
+    p_cycles, explains = tests.p_value, False
+    if obstructed:  # The drawn X² get the mean and the spread that allow for the voters.
+        spread = np.sqrt(max(divide(np.sum(each.excess_variance), np.sum(each.null_variance)), 1))
+        drawn = np.sum(each.null_mean) + spread * (square[1:] - square[1:].mean())
+        link = link_test(sums, np.append(square[0], drawn), linear)
+        if 2 * min(p_value, link.p_link) <= alpha:
+            p_cycles, explains = link.p_cycles, bool(link.p_cycles > alpha and link.explains_most)
 
     upper = _most_guessing(sums.upsets)
-    share, lower = (min(_share(x / sums.gram[0, 0]), upper) for x in scores[0, 0] - [0, 2.5 * se])
-    verdict = Verdict.obstructed if remain else Verdict.inconclusive
+    share, lower = (min(_share(x / sums.gram[0, 0]), upper) for x in scores[0] - [0, 2.5 * se])
     shown = p_value <= 0.025 and (explains or not obstructed)  # Cycles, too, make upsets.
+    verdict = Verdict(decide(Case.tested(True, p_cycles), study.rules).verdict)
     return Guessing(
-        share, _LEAST_SHARE * lower if shown else 0.0, upper, p_value, verdict, bool(explains)
+        share, _LEAST_SHARE * lower if shown else 0.0, upper, p_value, verdict, explains
     )
 
 
-def guessing_in_probabilities(
-    sums: LinkSums, information: float, cycles: int, tolerance: float
-) -> Guessing | None:
-    """For an obstructed judge. None if there are so few cycles that some link would fit any."""
-    if cycles < _FEWEST_CYCLES or not sums.gram[0, 0] > 1e-9:
+def _in_probabilities(findings: Findings) -> Guessing | None:
+    study, evidence = findings.study, findings.evidence
+    table, weights = study.table, evidence.field.weights
+    cycles = evidence.fits.cycles[evidence.testable].sum()
+    if cycles < _FEWEST_CYCLES or table.responses.sizes.max() > limits.MAX_TESTED:
         return None
-    *scores, energy = sums.gram[-1]
-    by_chance = _FREE_SLOPES / cycles
-    explained = _explained(sums, np.array(scores)[1:, None])[0] - by_chance * energy
-    left = theta(energy - _SLACK * max(explained, 0) / (1 - by_chance), information)
-    verdict = Verdict.obstructed if left > tolerance else Verdict.inconclusive
-    share = _share(scores[0] / sums.gram[0, 0])
+    gaps = table.gaps(evidence.fits.rewards)
+    pairs = dict(gaps=gaps, weights=weights, counts=table.decisive())
+    pairs["surplus"] = weights * (evidence.field.logits - gaps)
+    sums = _summed(
+        DistinctPrompts.all(table), np.flatnonzero(evidence.testable), study.runner, **pairs
+    )
+    if not sums.gram[0, 0] > 1e-9:
+        return None
+    left = Case(True, at_least=effect_beyond_links(sums, evidence.weight.sum(), cycles))
+    verdict, share = (
+        Verdict(decide(left, study.rules).verdict),
+        _share(sums.gram[-1, 0] / sums.gram[0, 0]),
+    )
     return Guessing(share, None, None, None, verdict, explains=verdict != Verdict.obstructed)
 
 
-def _explained(sums: LinkSums, scores: Float[np.ndarray, "5 tables"]) -> np.ndarray:
-    """The part of each table's X² that the best rising link explains.
-
-    The ramps' slopes are fitted by least squares. None may be negative, and together they must
-    keep the size of the fitted gaps, which a heavily weighted last row sees to.
-    """
-    values, vectors = np.linalg.eigh(sums.gram[1:-1, 1:-1])
-    free = values > 1e-9 * (1 + values.max())
-    roots, vectors, size = np.sqrt(values[free])[:, None], vectors[:, free].T, sums.along_gaps[1:-1]
-    size = size / size.sum() * 1e3 * np.sqrt(1 + values.max())
-    design, targets = np.vstack([roots * vectors, size]), vectors @ scores / roots
-    sized = np.pad(targets, ((0, 1), (0, 0)), constant_values=size.sum())
-    return np.sum(targets**2, axis=0) - _nonnegative_misfit(design, sized)
-
-
-def _nonnegative_misfit(
-    design: Float[np.ndarray, "rows ramps"], targets: Float[np.ndarray, "rows tables"]
-) -> Float[np.ndarray, " tables"]:
-    """The least sum of squares with no negative slope, from trying every set of the few ramps.
-
-    That does all tables at once, and unlike older SciPy's `nnls` it ends on a singular design.
-    """
-    least = np.sum(targets**2, axis=0)
-    for used in itertools.product([False, True], repeat=design.shape[1]):
-        columns = design[:, list(used)]
-        slopes = np.linalg.pinv(columns) @ targets
-        misfit = np.sum((targets - columns @ slopes) ** 2, axis=0)
-        least = np.where((slopes >= 0).all(axis=0), np.minimum(least, misfit), least)
-    return least
+def _summed(distinct: DistinctPrompts, listed: Any, runner: Runner, **pairs: Any) -> LinkSums:
+    """Over all copies of the listed prompts. The keywords are the arguments of `link_sums`."""
+    chunks, copies = runner.stream(link_kernel, distinct.graphs, listed, **pairs), distinct.copies()
+    sums = [[(x.T * copies[chunk.prompts]).T.sum(axis=0) for x in found] for chunk, found in chunks]
+    return LinkSums(*map(sum, zip(*sums, strict=True)))
 
 
 def _share(step: float) -> float:

@@ -5,16 +5,14 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
-from btjax.analyses.adjustment import Adjusted, cell_graphs, pseudo_inverse
-from btjax.batching.runner import Runner
-from btjax.codes import Verdict
+from btjax.analyses.effects import Adjusted, cell_graphs, pseudo_inverse
+from btjax.inference.decision import Case
 from btjax.inference.estimate import Estimate
 from btjax.inference.findings import Findings
-from btjax.inference.prompt_kernels import field_gram
-from btjax.inference.recurring_pairs import Recurring
+from btjax.inference.shared_residuals import field_gram
 from btjax.numerics import divide
-from btjax.outcomes.grids import allow_for_rounding
-from btjax.outcomes.probabilities import verdicts_of_probabilities
+from btjax.outcomes.logit_fields import assess_table
+from btjax.outcomes.probabilities import allow_for_rounding
 from btjax.table.pooling import merge_rows
 from btjax.table.probabilities import mean_logits, row_logits
 from btjax.table.ragged import sum_by
@@ -22,15 +20,13 @@ from btjax.table.ragged import sum_by
 _FEWEST_PROMPTS = 10  # For an interval.
 
 
-def adjust_judge(
-    findings: Findings, position: bool, tolerance: float, runner: Runner, recurring: Recurring
-) -> Adjusted:
+def adjust_judge(findings: Findings, position: bool) -> Adjusted:
     """Fits the effects to the cyclic part of the logits, by weighted least squares.
 
     One order a pair will do, unless being shown first is itself a gradient. Certain probabilities
     have no logit, and are left out of that fit.
     """
-    table = findings.counted
+    table, study = findings.evidence.counted, findings.study
     rows = table.rows()
     cells, logits, copies = (
         merge_rows(rows, rows.pair, position),
@@ -44,7 +40,7 @@ def adjust_judge(
     weights = (judged > 0) * scipy.special.expit(mean) * scipy.special.expit(-mean)
     fields = np.column_stack([cells.design / scale, mean])
     graphs = cell_graphs(table, cells)
-    grams = np.asarray(runner.run(field_gram, graphs, weights=weights, fields=fields))
+    grams = np.asarray(study.runner.run(field_gram, graphs, weights=weights, fields=fields))
 
     gram = grams.sum(axis=0)
     inverse = pseudo_inverse(gram[:-1, :-1], weights.sum())
@@ -57,14 +53,12 @@ def adjust_judge(
 
     logits = logits - side * (cells.design / scale @ effects)[cells.of_row]
     merged = mean_logits(logits, copies, 2 * rows.pair + rows.swapped, len(table.edges))
-    after = verdicts_of_probabilities(replace(table, logits=merged), tolerance, runner, recurring)
-    if findings.rounded_to:
-        after = allow_for_rounding(table, after, findings.rounded_to, tolerance)
+    after = assess_table(replace(study, table=replace(table, logits=merged)))
+    if findings.evidence.rounded_to:
+        after = allow_for_rounding(findings.evidence.rounded_to, after, study)
     spare = len(cells.pair) - len(table.edges) + after.fits.cycles.sum() - fixed.sum()
-    effect = None if spare <= 0 or np.isnan(after.overall.effect) else float(after.overall.effect)
-    remain = after.overall.verdict == Verdict.obstructed
-    verdict = Verdict.obstructed if remain else Verdict.inconclusive
-    return Adjusted(estimates, verdict, None, effect, after.surplus)
+    effect = after.whole.effect if spare > 0 else np.nan
+    return Adjusted(estimates, Case(True, effect, at_least=after.whole.at_least), after.residuals)
 
 
 def _estimate(effect: float, pulls: np.ndarray, information: np.ndarray) -> Estimate:

@@ -1,12 +1,16 @@
 """Whether a model that judges pairs does better than any scalar reward could."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Array, Bool, Float
 
-from btjax.analyses.pair_kernel import rivals
+from btjax.batching.kernel import kernel
 from btjax.batching.runner import Runner
+from btjax.graphs.incidence import Graph
+from btjax.hodge.field import as_field
+from btjax.inference.capability import Capability, capabilities
 from btjax.inference.clustered_mean import (
     FEWEST_UNITS,
     FEWEST_VOTES,
@@ -15,14 +19,15 @@ from btjax.inference.clustered_mean import (
     voter_labels,
 )
 from btjax.inference.estimate import Estimate
-from btjax.inference.findings import Findings
-from btjax.learning.best_scalar import scatter_of
-from btjax.models.bradley_terry import cross_entropy
-from btjax.numerics import divide
+from btjax.inference.evidence import Evidence
+from btjax.learning.best_scalar import BestScalar, best_scalar, scatter_of
+from btjax.models.bradley_terry import as_votes, cross_entropy
+from btjax.numerics import AnyArray, divide
 from btjax.table.pair_logits import PairLogits
-from btjax.table.table import Kind, Table
+from btjax.table.table import Table
 
 _ROUNDING = 1e-3  # A cyclic part of fewer logits is that of a scalar model's printed digits.
+_NOISE_SHOWS = capabilities(Capability.counts, Capability.loss_split)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,24 +46,43 @@ class PairModel:
     few_voters: int | None = None
 
 
-def _scatter_of_wins(findings: Findings, planned: bool) -> Float[np.ndarray, " pairs"]:
+class Rivals(NamedTuple):
+    """The best scalar reward; and the model's cyclic part, without which it is one too."""
+
+    best: BestScalar
+    cyclic: Float[AnyArray, " m"]
+
+
+@kernel("Comparing", pairs="counts logits scatter cyclic")
+def rivals(
+    graph: Graph,
+    counts: Float[Array, "m 2"],
+    logits: Float[Array, " m"],
+    scatter: Float[Array, " m"],
+) -> Rivals:
+    """`scatter` is the variance of the wins."""
+    cyclic = as_field(graph, logits, counts.sum(axis=1)).residual()
+    return Rivals(best_scalar(as_votes(graph, *counts.T), scatter), cyclic)
+
+
+def _scatter_of_wins(evidence: Evidence) -> Float[np.ndarray, " pairs"]:
     """Their variance, as far as it can be relied on. Too little only makes a gain harder to show.
 
     It is taken within each order, since a position effect splits a pair's votes with no noise. A
     few voters who always disagree would do so too.
     """
-    table = findings.counted
-    if table.kind is Kind.probabilities or _few_voters(findings) or not planned:
+    table = evidence.counted
+    if not evidence.supports >= _NOISE_SHOWS or _few_voters(evidence):
         return np.zeros(len(table.edges))
     counts = table.counts if table.origin.ordered else table.decisive()[:, None]
     scatter = scatter_of(counts[..., 0], counts[..., 1]).sum(axis=1) * ~table.fractional
-    return scatter * (_reaching_rewards(table) if findings.unit == "voter" else 1)
+    return scatter * (_reaching_rewards(table) if evidence.unit == "voter" else 1)
 
 
-def _few_voters(findings: Findings) -> int | None:
+def _few_voters(evidence: Evidence) -> int | None:
     """Their number, if they are too few to stand for any others."""
-    voters = len(voter_labels(findings.counted.rows())[0])
-    return voters if findings.unit == "voter" and voters < FEWEST_UNITS else None
+    voters = len(voter_labels(evidence.counted.rows())[0])
+    return voters if evidence.unit == "voter" and voters < FEWEST_UNITS else None
 
 
 def _reaching_rewards(table: Table) -> float:
@@ -77,11 +101,9 @@ def _reaching_rewards(table: Table) -> float:
     return min(float(divide(totals @ totals, 2 * errors @ errors)), 1.0)
 
 
-def against_scalars(
-    findings: Findings, model: PairLogits, runner: Runner, *, planned: bool
-) -> PairModel:
-    """On the decisive votes of the pairs that it judged. Unless `planned`, they show no noise."""
-    table, logits = findings.counted, model.merged()
+def against_scalars(evidence: Evidence, model: PairLogits, runner: Runner) -> PairModel:
+    """On the decisive votes of the pairs that it judged."""
+    table, logits = evidence.counted, model.merged()
     scored = np.isfinite(logits) & table.decisive().any(axis=1)
     logits, both = np.nan_to_num(logits), model.by_order[scored]
     both = both[~np.isnan(both).any(axis=1)]
@@ -90,29 +112,29 @@ def against_scalars(
         return PairModel(*orders, False, 0.0, None, None, None, False)
 
     counts = table.decisive() * scored[:, None]
-    scatter, votes = _scatter_of_wins(findings, planned) * scored, counts.sum(axis=1)
+    scatter, votes = _scatter_of_wins(evidence) * scored, counts.sum(axis=1)
     found = runner.run(rivals, table, counts=counts, logits=logits, scatter=scatter)
     size = float(np.sqrt(np.average(found.cyclic**2, weights=votes)))
     least = cross_entropy(found.best.logits[scored], *counts[scored].T).sum()
     scalar_loss = max(float((least + found.best.optimism.sum()) / votes.sum()), 0.0)
-    gain = _saved(findings, scored, logits, found.best.logits, found.best.optimism)
+    gain = _saved(evidence, scored, logits, found.best.logits, found.best.optimism)
     if size < _ROUNDING:
         return PairModel(*orders, True, size, scalar_loss, gain, None, False)
-    own = _saved(findings, scored, logits, logits - found.cyclic, np.zeros(len(table)))
+    own = _saved(evidence, scored, logits, logits - found.cyclic, np.zeros(len(table)))
     # To beat every scalar reward, a model must at least beat its own scalar part.
     beats = (gain.lower or 0) > 0 and (own.lower or 0) > 0
-    return PairModel(*orders, True, size, scalar_loss, gain, own, beats, _few_voters(findings))
+    return PairModel(*orders, True, size, scalar_loss, gain, own, beats, _few_voters(evidence))
 
 
 def _saved(
-    findings: Findings,
+    evidence: Evidence,
     scored: Bool[np.ndarray, " pairs"],
     logits: Float[np.ndarray, " pairs"],
     rival: Float[np.ndarray, " pairs"],
     optimism: Float[np.ndarray, " prompts"],
 ) -> Estimate:
     """The rival's loss less the model's, for each vote. A prompt's votes share its `optimism`."""
-    table = findings.counted
+    table = evidence.counted
     rows = table.rows().only(scored[table.rows().pair])
     counts, pair = rows.oriented()[:, :2], rows.pair
     votes, prompt = counts.sum(axis=1), table.pairs.prompts()[pair]
@@ -123,9 +145,9 @@ def _saved(
     # A vote that went the other way would move the total by the gap between the two logits.
     wins, losses = table.decisive()[scored].T
     variance = (wins + losses) * (wins + 0.5) * (losses + 0.5) / (wins + losses + 1) ** 2
-    noise = float(variance @ (logits - rival)[scored] ** 2) if findings.unit else 0.0
-    found = clustered_mean(totals, votes, units_of(table, rows, findings.unit == "voter"), noise)
+    noise = float(variance @ (logits - rival)[scored] ** 2) if evidence.unit else 0.0
+    found = clustered_mean(totals, votes, units_of(table, rows, evidence.unit == "voter"), noise)
     # After many looks, or on the pairs within choices, that interval has no known error rate.
-    unsure = findings.evidence or table.kind is Kind.choices
-    few = findings.unit and votes.sum() < FEWEST_VOTES
+    unsure = len(table.rounds) or Capability.pair_cycles not in evidence.supports
+    few = evidence.unit and votes.sum() < FEWEST_VOTES
     return Estimate(found.estimate) if unsure or few else found

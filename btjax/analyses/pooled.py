@@ -1,17 +1,19 @@
 """The verdict on all prompts as one graph, with the prompt as the unit."""
 
-from dataclasses import astuple, replace
-from typing import NamedTuple
+from dataclasses import astuple, dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from btjax.batching.runner import Runner
+from btjax.analyses.analysis import Finding, analysis
 from btjax.codes import Verdict
-from btjax.inference.findings import Findings, Rules
+from btjax.inference.capability import Capability
+from btjax.inference.decision import Case, decide
+from btjax.inference.findings import Findings
+from btjax.inference.study import Rules
 from btjax.notices import Notice
-from btjax.outcomes.probabilities import verdicts_of_probabilities
+from btjax.outcomes.logit_fields import assess_table
 from btjax.ranking.cyclic_effect import (
-    PooledCycles,
     cycles_beyond_ties,
     pooled_cycles,
     too_few_clusters,
@@ -20,64 +22,83 @@ from btjax.ranking.pooled_votes import PooledVotes
 from btjax.table.clusters import Clusters
 from btjax.table.pooling import Pooled
 from btjax.table.ragged import sum_by
-from btjax.table.table import Kind, Rows, Table
+from btjax.table.table import Rows, Table
+from btjax.values import optional
 
 _BUNDLES = 4096
 
 
-class PooledVerdict(NamedTuple):
-    """NaN stands for what does not apply, and a notice says why nothing was tested."""
+@dataclass(frozen=True, slots=True)
+class PooledFinding:
+    """The audit of all prompts merged into one graph."""
 
     verdict: Verdict
-    p_value: float = np.nan
-    effect: float = np.nan
-    effect_upper: float = np.nan
-    withheld: Notice | None = None
+    p_value: float | None
+    effect: float | None
+    effect_upper: float | None
+    reason: str | None = None
 
 
-def pooled_verdict(
-    table: Table, pooled: Pooled, findings: Findings, rules: Rules, runner: Runner
-) -> PooledVerdict:
+def _finding(case: Case, rules: Rules, withheld: Notice | None = None) -> Finding[PooledFinding]:
+    found = decide(case, rules)
+    numbers = optional([found.p_value, found.effect, found.effect_upper])
+    return Finding(PooledFinding(Verdict(found.verdict), *numbers), withheld=withheld)
+
+
+def _has_cycle(graph: Table) -> bool:
+    return graph.has_cycle(graph.decisive().any(axis=1))
+
+
+def _not_pooled(findings: Findings) -> Finding[PooledFinding]:
+    study, outcome = findings.study, findings.outcome
+    if study.recurring is None:
+        return Finding()
+    if Capability.pair_cycles in outcome.supports and not _has_cycle(study.recurring.pooled.table):
+        return _finding(Case(has_cycle=False), study.rules)
+    reason = "rounds" if len(study.table.rounds) else outcome.name
+    return _finding(Case(has_cycle=True), study.rules, Notice(f"pooled_{reason}"))
+
+
+@analysis(Capability.pooling, otherwise=_not_pooled)
+def pooled_verdict(findings: Findings) -> Finding[PooledFinding]:
     """Where different pairs met on different prompts, unlike prompts look like cycles.
 
-    So the evidence is that of a leaderboard's cyclic effect. A judge's mean logits are assessed as
-    they are, but their obstruction needs that evidence too.
+    So the evidence is that of a leaderboard's cyclic effect. Grades are pooled by who won, since
+    unlike prompts pool to grades that no thresholds fit, and so are never `scalar`.
     """
-    if table.kind is Kind.choices:
-        return PooledVerdict(Verdict.inconclusive, withheld=Notice("pooled_choices"))
-    graph, (table, pooled, clusters) = pooled.table, _clustered(table, pooled, rules.independent)
-    if not graph.has_cycle(graph.decisive().any(axis=1)):
-        return PooledVerdict(Verdict.unidentifiable)
-    if findings.evidence:
-        return PooledVerdict(Verdict.inconclusive, withheld=Notice("pooled_rounds"))
-    if findings.steady_votes:
-        return PooledVerdict(Verdict.inconclusive, withheld=Notice("pooled_steady"))
+    study, rules = findings.study, findings.study.rules
+    if study.recurring is None:
+        return Finding()
+    if not _has_cycle(graph := study.recurring.pooled.table):
+        return _finding(Case(has_cycle=False), rules)
+    graded = bool(study.table.distinct_rows and study.table.distinct_rows.grades)
+    table = study.table.who_won() if graded else study.table
+    table, pooled, clusters = _clustered(table, study.recurring.pooled, rules.independent)
     if few := too_few_clusters(clusters):
-        return PooledVerdict(Verdict.inconclusive, withheld=few)
+        return _finding(Case(has_cycle=True), rules, few)
 
-    codes = {notice.code for notice in findings.notices}
-    position = (
-        bool(codes & {"position_effect", "judge_position"}) and table.kind is Kind.probabilities
-    )
-    votes = PooledVotes.of(
-        table.without_covariates(), pooled, position, 0.0, tie_model="drop", firth=False
-    )
-    found: PooledCycles = pooled_cycles(table, votes, None, clusters)
+    judged, swayed = Capability.counts not in findings.outcome.supports, findings.evidence.swayed
+    model: Any = dict(position=judged and swayed, ridge=0.0, tie_model="drop", firth=False)
+    votes = PooledVotes.of(table.without_covariates(), pooled, **model)
+    found = pooled_cycles(table, votes, None, clusters)
     if found.effect is None or found.p_value is None:
-        return PooledVerdict(Verdict.inconclusive)
+        return _finding(Case(has_cycle=True), rules)
     effect, _, upper = astuple(found.effect)
     if (p_value := found.p_value) <= rules.alpha:
-        p_value = cycles_beyond_ties(table, pooled, found, clusters, runner).p_value or p_value
-    rejects = p_value <= rules.alpha
+        p_value = (
+            cycles_beyond_ties(table, pooled, found, clusters, study.runner).p_value or p_value
+        )
 
-    if table.kind is Kind.probabilities:
-        mean = verdicts_of_probabilities(graph, rules.tolerance, runner, None).overall
-        stands = rejects or mean.verdict != Verdict.obstructed
-        verdict = Verdict(mean.verdict) if stands else Verdict.inconclusive
-        return PooledVerdict(verdict, p_value, mean.effect if stands else effect)
-    shown = upper <= rules.tolerance and "position_effect" not in codes
-    verdict = Verdict.obstructed if rejects else Verdict.scalar if shown else Verdict.inconclusive
-    return PooledVerdict(verdict, p_value, effect, upper)
+    if judged:  # The mean logits are assessed as they are, but an obstruction needs the test too.
+        mean = assess_table(replace(study, table=graph, recurring=None)).whole
+        chance = mean.effect > rules.tolerance and p_value > rules.alpha
+        case = mean._replace(p_value=p_value, q_value=p_value)
+        return _finding(case._replace(effect=effect) if chance else case, rules)
+    case = Case.tested(True, p_value, p_value=p_value, effect=effect, effect_upper=upper)
+    case = case._replace(at_most=upper).never_scalar(swayed)
+    if graded and decide(case, rules).verdict == Verdict.scalar:
+        return _finding(case.never_scalar(), rules, Notice("pooled_sizes"))
+    return _finding(case, rules)
 
 
 def _clustered(table: Table, pooled: Pooled, independent: bool) -> tuple[Table, Pooled, Clusters]:
@@ -86,7 +107,7 @@ def _clustered(table: Table, pooled: Pooled, independent: bool) -> tuple[Table, 
     That loses only the products within a bundle, one in `_BUNDLES` of all.
     """
     graph, size = pooled.table, len(pooled.table.edges)
-    plain = table.kind is Kind.votes and table.distinct_rows is None
+    plain = table.logits is None and table.distinct_rows is None and not table.fractional.any()
     if not plain or len(table.edges) < 4 * _BUNDLES * size:
         return table, pooled, Clusters.of(table, independent)
     cell = table.pairs.prompts() % _BUNDLES * size + pooled.pair

@@ -1,24 +1,33 @@
 """A reward model's scores against the preferences: loss, accuracy and calibration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import jax
 import numpy as np
 import scipy
-from jaxtyping import Float
+from jaxtyping import Array, Float
 
+from btjax.analyses.analysis import Finding, analysis
 from btjax.analyses.pair_model import PairModel, against_scalars
-from btjax.batching.runner import Runner
+from btjax.analyses.score_checks import check_scores
+from btjax.batching.kernel import kernel
+from btjax.batching.streams import Stream
+from btjax.evidence.seeds import Seed
+from btjax.graphs.incidence import Graph
+from btjax.inference.capability import Capability
+from btjax.inference.evidence import Evidence
 from btjax.inference.findings import Findings
-from btjax.inference.prompt_kernels import split_loss
+from btjax.learning.floor import LossParts, loss_parts
 from btjax.models.bradley_terry import moments, probabilities
 from btjax.notices import Notice
 from btjax.numerics import divide
 from btjax.table.pair_logits import PairLogits
-from btjax.table.ragged import PerPrompt, sum_by
-from btjax.table.table import Kind, Table
+from btjax.table.ragged import sum_by
 
 _BINS = 5
-_BLIND, _DIM = 0.25, 0.8  # Below these resolutions the excess is withheld, or is warned of.
+# Below these resolutions the excess is withheld, or is warned of. The study `floor` measures
+# its bias.
+_BLIND, _DIM = 0.25, 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,24 +59,32 @@ class ModelScore:
     pairwise: PairModel | None = None
 
 
-def score_model(
-    table: Table,
-    findings: Findings,
-    scores: Float[np.ndarray, " responses"] | PairLogits,
-    runner: Runner,
-) -> tuple[ModelScore, dict[str, PerPrompt], list[Notice]]:
-    """On the decisive votes of the pairs that are scored. The dict has the parts of each loss."""
+@kernel("Scoring", pairs="counts logits")
+def split_loss(
+    graph: Graph, counts: Float[Array, "m 2"], logits: Float[Array, " m"], seed: Seed | None
+) -> LossParts:
+    """With no seed, the counts are taken to have no noise. The gain is left to `rivals`."""
+    key = None if seed is None else jax.random.wrap_key_data(seed, impl="threefry2x32")
+    return replace(loss_parts(key, graph, *counts.T, logits=logits), gain=None)
+
+
+@analysis()
+def score_model(findings: Findings) -> Finding[ModelScore]:
+    """On the decisive votes of the pairs that are scored. The columns split each loss."""
+    study, evidence = findings.study, findings.evidence
+    if (scores := study.scores) is None:
+        return Finding()
     # Probabilities that could be shares of samples are split as those, but each still counts once.
-    judged, table = table, findings.counted
-    sampled = judged.kind is Kind.probabilities and table.kind is not judged.kind
-    weight = judged.counts.sum() / table.counts.sum() if sampled else 1.0
+    table, runner, noisy = evidence.counted, study.runner, Capability.counts in evidence.supports
+    sampled = noisy and Capability.counts not in findings.outcome.supports
+    weight = study.table.counts.sum() / table.counts.sum() if sampled else 1.0
     gaps = scores.merged() if isinstance(scores, PairLogits) else table.gaps(scores)
     scored = np.isfinite(gaps)
     gaps, counts = np.nan_to_num(gaps), table.decisive() * scored[:, None]
-    notices, fractional = [], table.fractional[scored].any()
-    seed = None if fractional or table.kind is Kind.probabilities else runner.seeds(len(table), 1)
+    notices, fractional = check_scores(study.table, scores), table.fractional[scored].any()
+    seed = runner.seeds(len(table), Stream.loss_split) if noisy and not fractional else None
     each = runner.run(split_loss, table, counts=counts, logits=gaps, seed=seed)
-    bias = np.inf if fractional else _bias_from_dependence(findings)  # Their noise is not known.
+    bias = np.inf if fractional else _bias_from_dependence(evidence)  # Their noise is not known.
     votes, measured = weight * np.asarray(each.votes), np.asarray(each.measured)
 
     def mean(values: np.typing.ArrayLike) -> float:
@@ -104,27 +121,22 @@ def score_model(
         best_scale=_best_scale(gaps, counts),
         calibration_error=miscalibrated / float(votes.sum()),
         calibration=bins,
-        pairwise=score_pairs(findings, scores, runner) if isinstance(scores, PairLogits) else None,
+        pairwise=against_scalars(evidence, scores, runner)
+        if isinstance(scores, PairLogits)
+        else None,
     )
     parts = split & (votes > 0)
     shown = dict(loss=votes > 0, entropy=parts, floor=measured, excess=parts)
     by_prompt = {name: np.where(shown[name], getattr(each, name), np.nan) for name in shown}
-    return score, by_prompt | dict(scored_votes=votes), notices
+    return Finding(score, notices, columns=by_prompt | dict(scored_votes=votes))
 
 
-def score_pairs(findings: Findings, model: PairLogits, runner: Runner) -> PairModel:
-    """A model that judges pairs, against scalar rewards."""
-    planned = bool(np.isfinite(_bias_from_dependence(findings)))
-    return against_scalars(findings, model, runner, planned=planned)
-
-
-def _bias_from_dependence(findings: Findings) -> float:
+def _bias_from_dependence(evidence: Evidence) -> float:
     """In standard errors. The split takes off the noise of independent votes, and no other."""
-    steered = findings.evidence or any(x.code == "added_votes" for x in findings.notices)
-    if steered or findings.counted.kind is Kind.choices:
+    if Capability.loss_split not in evidence.supports:
         return np.inf
-    noise = findings.noise
-    return float(divide(abs(noise.shift), np.sqrt(noise.variance))) if noise else 0.0
+    found = evidence.tests and evidence.tests.dependence
+    return float(divide(abs(found.shift), np.sqrt(found.noise.variance))) if found else 0.0
 
 
 def _calibration(gaps: np.ndarray, votes: np.ndarray) -> tuple[float, list[CalibrationBin]]:

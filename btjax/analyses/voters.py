@@ -6,15 +6,14 @@ import numpy as np
 import scipy
 from jaxtyping import Float
 
+from btjax.analyses.flips import flips_by_voter
 from btjax.analyses.self_preference import ByVoter, on_own_responses, self_preference
 from btjax.evidence.multiple_testing import benjamini_hochberg
 from btjax.inference.estimate import Estimate, normal_tail
-from btjax.inference.findings import Findings
-from btjax.inference.position import flips_by_voter
+from btjax.inference.evidence import Evidence
 from btjax.numerics import divide
 from btjax.table.panel import Panel
 from btjax.table.ragged import sum_by
-from btjax.table.table import Kind
 
 _FEW_JUDGES = 12  # Up to this many, agreement is also given pair by pair.
 Each = Float[np.ndarray, " voters"]
@@ -35,9 +34,9 @@ class Habits(NamedTuple):
     self_preference: dict[int, Estimate | None]
 
 
-def voter_habits(panel: Panel, findings: Findings | None) -> Habits:
-    """Without findings there is no fit. A last entry stands for the rows that have no voter."""
-    rows, size, judged = panel.rows, len(panel.rows.voters) + 1, panel.kind is Kind.probabilities
+def voter_habits(panel: Panel, evidence: Evidence | None) -> Habits:
+    """Without evidence there is no fit. A last entry stands for the rows that have no voter."""
+    rows, size, judged = panel.rows, len(panel.rows.voters) + 1, panel.judged
     pair, voter, of_row = rows.by_pair_and_voter
     counts = sum_by(of_row, rows.oriented(), len(pair))
     totals = sum_by(voter, counts, size)
@@ -49,12 +48,12 @@ def voter_habits(panel: Panel, findings: Findings | None) -> Habits:
     both = sum_by(voter, sides.sum(axis=1) * others.sum(axis=1), size)
 
     fit = np.full((4, size), np.nan)
-    if findings is not None:
-        gaps = np.nan_to_num(panel.graphs.gaps(findings.fits.rewards)[pair])
+    if evidence is not None:
+        gaps = np.nan_to_num(panel.graphs.gaps(evidence.fits.rewards)[pair])
         decisive = counts[:, :2]
-        together = findings.unit == "voter" or rows.ballot is not None
+        together = evidence.unit == "voter" or rows.ballot is not None
         repeats = np.maximum(decisive.sum(axis=1), 1) if together else 1
-        weights = _checked(panel, findings, pair, voter) / repeats
+        weights = _checked(panel, evidence, pair, voter) / repeats
         prompt = panel.graphs.pairs.prompts()[pair] if together else None
         fit = _signed_root_deviance(gaps, weights[:, None] * decisive, voter, size, prompt)
     own_items = panel.own_items()
@@ -74,9 +73,9 @@ def voter_habits(panel: Panel, findings: Findings | None) -> Habits:
     )
 
 
-def _checked(panel: Panel, findings: Findings, pair: ByVoter, voter: ByVoter) -> ByVoter:
+def _checked(panel: Panel, evidence: Evidence, pair: ByVoter, voter: ByVoter) -> ByVoter:
     """Whether another voter judged the same pair, or others of its prompt and it is on a cycle."""
-    prompt, field = panel.graphs.pairs.prompts()[pair], findings.field
+    prompt, field = panel.graphs.pairs.prompts()[pair], evidence.field
     first = np.zeros(len(panel.graphs), int)
     first[prompt] = voter
     several = np.bincount(prompt, voter != first[prompt])[prompt] > 0

@@ -5,12 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from btjax import limits
+from btjax.batching.kernel import kernel
 from btjax.batching.padding import Indices
 from btjax.batching.runner import Runner
-from btjax.inference import prompt_kernels as kernels
-from btjax.inference.findings import Findings, TestedField
+from btjax.graphs.incidence import Graph
+from btjax.hodge.certificate import certify
+from btjax.hodge.sensitivity import sensitivity
+from btjax.inference.evidence import TestedField
+from btjax.inference.findings import Findings
 from btjax.models.bradley_terry import half_wins
-from btjax.numerics import divide
+from btjax.numerics import AnyArray, divide
 from btjax.table.ragged import PerPair
 from btjax.table.table import Table
 
@@ -51,10 +56,34 @@ class Witness(NamedTuple):
     best: Best | None = None
 
 
-def explain_obstructions(table: Table, findings: Findings, runner: Runner) -> dict[int, Witness]:
+class Blame(NamedTuple):
+    """A witness cycle; each pair's residual, and the share of the misfit that goes with it."""
+
+    witness: Float[AnyArray, " m"]
+    circulation: Float[AnyArray, "*prompts"]
+    residual: Float[AnyArray, " m"]
+    share: Float[AnyArray, " m"]
+
+
+@kernel("Finding witnesses", pairs="logits weights witness residual share")
+def blame_pairs(
+    graph: Graph, logits: Float[AnyArray, " m"], weights: Float[AnyArray, " m"]
+) -> Blame:
+    """Of an obstructed field."""
+    certificate, slopes = certify(graph, logits, weights), sensitivity(graph, logits, weights)
+    energy = weights * slopes.weight
+    # Without leverages, which a large graph lacks, an edge's own misfit is a lower bound.
+    share = (energy if graph.n > limits.MAX_INVERTED else slopes.removal) / energy.sum()
+    residual = divide(slopes.logit, 2 * weights)  # `∂Q/∂ℓ = 2wρ`, which saves a solve.
+    return Blame(certificate.witness, certificate.circulation, residual, share.clip(0, 1))
+
+
+def explain_pairs(findings: Findings) -> dict[int, Witness]:
     """For each obstructed prompt. Others get none: a cycle that noise could make is no witness."""
-    prompts = findings.obstructed()
-    found = find_witnesses(table, findings.field, prompts, findings.probabilities, runner)
+    prompts, table, runner = findings.obstructed(), findings.study.table, findings.study.runner
+    found = find_witnesses(
+        table, findings.evidence.field, prompts, findings.evidence.probabilities, runner
+    )
     return {p: x._replace(best=best_response(table, findings, p, x)) for p, x in found.items()}
 
 
@@ -65,7 +94,7 @@ def find_witnesses(
     if not len(obstructed):
         return {}
     graphs, pairs, logits, weights = field
-    found = runner.run(kernels.blame, graphs, obstructed, logits=logits, weights=weights)
+    found = runner.run(blame_pairs, graphs, obstructed, logits=logits, weights=weights)
     ends, rows = table.ends(), table.distinct_rows
     grades = table.grade_counts() if rows and rows.grades else None
 
@@ -102,12 +131,12 @@ def head_to_tail(steps: list[Step]) -> list[Step]:
 
 def best_response(table: Table, findings: Findings, prompt: int, witness: Witness) -> Best:
     """Whether the response that a scalar reward would choose, in the witness's component, loses."""
-    own, pairs, fits = table.responses[prompt], table.pairs[prompt], findings.fits
+    own, pairs, fits = table.responses[prompt], table.pairs[prompt], findings.evidence.fits
     first = witness.cycle[0].a if witness.cycle else own.start
     beside = fits.component[own] == fits.component[first]
     best = int(np.nanargmax(np.where(beside, fits.rewards[own].round(12), -np.inf)))
     (i, j), (wins, losses) = table.edges[pairs].T, half_wins(table.tallies[pairs]).T
-    votes, judged = wins + losses, findings.probabilities
+    votes, judged = wins + losses, findings.evidence.probabilities
     share = divide(wins, votes) if judged is None else judged[pairs]
     against = np.select([votes == 0, i == best, j == best], [0, 1 - share, share], 0)
     if against[e := against.argmax()] <= 0.5:

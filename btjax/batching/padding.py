@@ -1,7 +1,7 @@
 """The few padded shapes, since each costs a compilation; and flat arrays into them and back."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import numpy as np
@@ -101,12 +101,6 @@ def buckets(
 def _quarter_up(x: np.ndarray) -> np.ndarray:
     unit = 2 ** (np.floor(np.log2(x)) - 2)
     return unit * np.ceil(x / unit)
-
-
-def rounded_up(x: Any, fill: Any = 0) -> np.ndarray:
-    """Pads the first axis to one of a few lengths, so that tables share compiled functions."""
-    extra = (256 if len(x) <= 256 else max(4096, 1 << (len(x) - 1).bit_length())) - len(x)
-    return np.concatenate([x, np.full((extra, *x.shape[1:]), fill, x.dtype)])
 
 
 Indices = Int[np.ndarray, " _"]

@@ -12,6 +12,7 @@ from jaxtyping import UInt32
 from btjax.batching.kernel import Kernel, Result
 from btjax.batching.mapping import map_prompts
 from btjax.batching.padding import SMALLEST_SHAPE, Chunk, Indices, Shape, assign_shapes
+from btjax.batching.streams import Stream
 from btjax.batching.threads import side_by_side
 from btjax.batching.work import Work
 from btjax.table.ragged import PromptGraphs
@@ -39,13 +40,17 @@ class Runner:
             return [replace(self, shapes=(SMALLEST_SHAPE,))] * len(groups)
         return [self.suited_to(x) for x in groups]
 
-    def seeds(self, prompts: int, stream: int = 0) -> UInt32[np.ndarray, "prompts 2"]:
+    def seeds(self, prompts: int, stream: Stream) -> UInt32[np.ndarray, "prompts 2"]:
         """A seed for each prompt."""
-        return np.random.SeedSequence(self.seed + stream).generate_state(2 * prompts).reshape(-1, 2)
+        return (
+            np.random.SeedSequence(self.seed + stream % 100)
+            .generate_state(2 * prompts)
+            .reshape(-1, 2)
+        )
 
-    def rng(self, stream: int = 0) -> np.random.Generator:
-        """For draws on the host."""
-        return np.random.default_rng([self.seed, stream])
+    def rng(self, stream: Stream, *parts: int) -> np.random.Generator:
+        """For draws on the host. Each of some numbered `parts`, such as rounds, has its own."""
+        return np.random.default_rng([self.seed, stream % 100, *parts])
 
     def report(self, task: str, done: int, total: int) -> None:
         if self.progress:

@@ -10,15 +10,18 @@ from jaxtyping import Array, Bool, Float, Int
 
 from btjax.batching.kernel import Kernel, kernel
 from btjax.batching.runner import Runner
+from btjax.batching.streams import Stream
 from btjax.fitting.fit import fit
 from btjax.graphs.incidence import Graph
 from btjax.graphs.topology import Topology
+from btjax.inference.capability import Capability
 from btjax.models.bradley_terry import half_wins, vote_information
 from btjax.notices import Notice
+from btjax.outcomes.kinds import outcome_of
 from btjax.planning.next_pairs import Goal, NextPairs, Reason, next_pairs
 from btjax.planning.power import design_totals
 from btjax.table.ragged import Runs
-from btjax.table.table import Kind, Table
+from btjax.table.table import Table
 
 
 class Allocation(NamedTuple):
@@ -37,7 +40,9 @@ def allocate(table: Table, budget: int, goal: Goal, runner: Runner) -> Allocatio
 
     # A pair that comes again changes sides, so that position cancels and can be measured.
     turn = np.argsort(np.lexsort(ends.T)) + (next_round(table) or 0)
-    swapped = (runner.rng().integers(0, 2, len(table.names))[ends].sum(axis=1) + turn) % 2
+    swapped = (
+        runner.rng(Stream.sides).integers(0, 2, len(table.names))[ends].sum(axis=1) + turn
+    ) % 2
 
     notices = [Notice("few_useful", comparisons=len(ends))] if len(ends) < budget else []
     adaptive = np.sum(reason > Reason.closes_a_cycle)
@@ -48,14 +53,14 @@ def allocate(table: Table, budget: int, goal: Goal, runner: Runner) -> Allocatio
 
 def next_round(table: Table) -> int | None:
     """Its number, for a kind of table that can be tested in rounds. Any without them is round 1."""
-    if table.kind not in (Kind.votes, Kind.fractions):
+    if Capability.rounds not in outcome_of(table).supports:
         return None
     return math.floor(table.rounds[-1]) + 1 if len(table.rounds) else 2
 
 
 def _is_tested_once(table: Table) -> bool:
     """Whether old and new votes will be tested together, which a choice by who won would void."""
-    return table.kind is not Kind.probabilities and next_round(table) is None
+    return Capability.counts in outcome_of(table).supports and next_round(table) is None
 
 
 def _best_offers(table: Table, budget: int, goal: Goal, runner: Runner) -> tuple[np.ndarray, ...]:
@@ -63,7 +68,7 @@ def _best_offers(table: Table, budget: int, goal: Goal, runner: Runner) -> tuple
     counts = half_wins(table.tallies) if goal == "rank" else table.decisive()
     if goal == "test" and _is_tested_once(table):
         counts = np.tile(counts.mean(axis=1, keepdims=True), 2)
-    repeats = np.full(len(table), table.kind is not Kind.probabilities)
+    repeats = np.full(len(table), Capability.counts in outcome_of(table).supports)
     arrays = dict(counts=counts, n=table.responses.sizes, repeats=repeats)
     as_round = goal == "test" and next_round(table) is not None
     offers: list = [None] * len(table)

@@ -6,28 +6,33 @@ Each choice depends only on the answers so far, so a run that resumes goes on wh
 from dataclasses import dataclass, field
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Int
 
 from btjax.batching.runner import Runner
+from btjax.batching.streams import Stream
 from btjax.collection import determinism as steadiness
 from btjax.collection.unanswered import given_up, in_outage, spent
 from btjax.evidence.e_value import SIZES, over_sizes
-from btjax.inference.findings import Rules
-from btjax.inference.martingale import Bets
-from btjax.inference.rounds import position_over_looks, swayed, to_bet_on, verdicts_of_rounds
+from btjax.evidence.multiple_testing import benjamini_hochberg
+from btjax.inference.martingale import Martingales, p_from_e
+from btjax.inference.position import position_over_looks
+from btjax.inference.rounds import swayed, to_weigh
+from btjax.inference.study import Rules, Study
+from btjax.outcomes.wins import evidence_in_rounds
 from btjax.table.questions import Answers, Questions, Responses, table_of_votes
 from btjax.table.ragged import PerPrompt, Runs
 
+# The study `following_evidence` measures the calls that these save.
 _NEIGHBOURS = 4  # A visit compares each response with so many on either side of it, on a ring.
 _SHARE, _GROWTH = 0.1, 0.05  # A round visits this share of the prompts, or adds this of the votes.
-_STRONG, _FADED = np.searchsorted(SIZES, 0.8), np.log(0.01)  # A bet that has lost so much is over.
-_MANY_VISITS = 50  # On a single cycle a bet fades only slowly, but this many would have shown it.
+_STRONG, _FADED = np.searchsorted(SIZES, 0.8), np.log(0.01)  # A martingale this low is given up.
+_MANY_VISITS = 50  # On a single cycle one fades only slowly, but this many would have shown it.
 _LOOK_EVERY = 4  # Rounds between two looks at the bound on θ, which takes a whole exact test.
 
 
 @dataclass
 class Planner:
-    """It keeps the bets of the rounds that it has seen, only to save time."""
+    """It keeps the martingales of the rounds that it has seen, only to save time."""
 
     responses: Responses
     budget: int
@@ -35,7 +40,7 @@ class Planner:
     rules: Rules
     runner: Runner
     start: int = 0  # The replies that earlier runs logged.
-    _bets: Bets = field(default_factory=Bets.none)
+    _martingales: Martingales = field(default_factory=Martingales.none)
     _settled: int = 0
     _matched: bool = False
 
@@ -83,21 +88,23 @@ class Planner:
         table, own = table_of_votes(responses, answers)
         rounds, runner = len(table.rounds), self.runner.suited_to(table)
         if (matched := swayed(position_over_looks(table, True), alpha)) != self._matched:
-            self._bets, self._settled, self._matched = Bets.none(), 0, matched
-        later = Bets.of(to_bet_on(table, matched, runner), runner, self._settled)
-        self._bets = self._bets.then(later._replace(prompt=own[later.prompt]))
+            self._martingales, self._settled, self._matched = Martingales.none(), 0, matched
+        later = Martingales.of(to_weigh(table, matched, runner), runner, self._settled)
+        self._martingales = self._martingales.then(later._replace(prompt=own[later.prompt]))
         self._settled = rounds
 
-        log_bets, visits = self._bets.by_prompt(len(responses)), self._visits(asked)
-        log_e, unnamed = over_sizes(log_bets), usable.copy()
-        unnamed[named := own[_named(log_e[own], alpha)]] = False
+        log_values, visits = self._martingales.by_prompt(len(responses)), self._visits(asked)
+        log_e, unnamed = over_sizes(log_values), usable.copy()
+        unnamed[named := own[benjamini_hochberg(p_from_e(log_e[own])) <= alpha]] = False
         if np.all(visits[unnamed] > 0):
-            faded = (log_e < 0) & ((log_bets[:, _STRONG] < _FADED) | (visits >= _MANY_VISITS))
-            if np.all(faded[unnamed]) and self._bets.log_e(rounds).max() >= -np.log(alpha):
+            faded = (log_e < 0) & ((log_values[:, _STRONG] < _FADED) | (visits >= _MANY_VISITS))
+            if np.all(faded[unnamed]) and self._martingales.log_e(rounds).max() >= -np.log(alpha):
                 return np.zeros(0, int)
             if rounds % _LOOK_EVERY == 0 and not len(named):
-                bets = self._bets._replace(prompt=np.searchsorted(own, self._bets.prompt))
-                found = verdicts_of_rounds(table, self.rules, runner, bets).overall
+                known = self._martingales._replace(
+                    prompt=np.searchsorted(own, self._martingales.prompt)
+                )
+                found = evidence_in_rounds(Study(table, self.rules, runner), known).whole
                 if found.effect_upper <= self.rules.tolerance:
                     return np.zeros(0, int)
 
@@ -116,7 +123,9 @@ class Planner:
 
     def _in_order(self, priority: PerPrompt, among: PerPrompt) -> Int[np.ndarray, " among"]:
         """The highest first, and equal ones at random."""
-        order = np.lexsort((self.runner.rng(7).random(len(priority)), -priority))
+        order = np.lexsort(
+            (self.runner.rng(Stream.order_of_prompts).random(len(priority)), -priority)
+        )
         return order[among[order]]
 
     def _visit_sizes(self) -> PerPrompt:
@@ -138,15 +147,12 @@ class Planner:
         runs = Runs.of(2 * graphs.pairs.sizes[prompts])
         visit = runs.prompts()
         questions = 2 * graphs.pairs.starts[prompts][visit] + runs.places()
-        of, chance = graphs.responses.prompts(), self.runner.rng(8).random(len(graphs.names))
+        of, chance = (
+            graphs.responses.prompts(),
+            self.runner.rng(Stream.order_of_responses).random(len(graphs.names)),
+        )
         seat = np.argsort(np.lexsort((chance, of))) - graphs.responses.starts[of]
         low, high = np.sort([seat[x] for x in graphs.shown(questions)[1:]], axis=0)
         apart = np.minimum(high - low, graphs.responses.sizes[prompts][visit] - high + low)
         order = np.lexsort((low, high, (apart - 1) // _NEIGHBOURS, asked[questions], visit))
         return questions[order][runs.places() < self._visit_sizes()[prompts][visit]]
-
-
-def _named(log_e: Float[np.ndarray, " prompts"], alpha: float) -> Bool[np.ndarray, " prompts"]:
-    """By e-BH, as the audit will name them."""
-    needed = np.log(len(log_e) / alpha / np.arange(1, len(log_e) + 1))
-    return log_e >= needed[np.sort(log_e)[::-1] >= needed].min(initial=np.inf)

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from btjax import limits
-from btjax.codes import Verdict, first_code, status_of
+from btjax.codes import Verdict, status_of, verdict_of
 from btjax.evidence.effect import exact_theta, theta
 from btjax.evidence.pearson import pearson
 from btjax.evidence.sampling import could_be_a_vote, could_be_shares, too_unlikely_for_votes
@@ -211,16 +211,11 @@ def assess_pairs(
     surplus, weights = moments(gaps, on_cycles.wins, on_cycles.losses)
     sums = pearson(surplus, weights), weights.sum()
     effect = theta(*sums)
+    verdict = verdict_of(has_cycle, effect > tolerance, (effect <= tolerance) & has_soft_cycle)
 
     result = Assessment(
         rewards=jnp.where(valid, centre(solution.parameters, component), jnp.nan),
-        verdict=first_code(
-            (~valid | ~solution.converged, Verdict.inconclusive),
-            (~has_cycle, Verdict.unidentifiable),
-            (effect > tolerance, Verdict.obstructed),
-            ((effect <= tolerance) & has_soft_cycle, Verdict.scalar),
-            default=Verdict.inconclusive,
-        ),
+        verdict=jnp.where(valid & solution.converged, verdict, jnp.int32(Verdict.inconclusive)),
         effect=jnp.where(valid, exact_theta(*sums), jnp.nan),
         position_bias=jnp.where(valid, bias, jnp.nan),
         components=topology.components,

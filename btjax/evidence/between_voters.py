@@ -17,6 +17,8 @@ from btjax.hodge.gram import cyclic_parts
 from btjax.models.bradley_terry import moments
 from btjax.numerics import AnyArray, array_module, count, divide, matmul
 
+BLOCS = 32  # More voters than this are merged into so many blocs, which are as independent.
+
 
 class BetweenVoters(NamedTuple):
     """Of one prompt, or of many. A voter here may be a bloc of several."""
@@ -71,7 +73,13 @@ def product_variance(
     xp, n = array_module(products), present.sum(dtype=products.dtype)
     couples = n * (n - 1) / 2
     unbiased = xp.sum(_centred(products, present) ** 2) * divide(couples, couples - 1)
-    return 2 * xp.where(n >= 4, unbiased, xp.sum(products**2) - xp.sum(products.diagonal() ** 2))
+    return xp.where(n >= 4, 2 * unbiased, uncentred_variance(products))
+
+
+def uncentred_variance(products: Float[AnyArray, "*batch units units"]) -> AnyArray:
+    """`product_variance` with nothing taken off, so that one dissenter among few still shows."""
+    xp, same = array_module(products), np.eye(products.shape[-1], dtype=bool)
+    return 2 * xp.where(xp.broadcast_to(same, products.shape), 0, products**2).sum(axis=(-2, -1))
 
 
 def _centred(

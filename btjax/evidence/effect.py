@@ -9,9 +9,10 @@ from jaxtyping import Array, ArrayLike, Float
 
 from btjax.evidence.null_law import NullLaw
 from btjax.graphs.laplacian import Laplacian
-from btjax.numerics import AnyArray, count, divide, root
+from btjax.numerics import AnyArray, array_module, count, divide, root
 
 Z = 1.6448536269514722  # The bound is one-sided, at 95%.
+_NEWTON_STEPS = 4  # They leave a relative error below 1e-8, for any `z` up to 4.
 
 
 def theta(
@@ -52,33 +53,41 @@ def replication(law: NullLaw) -> Float[Array, ""]:
 
 
 def excess_bound(
-    excess: Float[Array, "*batch"],
-    variance: Float[Array, "*batch"],
-    df: Float[Array, "*batch"],
+    excess: Float[AnyArray, "*batch"],
+    variance: Float[AnyArray, "*batch"],
+    df: Float[AnyArray, "*batch"],
     z: Float[ArrayLike, ""] = Z,
-) -> Float[Array, "*batch"]:
+) -> Float[AnyArray, "*batch"]:
     """A bound on the expected excess of X² over its null mean.
 
     It is the larger of two. The normal bound knows the statistic's real variance, which heavy
     tails and unlike prompts raise. The noncentral χ² bound knows that the variance grows with the
     excess, which matters where there are few cycles.
     """
-    excess = jnp.maximum(excess, 0)
-    return jnp.maximum(excess + z * root(variance), noncentrality_bound(excess, df, z))
+    xp = array_module(excess, variance, df)
+    excess = xp.maximum(excess, 0)
+    return xp.maximum(excess + z * root(variance), noncentrality_bound(excess, df, z))
 
 
 def noncentrality_bound(
-    excess: Float[Array, "*batch"], df: Float[Array, "*batch"], z: Float[ArrayLike, ""] = Z
-) -> Float[Array, "*batch"]:
+    excess: Float[AnyArray, "*batch"], df: Float[AnyArray, "*batch"], z: Float[ArrayLike, ""] = Z
+) -> Float[AnyArray, "*batch"]:
     """The `λ` at which `df + excess` is the noncentral χ²'s quantile `Φ(−z)`, to within 3%."""
-    df = jnp.maximum(df, 1)
+    xp = array_module(excess, df, z)
+    df = xp.maximum(df, 1)
 
-    def refine(_: Array, guess: Array) -> Array:
+    def overshoot(guess: AnyArray) -> AnyArray:
+        """By how much that quantile exceeds `df + excess`, if `λ` is the guess."""
         # Sankaran (1963): the power h of a noncentral χ² is nearly normal.
         mean, half_variance = df + guess, df + 2 * guess
         h = 1 - 2 / 3 * (mean / half_variance) * ((df + 3 * guess) / half_variance)
         p, m = half_variance / mean / mean, (h - 1) * (1 - 3 * h)
-        shift = h * p * (h - 1 - (2 - h) * m * p / 2) - z * h * jnp.sqrt(2 * p) * (1 + m * p / 2)
-        return excess - mean * jnp.expm1(jnp.log1p(shift) / h)
+        shift = h * p * (h - 1 - (2 - h) * m * p / 2) - z * h * xp.sqrt(2 * p) * (1 + m * p / 2)
+        # Far enough into its tail, that normal law would put the quantile below 0.
+        return guess - excess + mean * xp.expm1(xp.log1p(xp.maximum(shift, -0.999999)) / h)
 
-    return jax.lax.fori_loop(0, 40, refine, excess + 2 * z * jnp.sqrt(df + 2 * excess))
+    guess = excess + 2 * z * xp.sqrt(df + 2 * excess) + z**2
+    for _ in range(_NEWTON_STEPS):
+        error, step = overshoot(guess), 1e-3 * (1 + guess)
+        guess = guess - error * (step / (overshoot(guess + step) - error))
+    return guess

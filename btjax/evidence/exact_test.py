@@ -13,11 +13,11 @@ from btjax.evidence.effect import replication
 from btjax.evidence.monte_carlo import either_p
 from btjax.evidence.null_law import NullLaw, condition
 from btjax.evidence.pearson import pearson
-from btjax.evidence.seeds import as_seed
+from btjax.evidence.seeds import Seed, as_seed
 from btjax.evidence.verdict import ExactTest
 from btjax.graphs.incidence import Incidence
 from btjax.graphs.topology import Topology
-from btjax.models.bradley_terry import as_votes
+from btjax.models.bradley_terry import Votes, as_votes
 from btjax.numerics import count
 from btjax.tensors import takes_tensors
 
@@ -37,7 +37,7 @@ def exact_test(
     Given each response's number of wins, the law of the votes does not depend on the rewards. The
     test ranks the observed table among others drawn from that law, by Pearson's X² and by a
     fourth-power statistic. It needs no finite MLE, and its level holds however few the votes,
-    provided that they are independent. `audit` allows for voters who cast several.
+    provided that they are independent. `voter_test` allows for voters who cast several.
 
     Args:
         key: A JAX random key. Give each prompt its own.
@@ -53,16 +53,20 @@ def exact_test(
         >>> btjax.Verdict(int(test.verdict())).name
         'obstructed'
     """
+    votes = as_votes(B, wins, losses)
+    return rank_among_tables(as_seed(key), votes, condition(votes), draws)
+
+
+def rank_among_tables(seed: Seed, votes: Votes, law: NullLaw, draws: int) -> ExactTest:
+    """The test of some votes, under their null law."""
     if draws < 2:
         raise InputError(f"draws must be at least 2, not {draws}.")
-    votes = as_votes(B, wins, losses)
-    law = condition(votes)
     valid = law.status != Status.invalid_input
     topology = Topology.of(votes.graph, votes.observed & valid)
 
     # The observed table takes the place of one more walk, so that 999 draws fill whole vectors.
     walks = jnp.arange(-1, draws, dtype=jnp.int32)
-    squares, quartics = draw_tables(as_seed(key), law, walks, _statistics)
+    squares, quartics = draw_tables(seed, law, walks, _statistics)
     found = either_p(squares, quartics), pearson(law.surplus, law.variance), squares[1:], quartics
     p_value, statistic, drawn, quartics = (jnp.where(valid, x, jnp.nan) for x in found)
     variance = jnp.var(drawn, ddof=1)

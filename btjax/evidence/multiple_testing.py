@@ -11,6 +11,13 @@ from jaxtyping import Array, ArrayLike, Float
 from btjax.codes import Status, status_of
 from btjax.evidence.monte_carlo import either_p
 from btjax.evidence.verdict import ExactTest
+from btjax.evidence.voter_correction import (
+    FOLLOWED,
+    allow_for_voters,
+    couple_numbers,
+    lasting_tastes,
+)
+from btjax.evidence.voter_test import VoterTest
 from btjax.numerics import AnyArray, array_module, as_float, divide, total
 from btjax.tensors import takes_tensors
 
@@ -22,6 +29,9 @@ def combine_tests(tests: ExactTest) -> ExactTest:
     Each summed statistic is ranked among the sums of the prompts' first draws, second draws and so
     on. That is exact, with no normal approximation, if each prompt had its own key. It finds an
     obstruction too slight to show in any one prompt. Invalid prompts are left out.
+
+    For the results of `voter_test`, the sum must also stand out from the scatter between voters.
+    A row is then taken as the same voter in every prompt, and the result keeps no draws.
 
     Examples:
         >>> import btjax, jax, jax.numpy as jnp
@@ -38,37 +48,57 @@ def combine_tests(tests: ExactTest) -> ExactTest:
         return jax.lax.cond(valid.all(), lambda: x.sum(0), lambda: x.sum(0, where=valid[:, None]))
 
     squares = jnp.concatenate([summed(tests.statistic[:, None]), summed(tests.null_draws)])
-    quartics = squares if tests.fourth_power is None else summed(tests.fourth_power)
+    quartics = summed(tests.fourth_power)
     whole = sum_tests(tests, either_p(squares, quartics))
+    if isinstance(tests, VoterTest):
+        return _with_voters(tests, whole)
     return replace(whole, null_draws=squares[1:], fourth_power=quartics)
+
+
+def _with_voters(tests: VoterTest, whole: ExactTest) -> ExactTest:
+    """The sum of the tests, corrected for voters who may return from prompt to prompt."""
+    valid = tests.status != Status.invalid_input
+
+    def if_valid(x: Array) -> Array:
+        return jnp.where(jnp.expand_dims(valid, range(1, x.ndim)), x, jnp.zeros_like(x))
+
+    tests = jax.tree.map(if_valid, tests)
+    between, kinship = tests._between, tests._between.kinship.ravel()
+    by_couple = jax.ops.segment_sum(kinship, couple_numbers(tests._voter), FOLLOWED**2)
+    lasting = lasting_tastes(by_couple, jnp.sum(kinship**2))
+    independent = replace(tests, null_mean=tests._independent_mean)
+    found = allow_for_voters(independent, whole.p_value, between, tests._linked, lasting)
+    variance = jnp.maximum(whole.excess_variance, found.noise.variance)
+    return replace(whole, p_value=found.p_value, excess_variance=variance)
 
 
 def sum_tests(tests: ExactTest, p_value: Float[ArrayLike, ""]) -> ExactTest:
     """`combine_tests` without its draws, for a caller who has found the p-value."""
-    valid = tests.status != Status.invalid_input
+    xp, valid = array_module(tests.statistic), tests.status != Status.invalid_input
     statistic, replication = total(tests.statistic, valid), tests.replication.sum()
     variance = total(tests.excess_variance, valid)
 
-    excess = jnp.where(valid, tests.statistic - tests.null_mean, 0)
-    scatter = jnp.sum((excess - tests.replication * divide(excess.sum(), replication)) ** 2)
-    prompts = jnp.sum(tests.df > 0, dtype=scatter.dtype)
+    excess = xp.where(valid, tests.statistic - tests.null_mean, 0)
+    scatter = xp.sum((excess - tests.replication * divide(excess.sum(), replication)) ** 2)
+    prompts = xp.sum(tests.df > 0, dtype=scatter.dtype)
     edges = tests.edges.astype(scatter.dtype)
 
     return ExactTest(
-        p_value=jnp.where(valid.any(), p_value, jnp.nan),
+        p_value=xp.where(valid.any(), p_value, xp.nan),
         statistic=statistic,
         null_mean=total(tests.null_mean, valid),
         null_variance=total(tests.null_variance, valid),
-        null_draws=jnp.zeros(0, statistic.dtype),
-        status=status_of(valid.any(), jnp.all(tests.status != Status.max_steps)),
-        edges=tests.edges.sum(dtype=jnp.int32),
-        components=tests.components.sum(dtype=jnp.int32),
-        coverage=divide(jnp.sum(tests.coverage * edges), edges.sum()),
-        cycles=tests.cycles.sum(dtype=jnp.int32),
-        df=tests.df.sum(dtype=jnp.int32),
+        null_draws=xp.zeros(0, statistic.dtype),
+        status=status_of(valid.any(), xp.all(tests.status != Status.max_steps)),
+        edges=tests.edges.sum(dtype=xp.int32),
+        components=tests.components.sum(dtype=xp.int32),
+        coverage=divide(xp.sum(tests.coverage * edges), edges.sum()),
+        cycles=tests.cycles.sum(dtype=xp.int32),
+        df=tests.df.sum(dtype=xp.int32),
         information=tests.information.sum(),
         replication=replication,
-        excess_variance=jnp.maximum(variance, scatter * divide(prompts, prompts - 1)),
+        excess_variance=xp.maximum(variance, scatter * divide(prompts, prompts - 1)),
+        fourth_power=xp.zeros(1, statistic.dtype),
     )
 
 

@@ -139,13 +139,17 @@ def condition(votes: Votes, tilt: Float[Array, " m"] | None = None) -> NullLaw:
 
 def free_votes(votes: Votes) -> tuple[Votes, Topology]:
     """Those that the totals do not fix, which are invalid unless whole; and their cycles."""
-    graph, size = votes.graph, votes.wins + votes.losses
+    graph, valid = votes.graph, votes.valid & are_counts(votes.wins, votes.losses)
     graph.require_at_most(limits.MAX_TESTED, "An exact test")
-    whole = (votes.wins == jnp.round(votes.wins)) & (votes.losses == jnp.round(votes.losses))
-    valid = votes.valid & jnp.all(whole & (size <= limits.MAX_VOTES))
     votes = Votes(graph, votes.wins, votes.losses, valid).only(valid)
 
     # The totals fix every edge between strongly connected parts, and every bridge inside one.
     part = strong_components(graph, votes.wins > 0, votes.losses > 0)
     inside = Topology.of(graph, votes.observed & (graph.difference(part) == 0), part)
     return votes.only(inside.on_cycle), inside
+
+
+def are_counts(wins: Float[Array, "*shape"], losses: Float[Array, "*shape"]) -> Bool[Array, ""]:
+    """Whether all are whole numbers, and few enough for the draws."""
+    whole = (wins == jnp.round(wins)) & (losses == jnp.round(losses))
+    return jnp.all(whole & (wins >= 0) & (losses >= 0) & (wins + losses <= limits.MAX_VOTES))

@@ -5,9 +5,9 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from btjax.codes import Status, Verdict, first_code
+from btjax.codes import Status, Verdict, verdict_of
 from btjax.evidence.effect import Z, excess_bound, theta
-from btjax.numerics import divide, is_probability, root
+from btjax.numerics import array_module, divide, is_probability, root
 from btjax.tensors import takes_tensors
 
 # Independent votes fall this many standard deviations below their null mean once in a thousand.
@@ -53,13 +53,13 @@ class ExactTest(eqx.Module):
     information: Float[Array, "*batch"]
     replication: Float[Array, "*batch"]
     excess_variance: Float[Array, "*batch"]
-    fourth_power: Float[Array, "*batch tables"] | None = None
+    fourth_power: Float[Array, "*batch tables"]
 
     @property
     def effect(self) -> Float[Array, "*batch"]:
         """θ, the cyclic part's size in logits. NaN if no pair on a free cycle has two votes."""
         size = theta(self.statistic - self.null_mean, self.information)
-        return jnp.where(self.replication > 0, size, jnp.nan)
+        return array_module(size).where(self.replication > 0, size, jnp.nan)
 
     @property
     def effect_upper(self) -> Float[Array, "*batch"]:
@@ -69,7 +69,7 @@ class ExactTest(eqx.Module):
     @property
     def z(self) -> Float[Array, "*batch"]:
         """The statistic in null standard deviations from its null mean."""
-        return divide(jnp.subtract(self.statistic, self.null_mean), root(self.null_variance))
+        return divide(self.statistic - self.null_mean, root(self.null_variance))
 
     @property
     def too_regular(self) -> Bool[Array, "*batch"]:
@@ -97,21 +97,21 @@ class ExactTest(eqx.Module):
         p_value = self.p_value if q_value is None else jnp.asarray(q_value)
         if p_value.ndim:
             chex.assert_equal_shape([p_value, self.p_value])
-        sound = (
-            is_probability(alpha) & (jnp.asarray(tolerance) >= 0) & ~(p_value < 0) & ~(p_value > 1)
-        )
-        shown = (self.effect_upper <= tolerance) & (self.status == Status.converged)
-        return first_code(
-            ((self.status == Status.invalid_input) | ~sound, Verdict.inconclusive),
-            (self.cycles == 0, Verdict.unidentifiable),
-            (p_value <= alpha, Verdict.obstructed),
-            (shown & ~self.too_regular & ~jnp.asarray(blocked), Verdict.scalar),
-            default=Verdict.inconclusive,
-        )
+        sound = is_probability(alpha) & (jnp.asarray(tolerance) >= 0)
+        sound &= ~(p_value < 0) & ~(p_value > 1) & (self.status != Status.invalid_input)
+        scalar = (self.effect_upper <= tolerance) & can_approve(self) & ~jnp.asarray(blocked)
+        verdict = verdict_of(self.cycles > 0, p_value <= alpha, scalar)
+        return jnp.where(sound, verdict, jnp.int32(Verdict.inconclusive))
 
 
 def effect_bound(test: ExactTest, z: Float[ArrayLike, ""]) -> Float[Array, "*batch"]:
     """An upper bound on θ that fails with the chance `Φ(−z)`."""
-    df = jnp.asarray(test.df, test.statistic.dtype)
+    xp = array_module(test.statistic)
+    df = xp.asarray(test.df, test.statistic.dtype)
     bound = excess_bound(test.statistic - test.null_mean, test.excess_variance, df, z)
-    return jnp.where(test.replication > 0, theta(bound, test.replication), jnp.nan)
+    return xp.where(test.replication > 0, theta(bound, test.replication), jnp.nan)
+
+
+def can_approve(test: ExactTest) -> Bool[Array, "*batch"]:
+    """Whether its bound can be trusted, which takes a fit and votes that look independent."""
+    return (test.status == Status.converged) & ~test.too_regular

@@ -7,7 +7,9 @@ import scipy
 
 from btjax.inference.estimate import Estimate
 
-_LOOKS_A_DOUBLING = 4  # Those within one doubling of the votes are so alike as to count as these.
+# The looks within one doubling of the votes are so alike as to count as this many. The studies
+# `returning_voters` and `bound_over_looks` measure the error rates that result.
+_LOOKS_A_DOUBLING = 4
 
 
 def share_of_level(rounds: int) -> float:
@@ -26,7 +28,7 @@ def critical_z(level: float, rounds: int) -> float:
 
 def over_all_looks(found: Estimate | None, rounds: int) -> Estimate | None:
     """With an interval and a p-value that allow for the earlier looks."""
-    if found is None or found.p_value is None or found.upper is None:
+    if not rounds or found is None or found.p_value is None or found.upper is None:
         return found
     margin = (found.upper - found.estimate) * critical_z(0.025, rounds) / critical_z(0.025, 0)
     p_value = min(found.p_value / share_of_level(rounds), 1.0)

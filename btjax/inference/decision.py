@@ -1,69 +1,57 @@
-"""From the exact tests of all prompts to a decision on each, and on the table."""
+"""From the case for and against a scalar reward to a verdict. Nothing else makes one."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool
 
-from btjax.batching.padding import rounded_up
-from btjax.batching.program import on_host
-from btjax.evidence.multiple_testing import benjamini_hochberg, sum_tests
-from btjax.evidence.verdict import ExactTest, effect_bound
+from btjax.codes import verdict_of
+from btjax.inference.study import Rules
 
-Mask = Bool[np.ndarray, " prompts"]
+
+class Case(NamedTuple):
+    """What is known of θ: an array for the prompts, or a number for the table. NaN does not apply.
+
+    An obstruction has to be more than noise, and to matter. Votes are held to the first by a test,
+    and any cycle that it shows counts. A judge's probabilities have no noise, and are held to the
+    second. Probabilities that may be shares of samples are held to both.
+    """
+
+    has_cycle: Any
+    effect: Any = np.nan
+    effect_upper: Any = np.nan  # Its confidence bound.
+    p_value: Any = np.nan
+    q_value: Any = np.nan  # The p-value, with an allowance for the other prompts.
+    at_least: Any = 0.0  # What must exceed the tolerance for `obstructed`. Infinite under a test.
+    at_most: Any = np.inf  # What must not, for `scalar`. Infinite if anything rules that out.
+
+    @classmethod
+    def tested(cls, has_cycle: Any, q_value: Any, **known: Any) -> "Case":
+        """Of data with noise. Where there is no q-value, nothing has been shown."""
+        return cls(has_cycle, q_value=q_value, at_least=np.where(q_value >= 0, np.inf, 0), **known)
+
+    @classmethod
+    def measured(cls, has_cycle: Any, effect: Any) -> "Case":
+        """Of data with none."""
+        return cls(has_cycle, effect, at_least=effect, at_most=effect)
+
+    def never_scalar(self, where: Any = True) -> "Case":
+        """For a reason that the numbers do not show."""
+        return self._replace(at_most=np.where(where, np.inf, self.at_most))
 
 
 class Decision(NamedTuple):
-    """A verdict and its evidence, for each prompt or for the table. NaN does not apply."""
+    """A verdict, and the numbers that are reported with it."""
 
     verdict: Any
     effect: Any
     effect_upper: Any
     p_value: Any
     q_value: Any
-    z: Any = np.nan
-    too_regular: Any = False
 
 
-def decide(
-    tests: ExactTest,
-    p_value: float,
-    variance: float,
-    alpha: float,
-    tolerance: float,
-    blocked: Mask,
-    undecided: Mask,
-    z: float,
-) -> tuple[Decision, Decision]:
-    """The decision on each prompt; and on the table, from its p-value and its least variance.
-
-    A prompt that is `blocked` or `undecided` is not `scalar`, and nor is a table with one blocked.
-    The bounds on θ fail with the chance `Φ(−z)`.
-    """
-    padded = replace(jax.tree.map(rounded_up, tests), p_value=rounded_up(tests.p_value, np.nan))
-    numbers = np.array([p_value, variance, alpha, tolerance, z])
-    q = benjamini_hochberg(tests.p_value)
-    each, whole = _decide(padded, numbers, *map(rounded_up, (q, blocked, undecided)))
-    return jax.tree.map(lambda x: x[: len(blocked)], each), jax.tree.map(np.ndarray.item, whole)
-
-
-@on_host
-def _decide(
-    tests: ExactTest, numbers: Array, q_values: Array, blocked: Array, undecided: Array
-) -> tuple[Decision, Decision]:
-    p_value, variance, alpha, tolerance, z = numbers
-
-    def decision(test: ExactTest, q: Array, blocked: Array) -> Decision:
-        upper = effect_bound(test, z)
-        blocked |= upper > tolerance
-        verdict = test.verdict(alpha=alpha, tolerance=tolerance, q_value=q, blocked=blocked)
-        evidence = test.effect, upper, test.p_value, q, test.z, test.too_regular
-        return Decision(verdict, *evidence)
-
-    whole = sum_tests(tests, p_value)
-    whole = replace(whole, excess_variance=jnp.maximum(whole.excess_variance, variance))
-    each = decision(tests, q_values, blocked | undecided | whole.too_regular)
-    return each, decision(whole, whole.p_value, blocked.any())
+def decide(case: Case, rules: Rules) -> Decision:
+    """To fail to show an obstruction is only `inconclusive`: `scalar` has to be shown too."""
+    obstructed = ~np.greater(case.q_value, rules.alpha) & (case.at_least > rules.tolerance)
+    verdict = verdict_of(case.has_cycle, obstructed, case.at_most <= rules.tolerance)
+    numbers = case.effect, case.effect_upper, case.p_value, case.q_value
+    return Decision(*(x[()] for x in np.broadcast_arrays(verdict, *numbers)))

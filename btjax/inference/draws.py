@@ -10,9 +10,10 @@ from jaxtyping import Float, Int
 from btjax.batching.kernel import Kernel
 from btjax.batching.padding import Indices
 from btjax.batching.runner import Runner
-from btjax.inference.distinct_prompts import Alike
-from btjax.inference.law_kernels import BLOCK, Block
-from btjax.inference.recurring_pairs import PairSurplus, Recurring
+from btjax.batching.streams import Stream
+from btjax.inference.distinct_prompts import DistinctPrompts
+from btjax.inference.law_kernels import BLOCK, Drawn
+from btjax.inference.recurring_pairs import Recurring, RecurringResiduals
 from btjax.table.ragged import PerPrompt
 
 FEW = 16  # The draws that each prompt of a large table starts with.
@@ -29,22 +30,22 @@ class Draws(NamedTuple):
     exceedances: Float[np.ndarray, "prompts 2"]  # The draws that reach the first two statistics.
     mean: PerPrompt  # For each prompt, that of its drawn X².
     variance: PerPrompt  # Likewise.
-    surplus: PairSurplus | None  # Observed less drawn wins, if there are recurring pairs.
+    residuals: RecurringResiduals | None  # Observed less drawn wins, if there are recurring pairs.
 
     def plus(self, other: "Draws") -> "Draws":
         """With those of other prompts."""
-        surplus = None
-        if (mine := self.surplus) and (theirs := other.surplus):
+        residuals = None
+        if (mine := self.residuals) and (theirs := other.residuals):
             tables = np.add(mine.tables, theirs.tables)  # pyright: ignore
-            surplus = PairSurplus.of(mine.each + theirs.each, tables)
+            residuals = RecurringResiduals.of(mine.each + theirs.each, tables)
         added = (x + y for x, y in zip(self[:-1], other[:-1], strict=True))
-        return Draws._make([*added, surplus])
+        return Draws._make([*added, residuals])
 
 
 class Statistics(NamedTuple):
-    """The kernel that draws them, their number, and its arguments by kind. Two are tested."""
+    """The kernel that draws them, their number, and its arguments. The first two are tested."""
 
-    kernel: Kernel[Block]
+    kernel: Kernel[Drawn]
     rows: int
     arrays: dict[str, Any]
 
@@ -60,7 +61,7 @@ def blocks_for(alpha: float, prompts: int, cycles: int, *, most: int) -> int:
 
 def draw(
     statistics: Statistics,
-    alike: Alike,
+    distinct: DistinctPrompts,
     marked: PerPrompt,
     blocks: int,
     runner: Runner,
@@ -73,13 +74,13 @@ def draw(
     turn = np.arange(len(prompts)) % blocks
     first = BLOCK * (after + turn).astype(np.int32)
     jobs = _Jobs(prompts, first[:, None] + np.arange(BLOCK, dtype=np.int32), turn, blocks)
-    found = _summed(statistics, alike, jobs, runner, recurring)
+    found = _summed(statistics, distinct, jobs, runner, recurring)
     return found.joined(lambda x: np.hstack([x[0, :, :1], *x[:, :, 1:]]))
 
 
 def draw_few(
     statistics: Statistics,
-    alike: Alike,
+    distinct: DistinctPrompts,
     marked: PerPrompt,
     blocks: int,
     runner: Runner,
@@ -95,15 +96,20 @@ def draw_few(
     prompts = np.flatnonzero(marked)
     walks = np.broadcast_to(np.arange(FEW, dtype=np.int32), (len(prompts), FEW))
     # At random, or prompts whose names make them alike could all fall into one bloc.
-    jobs = _Jobs(prompts, walks, runner.rng(stream=8).permutation(len(prompts)) % _BLOCS, _BLOCS)
-    picks = runner.rng(stream=5).integers(1 + FEW, size=(_BLOCS, 1 + blocks * BLOCK))
+    jobs = _Jobs(
+        prompts,
+        walks,
+        runner.rng(Stream.blocs_of_prompts).permutation(len(prompts)) % _BLOCS,
+        _BLOCS,
+    )
+    picks = runner.rng(Stream.mixed_tables).integers(1 + FEW, size=(_BLOCS, 1 + blocks * BLOCK))
     picks[:, 0], stretch = 0, 1 + 1 / FEW
 
     def mix(by_bloc: Float[np.ndarray, "blocs k few"]) -> Float[np.ndarray, "k tables"]:
         sums = sum(x[:, own] for x, own in zip(by_bloc, picks, strict=True))
         return sums[:, :1] + stretch * (sums - sums[:, :1])  # pyright: ignore[reportIndexIssue]
 
-    draws = _summed(statistics, alike, jobs, runner, recurring).joined(mix)
+    draws = _summed(statistics, distinct, jobs, runner, recurring).joined(mix)
     return draws._replace(variance=stretch * draws.variance)
 
 
@@ -117,7 +123,7 @@ class _Jobs(NamedTuple):
 class _Sums(NamedTuple):
     statistics: Float[np.ndarray, "slots k tables"]
     changes: Float[np.ndarray, "slots recurring tables"]
-    surplus: Float[np.ndarray, " pairs"] | None
+    residuals: Float[np.ndarray, " pairs"] | None
     drawn: PerPrompt
     exceedances: Float[np.ndarray, "prompts 2"]
     mean: PerPrompt
@@ -125,32 +131,41 @@ class _Sums(NamedTuple):
 
     def joined(self, join: Callable[[np.ndarray], np.ndarray]) -> Draws:
         """`join` makes one row of tables, the observed one first, from those of the slots."""
-        surplus = None
-        if self.surplus is not None:
-            surplus = PairSurplus.of(self.surplus, join(self.changes))
-        return Draws(join(self.statistics), *self[3:], surplus)
+        residuals = None
+        if self.residuals is not None:
+            residuals = RecurringResiduals.of(self.residuals, join(self.changes))
+        return Draws(join(self.statistics), *self[3:], residuals)
 
 
 def _summed(
-    statistics: Statistics, alike: Alike, jobs: _Jobs, runner: Runner, recurring: Recurring
+    statistics: Statistics,
+    distinct: DistinctPrompts,
+    jobs: _Jobs,
+    runner: Runner,
+    recurring: Recurring,
 ) -> _Sums:
     (kernel, rows, arrays), (prompts, walks, slots, size) = statistics, jobs
-    width, blocks = walks.shape[1], np.bincount(prompts, minlength=len(alike.kind))
-    sums, own = np.zeros((size, rows, 1 + width)), np.zeros((len(alike.kind), 4))
+    width, blocks = walks.shape[1], np.bincount(prompts, minlength=len(distinct.of_prompt))
+    sums, own = np.zeros((size, rows, 1 + width)), np.zeros((len(distinct.of_prompt), 4))
     followed = len(recurring.places) if recurring else 0
     changes = np.zeros((size * followed, 1 + width))
-    surplus = np.zeros(len(recurring.number)) if recurring else None
+    residuals = np.zeros(len(recurring.number)) if recurring else None
 
-    kernel, seed = kernel._replace(tables=width), runner.seeds(len(alike.kind))[prompts]
+    kernel, seed = (
+        kernel._replace(tables=width),
+        runner.seeds(len(distinct.of_prompt), Stream.tables)[prompts],
+    )
     arrays = arrays | dict(seed=seed, walks=walks)
-    for chunk, found in runner.stream(kernel, alike.graphs, alike.kind[prompts], **arrays):
+    for chunk, found in runner.stream(
+        kernel, distinct.graphs, distinct.of_prompt[prompts], **arrays
+    ):
         these = prompts[chunk.jobs]
         _add_rows(sums, slots[chunk.jobs], found.statistics, np.arange(len(chunk.jobs)))
         np.add.at(own, these, np.column_stack(found[1:4]))
-        if recurring and surplus is not None:
+        if recurring and residuals is not None:
             pairs, real = recurring.pairs.locate(these, chunk.shape.m)
             mean = found.changes.sum(axis=2) / (width * blocks[these, None])
-            np.add.at(surplus, pairs, -mean[real])
+            np.add.at(residuals, pairs, -mean[real])
             recurs = recurring.number[pairs] >= 0
             job, edge = (index[recurs] for index in np.nonzero(real))
             places = slots[chunk.jobs[job]] * followed + recurring.number[pairs[recurs]]
@@ -158,7 +173,7 @@ def _summed(
 
     moments = own[:, 2:].T / np.maximum(blocks, 1)
     changes = changes.reshape(size, followed, 1 + width)
-    return _Sums(sums, changes, surplus, width * blocks, own[:, :2], *moments)
+    return _Sums(sums, changes, residuals, width * blocks, own[:, :2], *moments)
 
 
 def _add_rows(total: np.ndarray, rows: np.ndarray, values: Any, *index: np.ndarray) -> None:

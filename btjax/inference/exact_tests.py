@@ -1,6 +1,7 @@
 """The exact tests of all prompts, with as many draws as each turns out to need."""
 
 import functools
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,30 +10,56 @@ from btjax.batching.runner import Runner
 from btjax.evidence.monte_carlo import bonferroni_p, either_p, p_from_counts
 from btjax.evidence.multiple_testing import benjamini_hochberg
 from btjax.evidence.null_law import NullLaw
+from btjax.evidence.variance_ratio import Noise
 from btjax.evidence.verdict import ExactTest
-from btjax.inference.distinct_prompts import Alike
+from btjax.inference.distinct_prompts import DistinctPrompts
 from btjax.inference.draws import FEW, SMALL_TABLE, Draws, Statistics, blocks_for, draw, draw_few
-from btjax.inference.enumeration import draw_from_lists, listable
-from btjax.inference.estimate import VoterNoise
+from btjax.inference.enumeration import draw_enumerated, enumerable
 from btjax.inference.law_kernels import (
     BLOCK,
-    ROWS,
     draw_statistics,
-    list_statistics,
+    enumerate_statistics,
+    link_kernel,
     null_law,
     voter_sums,
 )
-from btjax.inference.link_kernel import link_sums
-from btjax.inference.prompt_kernels import PromptFit
+from btjax.inference.prompt_fits import PromptFit
+from btjax.inference.reach import Reach
 from btjax.inference.recurring_pairs import Recurring
 from btjax.table.ragged import PerPair, PerPrompt
 
-# Work is counted in blocks times cycles.
-_MANY_PROMPTS, _LIGHT, _FEW_VOTES = 1000, 256, 64  # See `_light`.
+# For `_light`. The studies `few_draws` and `few_draws_power` measure the level and the power.
+_MANY_PROMPTS, _LIGHT, _FEW_VOTES = 1000, 256, 64
+
+# These trade time against small p-values. Work is counted in blocks times cycles.
 _EXTRA_WORK = 800_000  # What may always be spent on resolving small p-values.
 _EXTRA_SHARE = 5  # Or this many times the work of one block for every prompt, if that is more.
 _NEAR_FLOOR = 2  # A p-value is refined while at most this many draws reach a statistic.
 _REACH = 16  # In a large table: only while none does, unless its q-value is within this of alpha.
+
+
+class NullLaws(NamedTuple):
+    """Those of a table's distinct prompts, and what to compute on the tables that are drawn."""
+
+    distinct: DistinctPrompts
+    reach: Reach
+    law: NullLaw
+    fields: dict[str, Any]  # Those of `ExactTest` that need no draw.
+    statistics: Statistics
+
+    def drawing(self, task: str | None = None) -> Statistics:
+        """The statistics, with the law among their arguments."""
+        kernel, rows, arrays = self.statistics
+        return Statistics(
+            kernel._replace(task=task or kernel.task), rows, arrays | dict(law=self.law)
+        )
+
+
+class Dependence(NamedTuple):
+    """How a table's X² differs from that of independent votes, where there is no cycle."""
+
+    shift: float  # What is added to its mean.
+    noise: Noise
 
 
 class Tests(NamedTuple):
@@ -40,74 +67,66 @@ class Tests(NamedTuple):
 
     each: ExactTest  # A batch, without its draws. An untested prompt has a p-value of NaN.
     p_value: float  # Of all prompts together.
-    alike: Alike
-    laws: NullLaw  # The null law of each kind.
-    draws: Draws  # Those that all prompts got alike, for the combined test.
+    laws: NullLaws
+    draws: Draws  # The same number for every prompt, for the combined test.
     undecided: PerPrompt  # Those that the budget of draws could not resolve.
-    noise: VoterNoise | None = None  # If they have been corrected for that.
+    dependence: Dependence | None = None  # If they have been corrected for that.
+
+    def with_p_values(self, each: PerPrompt, whole: float) -> "Tests":
+        """Others than the draws gave, which more draws could not change."""
+        tests, undecided = replace(self.each, p_value=each), np.zeros(len(each), bool)
+        return self._replace(each=tests, p_value=whole, undecided=undecided)
+
+    def corrected(self, each: ExactTest, p_value: float, noise: Noise) -> "Tests":
+        """If only one prompt has a free cycle, the table's p-value is its own."""
+        if np.count_nonzero(each.df) == 1:
+            each = replace(each, p_value=np.where(each.df > 0, p_value, each.p_value))
+        dependence = Dependence(float(noise.mean - self.draws.mean.sum()), noise)
+        return self._replace(each=each, p_value=float(p_value), dependence=dependence)
 
 
 def compile_ahead(
-    alike: Alike, counts: PerPair, extra: PerPair, by_bloc: PerPair | None, runner: Runner
+    distinct: DistinctPrompts,
+    counts: PerPair,
+    extra: PerPair,
+    by_bloc: PerPair | None,
+    runner: Runner,
 ) -> None:
     """Lets the test compile during other work, for the prompts that are sure to have a cycle."""
-    graphs, votes = alike.graphs, counts.sum(axis=1)
+    graphs, votes = distinct.graphs, counts.sum(axis=1)
     cycles = np.maximum(graphs.pairs.sizes - graphs.responses.sizes + 1, 0)
     if not len(likely := np.flatnonzero(cycles)):
         return
     law, _ = runner.prepare(null_law, graphs, likely, counts=counts, tilt=votes)
-    if (listed := listable(alike, cycles, votes)).any():
-        runner.prepare(list_statistics, graphs, np.flatnonzero(listed), law=law, extra=extra)
-    jobs, repeats = np.tile(np.flatnonzero(cycles * ~listed), 2), graphs.pairs.count(votes - 1)
-    light = _light((cycles * ~listed)[alike.kind], repeats[alike.kind] / 6).any()
+    if (small := enumerable(distinct, cycles, votes)).any():
+        runner.prepare(enumerate_statistics, graphs, np.flatnonzero(small), law=law, extra=extra)
+    jobs, repeats = np.tile(np.flatnonzero(cycles * ~small), 2), graphs.pairs.count(votes - 1)
+    light = _light((cycles * ~small)[distinct.of_prompt], repeats[distinct.of_prompt] / 6).any()
     for width in (FEW, BLOCK)[not light :] if len(jobs) else ():
         seed, walks = np.zeros((1, 2), np.uint32), np.zeros((1, width), np.int32)
         arrays = dict(law=law, seed=seed, walks=walks, extra=extra)
         runner.prepare(draw_statistics._replace(tables=width), graphs, jobs, **arrays)
     fit = dict(weights=law.variance, counts=counts, surplus=law.surplus)
-    runner.prepare(link_sums, graphs, likely, gaps=law.logits, **fit)
+    runner.prepare(link_kernel, graphs, likely, gaps=law.logits, **fit)
     if by_bloc is not None:
         fit = dict(logits=law.logits, weights=law.variance)
         runner.prepare(voter_sums, graphs, likely, counts=by_bloc, **fit)
 
 
-def exact_tests(
-    alike: Alike,
-    conditioned: tuple[NullLaw, dict[str, Any]],
-    extra: PerPair,
-    fits: PromptFit,
-    tested: PerPrompt,
-    alpha: float,
-    runner: Runner,
-    recurring: Recurring,
-) -> Tests:
-    """Tests the votes of the marked prompts. The laws and `extra` are those of their kinds."""
-    statistics = Statistics(draw_statistics, ROWS, dict(extra=extra))
-    return rank_among_draws(alike, conditioned, statistics, fits, tested, alpha, runner, recurring)
-
-
 def rank_among_draws(
-    alike: Alike,
-    conditioned: tuple[NullLaw, dict[str, Any]],
-    statistics: Statistics,
-    fits: PromptFit,
-    tested: PerPrompt,
-    alpha: float,
-    runner: Runner,
-    recurring: Recurring = None,
+    laws: NullLaws, fits: PromptFit, alpha: float, runner: Runner, recurring: Recurring = None
 ) -> Tests:
     """Under any null law. A prompt whose totals fix all its counts has p = 1, and needs no draw."""
-    laws, fields = conditioned
-    df, fields = np.asarray(laws.df)[alike.kind], {k: x[alike.kind] for k, x in fields.items()}
+    own = laws.distinct.of_prompt
+    df, fields = np.asarray(laws.law.df)[own], {name: x[own] for name, x in laws.fields.items()}
 
     work = max(int(df.sum()), 1)
     budget = max(_EXTRA_WORK, _EXTRA_SHARE * work)
     prompts = int(np.count_nonzero(df))
     most = blocks_for(alpha, prompts, work, most=min(budget // work, 500))
-    statistics = statistics._replace(arrays=statistics.arrays | dict(law=laws))
-    draws = _first_draws(alike, statistics, fields["replication"], most, runner, recurring)
-    draws.exceedances[~tested] = np.nan
-    p_value, undecided = _refine(alike, statistics, draws, budget * (prompts > 1), alpha, runner)
+    draws = _first_draws(laws, fields["replication"], most, runner, recurring)
+    draws.exceedances[~laws.reach.tested] = np.nan
+    p_value, undecided = _refine(laws, draws, budget * (prompts > 1), alpha, runner)
     combined = float(either_p(*draws.sums[:2]))
     if prompts == 1:  # Its draws are the table's, so it needs no bound on its p-value.
         p_value[df > 0], undecided[:] = combined, False
@@ -117,37 +136,39 @@ def rank_among_draws(
         null_mean=draws.mean,
         null_variance=draws.variance,
         null_draws=np.zeros((len(df), 0)),
-        status=np.asarray(laws.status)[alike.kind],
+        status=np.asarray(laws.law.status)[own],
         edges=fits.edges,
         components=np.zeros_like(df),
         coverage=fits.coverage,
         cycles=fits.cycles,
         df=df,
         excess_variance=draws.variance,
+        fourth_power=np.zeros((len(df), 1)),
     )
-    return Tests(ExactTest(**fields), combined, alike, laws, draws, undecided)
+    return Tests(ExactTest(**fields), combined, laws, draws, undecided)
 
 
 def _first_draws(
-    alike: Alike,
-    statistics: Statistics,
+    laws: NullLaws,
     replication: PerPrompt,
     blocks: int,
     runner: Runner,
     recurring: Recurring,
 ) -> Draws:
     """So many `blocks` of draws of the table's sums, each prompt's part by the cheapest means."""
-    law = statistics.arrays["law"]
-    listed = listable(alike, law.df, law.votes)
-    df = (law.df * ~listed)[alike.kind]
+    distinct, law, statistics = laws.distinct, laws.law, laws.drawing()
+    small = enumerable(distinct, np.asarray(law.df), np.asarray(law.votes))
+    df = np.asarray(law.df * ~small)[distinct.of_prompt]
     light = _light(df, replication)
     parts = []
     if light.any():
-        parts.append(draw_few(statistics, alike, light, blocks, runner, recurring))
-    if listed.any():
-        parts.append(draw_from_lists(alike, listed, blocks, runner, recurring, **statistics.arrays))
+        parts.append(draw_few(statistics, distinct, light, blocks, runner, recurring))
+    if small.any():
+        parts.append(
+            draw_enumerated(distinct, small, blocks, runner, recurring, **statistics.arrays)
+        )
     if (heavy := (df > 0) & ~light).any() or not parts:
-        parts.append(draw(statistics, alike, heavy, blocks, runner, recurring))
+        parts.append(draw(statistics, distinct, heavy, blocks, runner, recurring))
     return functools.reduce(Draws.plus, parts)
 
 
@@ -162,8 +183,7 @@ def _light(cycles: PerPrompt, replication: PerPrompt) -> PerPrompt:
 
 
 def _refine(
-    alike: Alike,
-    statistics: Statistics,
+    laws: NullLaws,
     first: Draws,
     budget: int,
     alpha: float,
@@ -175,8 +195,8 @@ def _refine(
     the first pass lets the false discovery rate exceed `alpha` a little. Returns the p-values, and
     the prompts that the budget left undecided.
     """
-    kernel, df = statistics.kernel, statistics.arrays["law"].df[alike.kind]
-    statistics = statistics._replace(kernel=kernel._replace(task="Refining small p-values"))
+    distinct, statistics = laws.distinct, laws.drawing("Refining small p-values")
+    df = np.asarray(laws.law.df)[distinct.of_prompt]
     exceedances, count = first.exceedances, first.drawn
     enough = 4 * np.isfinite(exceedances[:, 0]).sum() / alpha
     reach = _REACH * alpha if np.any(count == FEW) else np.inf
@@ -196,5 +216,5 @@ def _refine(
         exceedances, count = kept[:, None] * exceedances, kept * count
         for had in np.unique(blocks[undecided]).tolist():
             these = undecided & (blocks == had)
-            further = draw(statistics, alike, these, more[these][0], runner, after=had)
+            further = draw(statistics, distinct, these, more[these][0], runner, after=had)
             exceedances, count = exceedances + further.exceedances, count + further.drawn

@@ -13,6 +13,7 @@ from btjax.evidence.between_voters import between_voters
 from btjax.evidence.chain import draw_tables
 from btjax.evidence.effect import replication
 from btjax.evidence.enumeration import list_tables
+from btjax.evidence.link_test import link_sums
 from btjax.evidence.monte_carlo import exceedances, tail
 from btjax.evidence.null_law import NullLaw, condition
 from btjax.evidence.pearson import pearson
@@ -42,7 +43,7 @@ def stored(law: NullLaw) -> tuple[NullLaw, dict[str, Any]]:
     return law._replace(graph=None), fields | dict(replication=replication(law))
 
 
-class Block(NamedTuple):
+class Drawn(NamedTuple):
     """One block of draws from one prompt's law."""
 
     statistics: Float[Array, "k tables"]  # On the observed table, and then the drawn ones.
@@ -53,24 +54,24 @@ class Block(NamedTuple):
 
 
 @kernel("Testing", pairs=f"extra {LAW}", responses="component", jobs="seed walks")
-def draw_statistics(graph: Graph, law: NullLaw, seed: Seed, walks: Walks, extra: Array) -> Block:
+def draw_statistics(graph: Graph, law: NullLaw, seed: Seed, walks: Walks, extra: Array) -> Drawn:
     """The law's `statistics`; its `clarity` where `extra` is ±1; its `link_statistics`."""
-    return _draw(graph, law, seed, walks, functools.partial(_every_statistic, extra))
+    return draw_block(graph, law, seed, walks, functools.partial(_every_statistic, extra))
 
 
-class Listing(NamedTuple):
-    """A `Block` that holds all of a law's tables."""
+class Enumerated(NamedTuple):
+    """A `Drawn` that holds all of a law's tables."""
 
     statistics: Float[Array, "k tables"]
-    probability: Float[Array, " listed"]
+    probability: Float[Array, " all"]
     tails: Float[Array, " 2"]  # The chance of reaching the observed X², and its fourth power.
     mean: Float[Array, ""]
     variance: Float[Array, ""]
-    changes: Int[Array, "m listed"]
+    changes: Int[Array, "m all"]
 
 
-@kernel("Listing tables", pairs=f"extra {LAW}", responses="component")
-def list_statistics(graph: Graph, law: NullLaw, extra: Array) -> Listing:
+@kernel("Enumerated tables", pairs=f"extra {LAW}", responses="component")
+def enumerate_statistics(graph: Graph, law: NullLaw, extra: Array) -> Enumerated:
     """Those of `draw_statistics`."""
     law, observed = _restored(graph, law), law.wins[:, None]
     tables, probability = list_tables(law, BLOCK)
@@ -78,10 +79,10 @@ def list_statistics(graph: Graph, law: NullLaw, extra: Array) -> Listing:
     tails = jax.vmap(tail, (0, 0, None))(found[:2, 0], found[:2, 1:], probability)
     mean = jnp.sum(probability * found[0, 1:])
     variance = jnp.sum(probability * (found[0, 1:] - mean) ** 2)
-    return Listing(found, probability, tails, mean, variance, tables - observed)
+    return Enumerated(found, probability, tails, mean, variance, tables - observed)
 
 
-list_statistics = list_statistics._replace(tables=BLOCK)
+enumerate_statistics = enumerate_statistics._replace(tables=BLOCK)
 
 
 def _every_statistic(extra: Array, law: NullLaw, tables: Array) -> Float[Array, "k tables"]:
@@ -93,27 +94,37 @@ def _every_statistic(extra: Array, law: NullLaw, tables: Array) -> Float[Array, 
 @kernel("Adjusting", pairs=f"pair design {LAW}", responses="component", jobs="seed walks")
 def draw_adjusted(
     graph: Graph, law: NullLaw, seed: Seed, walks: Walks, pair: Array, design: Array
-) -> Block:
+) -> Drawn:
     """The graph's edges are cells, and the statistics are the law's `adjusted_statistics`."""
-    found = _draw(graph, law, seed, walks, lambda law, y: law.adjusted_statistics(pair, design, y))
+    found = draw_block(
+        graph, law, seed, walks, lambda law, y: law.adjusted_statistics(pair, design, y)
+    )
     return found._replace(changes=jax.ops.segment_sum(found.changes, pair, len(pair)))
 
 
-def _draw(
+def draw_block(
     graph: Graph, law: NullLaw, seed: Seed, walks: Walks, of: Callable[[NullLaw, Array], Array]
-) -> Block:
+) -> Drawn:
+    """The statistics `of` a stored law's observed table, and of one for each of the walks."""
     law, observed = _restored(graph, law), law.wins[:, None]
     tables = draw_tables(seed, law, walks)
     found = of(law, jnp.hstack([observed, tables]))
     reached, drawn = jax.vmap(exceedances)(found[:2, 0], found[:2, 1:]), found[0, 1:]
-    return Block(found, reached, drawn.mean(), drawn.var(ddof=1), tables - observed)
+    return Drawn(found, reached, drawn.mean(), drawn.var(ddof=1), tables - observed)
 
 
 def _restored(graph: Graph, law: NullLaw) -> NullLaw:
-    """As it was before it was `stored`, where zeros put the padding into the first component."""
+    """A `stored` law on its padded graph.
+
+    Padding is zeros, which would put the responses that it adds into component 0. So each response
+    with no free edge is made a component of its own again.
+    """
     alone = jnp.arange(graph.n, dtype=jnp.int32)
     component = jnp.where(touched(graph, law.free), law.component, alone)
     return law._replace(graph=graph, component=component)
 
 
 voter_sums = kernel("Comparing voters", pairs="logits weights counts")(between_voters)
+
+
+link_kernel = kernel("Checking the link", pairs="gaps weights surplus counts")(link_sums)

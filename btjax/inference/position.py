@@ -1,24 +1,22 @@
 """What the order of the two sides does, seen on pairs that were shown in both."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool
 
+from btjax.evidence.position import mantel_haenszel
+from btjax.inference.alpha_spending import over_all_looks
 from btjax.inference.estimate import Estimate, normal_tail
 from btjax.table.ragged import sum_by
-from btjax.table.table import Rows, Table
+from btjax.table.table import Table
 
 _FEWEST_CLUSTERS = 10
 
 
-@dataclass(frozen=True, slots=True)
-class Flips:
-    """Of the pairs judged once in each order, those on which the same position won both times."""
-
-    pairs: int
-    flipped: int
-    rate: float
+def position_over_looks(table: Table, independent: bool) -> Estimate | None:
+    """`position_within_pairs`, with an allowance for the earlier looks, if there were rounds."""
+    return over_all_looks(position_within_pairs(table, independent), len(table.rounds))
 
 
 def position_within_pairs(table: Table, independent: bool) -> Estimate | None:
@@ -28,7 +26,11 @@ def position_within_pairs(table: Table, independent: bool) -> Estimate | None:
     if not (table.origin.ordered and both.any()):
         return None
     first, second = table.counts[both, :, 0], table.counts[both, :, 1]
-    return mantel_haenszel(first, second, 1.0 if independent else _design_effect(table, both))
+    if not np.isfinite((found := mantel_haenszel(first, second)).standard_error):
+        return None
+    inflation = 1.0 if independent else np.sqrt(_design_effect(table, both))
+    estimate = Estimate.normal(found.estimate, inflation * found.standard_error)
+    return replace(estimate, p_value=2 * normal_tail(found.z / inflation))
 
 
 def _design_effect(table: Table, both: Bool[np.ndarray, " pairs"]) -> float:
@@ -59,57 +61,3 @@ def _design_effect(table: Table, both: Bool[np.ndarray, " pairs"]) -> float:
 
     voter = rows.voter % size
     return max(clustered(table.pairs.prompts()[rows.pair] * size + voter), clustered(voter), 1.0)
-
-
-def mantel_haenszel(
-    first: Float[np.ndarray, "pairs 2"],
-    second: Float[np.ndarray, "pairs 2"],
-    design_effect: float = 1.0,
-) -> Estimate | None:
-    """Compares each pair with itself in the other order, so that no reward is estimated.
-
-    `first` and `second` count the wins of each position, in each of a pair's two orders. A pair's
-    odds ratio is `exp(2 · effect)` whatever its rewards. The estimate is Mantel and Haenszel's,
-    which at one vote an order is `½ log(first won both / second won both)`, and the interval is
-    that of Robins, Breslow and Greenland. Both variances are multiplied by `design_effect`.
-    """
-    shown, wins = first + second, first[:, 0] + second[:, 1]
-    votes = shown.sum(axis=1)
-    both_first, both_second = first.prod(axis=1) / votes, second.prod(axis=1) / votes
-
-    # The Cochran–Mantel–Haenszel test, with a continuity correction.
-    spread = np.sum(shown.prod(axis=1) * wins * (votes - wins) / (votes**2 * (votes - 1)))
-    if not spread > 0:
-        return None
-    distance = max(abs(both_first.sum() - both_second.sum()) - 0.5, 0)
-    p_value = 2 * normal_tail(distance / (design_effect * spread) ** 0.5)
-
-    # If one position never won both, half a pair stands in, to keep the estimate finite.
-    R, S, share = both_first.sum() or 0.25, both_second.sum() or 0.25, first.sum(axis=1) / votes
-    variance = np.sum((both_first / R + both_second / S) * (share / R + (1 - share) / S)) / 2
-    if not (both_first.any() and both_second.any()):
-        variance = 1 / (2 * R) + 1 / (2 * S)
-    found = Estimate.normal(np.log(R / S) / 2, np.sqrt(design_effect * variance) / 2)
-    return replace(found, p_value=p_value)
-
-
-def count_flips(table: Table) -> Flips | None:
-    """Over all voters. Rows with no voter count as one voter's."""
-    if not (table.origin.ordered and np.logical_and(*table.shown().T).any()):
-        return None
-    return as_flips(*flips_by_voter(table.rows()).sum(axis=0))
-
-
-def flips_by_voter(rows: Rows) -> Float[np.ndarray, "voters 2"]:
-    """The pairs that each judged once in each order, and how many of them they reversed."""
-    _, voter, of_row = rows.by_pair_and_voter
-    counts = sum_by(2 * of_row + rows.swapped, rows.counts, 2 * len(voter)).reshape(-1, 2, 3)
-    once_each = np.all(np.abs(counts.sum(axis=2) - 1) < 1e-9, axis=1)
-    same_position = np.sign(counts[..., 0] - counts[..., 1]).prod(axis=1) > 0
-    flags = np.stack([once_each, once_each & same_position], axis=1)
-    return sum_by(voter, flags, len(rows.voters) + 1)
-
-
-def as_flips(pairs: float, flipped: float) -> Flips | None:
-    """None if no pair was judged once in each order."""
-    return Flips(int(pairs), int(flipped), float(flipped / pairs)) if pairs else None

@@ -1,22 +1,62 @@
 """Each prompt's rewards, and the shape of what can be tested."""
 
-import numpy as np
-import scipy
-from jaxtyping import Bool
+from typing import NamedTuple
 
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from btjax.batching.kernel import kernel
 from btjax.batching.runner import Runner
-from btjax.inference.distinct_prompts import Alike
-from btjax.inference.prompt_kernels import PromptFit, fit_votes
+from btjax.codes import Status
+from btjax.fitting.fit import fit
+from btjax.graphs.incidence import Graph
+from btjax.graphs.topology import Topology
+from btjax.inference.distinct_prompts import DistinctPrompts
+from btjax.models.bradley_terry import half_wins
+from btjax.numerics import AnyArray, count
 from btjax.table.ballots import Ballots
-from btjax.table.ragged import Runs
+from btjax.table.ragged import Runs, count_cycles
 from btjax.table.table import Table
+
+
+class PromptFit(NamedTuple):
+    """A prompt's rewards, NaN where never compared; and the shape of what can be tested."""
+
+    rewards: Float[AnyArray, " n"]
+    component: Int[AnyArray, " n"]
+    finite_mle: Bool[AnyArray, "*prompts"]
+    converged: Bool[AnyArray, "*prompts"]
+    edges: Int[AnyArray, "*prompts"]
+    components: Int[AnyArray, "*prompts"]  # Of the responses that have a vote.
+    cycles: Int[AnyArray, "*prompts"]
+    coverage: Float[AnyArray, "*prompts"]
+
+
+@kernel("Fitting rewards", pairs="tallies", responses="rewards component")
+def fit_votes(graph: Graph, tallies: Float[Array, "m 3"]) -> PromptFit:
+    """The fit counts a tie as half a win. A pair with only ties is no edge of the test."""
+    result = fit(graph, *half_wins(tallies).T)
+    decisive = Topology.of(graph, tallies[:, :2].sum(axis=1) > 0)
+    return PromptFit(
+        rewards=jnp.where(result.observed, result.rewards, jnp.nan),
+        component=result.component,
+        finite_mle=jnp.all(result.finite_mle == result.observed),
+        converged=result.status != Status.max_steps,
+        edges=count(decisive.edges),
+        components=decisive.cycles - count(decisive.edges) + count(result.observed),
+        cycles=decisive.cycles,
+        coverage=decisive.coverage(tallies.dtype),
+    )
 
 
 def fit_prompts(table: Table, runner: Runner) -> PromptFit:
     """A ballot cannot contradict itself, so the cycles within one do not make a prompt testable."""
-    alike = Alike.of(table, tallies := table.weighted_tallies())
-    found = runner.run(fit_votes, alike.graphs, tallies=alike.take(tallies))
-    fits = PromptFit(*map(alike.on_responses, found[:2]), *(x[alike.kind] for x in found[2:]))
+    distinct = DistinctPrompts.of(table, tallies := table.weighted_tallies())
+    found = runner.run(fit_votes, distinct.graphs, tallies=distinct.take(tallies))
+    fits = PromptFit(
+        *map(distinct.on_responses, found[:2]), *(x[distinct.of_prompt] for x in found[2:])
+    )
     if table.ballots is None:
         return fits
     overlap = _overlap(table.ballots, table.responses)
@@ -32,12 +72,5 @@ def _overlap(ballots: Ballots, responses: Runs) -> Bool[np.ndarray, " prompts"]:
     kept = np.unique(np.where(ballots.top() == 1, sets, own), return_index=True)[1]
     ballots = ballots.take(kept[ballots.rank[ballots.entries.starts[kept + 1] - 1] > 0])
     prompt = np.concatenate([responses.prompts(), ballots.prompts(responses)])
-    ends = ballots.response, responses.starts[-1] + ballots.entries.prompts()
-    links = scipy.sparse.csr_array((np.ones(len(ballots.response)), ends), (len(prompt),) * 2)
-    label = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
-    first = np.unique(label, return_index=True)[1]
-    edges, nodes, components = (
-        np.bincount(x, minlength=len(responses.sizes))
-        for x in (prompt[ballots.response], prompt, prompt[first])
-    )
-    return edges > nodes - components
+    ends = np.column_stack([ballots.response, responses.starts[-1] + ballots.entries.prompts()])
+    return count_cycles(ends, prompt, len(responses.sizes)) > 0

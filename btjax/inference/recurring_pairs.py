@@ -13,7 +13,7 @@ from btjax.table.table import Table
 _MOST = 20_000  # Only this many are followed: those on the most prompts.
 
 
-class PairSurplus(NamedTuple):
+class RecurringResiduals(NamedTuple):
     """How far the wins are from what scalar rewards would give."""
 
     each: Float[np.ndarray, " pairs"]  # For every pair of every prompt.
@@ -23,7 +23,7 @@ class PairSurplus(NamedTuple):
     @classmethod
     def of(
         cls, each: Float[np.ndarray, " pairs"], sums: Float[np.ndarray, "recurring tables"]
-    ) -> "PairSurplus":
+    ) -> "RecurringResiduals":
         """From the recurring pairs' wins in each table, up to a constant."""
         return cls(each, sums.var(axis=1), sums - sums.mean(axis=1, keepdims=True))
 

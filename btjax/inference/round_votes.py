@@ -8,18 +8,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 from jaxtyping import Bool, Float, Int
 
 from btjax.inference.voter_votes import chosen_votes
-from btjax.table.ragged import PerPair, PromptGraphs, Runs, sum_by
+from btjax.table.ragged import PerPair, PromptGraphs, Runs, count_cycles, sum_by
 from btjax.table.table import Rows, Table
 
 Chance = Callable[[int], np.random.Generator]  # A round's own, by its place among them.
 
-# One bet can win only so much, so a round with many votes a pair is dealt into several stakes.
+# One step of a martingale can gain only so much, so a round with many votes a pair is dealt into
+# several parts. The study `price_of_looking` measures the power with these.
 PARTS, _VOTES_A_PART = 8, 3
-_MOST_PAIRS = 2**21  # In the graphs of the stakes that are held at once.
+_MOST_PAIRS = 2**21  # In the graphs of the increments that are held at once.
 
 
 def first_votes(table: Table, chance: Chance) -> Table:
@@ -63,7 +63,7 @@ def matched_orders(table: Table, chance: Chance) -> Table:
     )
 
 
-class Stakes(NamedTuple):
+class Increments(NamedTuple):
     """One prompt's votes in one part of a round, for each such that closes a cycle.
 
     They are in order of prompt, and then of time. A graph holds only what had been seen by then.
@@ -72,13 +72,13 @@ class Stakes(NamedTuple):
     graphs: PromptGraphs
     counts: Float[np.ndarray, "pairs 2"]  # Wins and losses.
     past: Float[np.ndarray, "pairs 2"]  # All the earlier ones.
-    prompt: Int[np.ndarray, " stakes"]
-    step: Int[np.ndarray, " stakes"]  # The round's place times `PARTS`, plus the part.
+    prompt: Int[np.ndarray, " increments"]
+    step: Int[np.ndarray, " increments"]  # The round's place times `PARTS`, plus the part.
 
 
-def stakes(
+def increments(
     table: Table, graphs: PromptGraphs, pairs: PerPair, chance: Chance, since: int = 0
-) -> Iterator[Stakes]:
+) -> Iterator[Increments]:
     """From the round in the place `since` on, on `graphs` that hold some of the table's `pairs`."""
     pair, step, counts = _dealt(table, graphs, pairs, chance)
     steps, ends = PARTS * len(table.rounds), graphs.ends()
@@ -98,16 +98,17 @@ def stakes(
     work = np.cumsum(graphs.pairs.sizes[every // steps]) // _MOST_PAIRS
     for some in np.split(every, np.flatnonzero(np.diff(work)) + 1) if len(every) else ():
         prompt, now = np.divmod(some, steps)
-        stake, own = _seen_by(graphs.pairs, prompt, pair_seen, now)
+        increment, own = _seen_by(graphs.pairs, prompt, pair_seen, now)
         of, response = _seen_by(graphs.responses, prompt, response_seen, now)
         size, responses = len(response_seen), Runs.of(np.bincount(of))
-        edges = np.searchsorted(of * size + response, stake[:, None] * size + ends[own])
-        edges = (edges - responses.starts[stake, None]).astype(np.int32)
+        edges = np.searchsorted(of * size + response, increment[:, None] * size + ends[own])
+        edges = (edges - responses.starts[increment, None]).astype(np.int32)
         start, before, after = (
-            summed[np.searchsorted(codes, own * steps + x)] for x in (0, now[stake], now[stake] + 1)
+            summed[np.searchsorted(codes, own * steps + x)]
+            for x in (0, now[increment], now[increment] + 1)
         )
-        so_far = PromptGraphs(responses, Runs.of(np.bincount(stake)), edges)
-        yield Stakes(so_far, after - before, before - start, prompt, now)
+        so_far = PromptGraphs(responses, Runs.of(np.bincount(increment)), edges)
+        yield Increments(so_far, after - before, before - start, prompt, now)
 
 
 def _dealt(
@@ -145,21 +146,18 @@ def _closes_a_cycle(
     """For each of some graphs, by its pairs."""
     size = ends.max(initial=0) + 1
     nodes, links = np.unique(graph[:, None] * size + ends, return_inverse=True)
-    matrix = scipy.sparse.csr_array((np.ones(len(ends)), links.reshape(-1, 2).T), (len(nodes),) * 2)
-    label = scipy.sparse.csgraph.connected_components(matrix, directed=False)[1]
-    roots = nodes[np.unique(label, return_index=True)[1]]
-    return np.bincount(graph) > np.bincount(nodes // size) - np.bincount(roots // size)
+    return count_cycles(links.reshape(-1, 2), nodes // size, graph.max(initial=-1) + 1) > 0
 
 
 def _seen_by(
     runs: Runs,
-    prompt: Int[np.ndarray, " stakes"],
+    prompt: Int[np.ndarray, " increments"],
     seen: Int[np.ndarray, " entries"],
-    step: Int[np.ndarray, " stakes"],
+    step: Int[np.ndarray, " increments"],
 ) -> tuple[Int[np.ndarray, " known"], Int[np.ndarray, " known"]]:
-    """Each stake, and each entry of its prompt that had been seen by its step."""
+    """Each increment, and each entry of its prompt that had been seen by its step."""
     every = Runs.of(runs.sizes[prompt])
-    stake = every.prompts()
-    entry = runs.starts[prompt][stake] + every.places()
-    known = seen[entry] <= step[stake]
-    return stake[known], entry[known]
+    increment = every.prompts()
+    entry = runs.starts[prompt][increment] + every.places()
+    known = seen[entry] <= step[increment]
+    return increment[known], entry[known]

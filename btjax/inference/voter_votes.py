@@ -7,11 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from btjax.batching.streams import Stream
+from btjax.evidence.between_voters import BLOCS
+from btjax.inference.study import Study
 from btjax.models.graded import in_steps
 from btjax.table.ragged import Runs, sum_by
-from btjax.table.table import Kind, Rows, Table
+from btjax.table.table import Rows, Table
 
-_BLOCS = 4, 12, 32  # The widths of `VoterVotes.counts`, each of which costs a compilation.
+_WIDTHS = 4, 12, BLOCS  # Those of `VoterVotes.counts`, each of which costs a compilation.
 
 
 class VoterVotes(NamedTuple):
@@ -28,21 +31,20 @@ class VoterVotes(NamedTuple):
     linked: Bool[np.ndarray, " prompts"]  # Whether one of its voters casts other votes too.
 
     @classmethod
-    def of(cls, table: Table, rng: np.random.Generator) -> "VoterVotes | None":
-        """None unless there are votes by several voters. One voter's repeats are fresh draws."""
+    def of(cls, table: Table, study: Study) -> "VoterVotes | None":
+        """None if the vote is the unit: by the rules, or since there is only one voter."""
         rows = table.distinct_rows
-        if rows is None or not rows.several_voters() or table.kind is Kind.probabilities:
+        if study.rules.independent or rows is None or not rows.several_voters():
             return None
-        counts, size = chosen_votes(rows, rng), len(rows.voters) + 1
+        counts, size = chosen_votes(rows, study.runner.rng(Stream.repeats)), len(rows.voters) + 1
         rows = replace(rows, counts=counts).only(counts.any(axis=1))
         assert rows.voter is not None
         prompt = table.pairs.prompts()[rows.pair]
         codes, of_row = np.unique(prompt * size + rows.voter % size, return_inverse=True)
         voters = Runs.of(np.bincount(codes // size, minlength=len(table)))
-        width = next((x for x in _BLOCS if x >= voters.sizes.max()), _BLOCS[-1])
+        width = next((x for x in _WIDTHS if x >= voters.sizes.max()), BLOCS)
         place = rows.pair * width + voters.places()[of_row] % width
-        graded = table.kind is Kind.grades
-        won = in_steps(rows.oriented_grades()) if graded else rows.oriented()[:, :2]
+        won = in_steps(rows.oriented_grades()) if rows.grades else rows.oriented()[:, :2]
         counts = sum_by(place, won, len(table.edges) * width).astype(np.int32)
         busy = (np.bincount(rows.voter % size)[codes % size] > 1) & (codes % size < size - 1)
         by_bloc = counts.reshape(-1, width, 2).swapaxes(1, 2)

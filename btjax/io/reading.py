@@ -197,6 +197,7 @@ def _origin(source: Any, options: Options, sets: Sequence[SourceRows]) -> Origin
         layout=layout.name,
         roles=layout.roles(),
         ordered=layout.ordered,
+        deterministic=layout.deterministic,
         files=files,
         version=_version(sets),
         verbatim=not (layout.texts or rows.any("spoken")),

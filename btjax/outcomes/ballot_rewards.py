@@ -4,19 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from btjax.batching.runner import Runner
 from btjax.codes import Status
-from btjax.inference.prompt_kernels import PromptFit
+from btjax.inference.evidence import Evidence
+from btjax.inference.study import Study
 from btjax.outcomes.ballot_blocks import BallotBlocks, fit_alone
-from btjax.table.table import Table
+from btjax.table.table import ballots_of
 
 _AT_ONCE = 2**20  # About this many pairs of places are fitted together.
 
 
-def with_ballot_rewards(fits: PromptFit, table: Table, runner: Runner) -> PromptFit:
+def with_ballot_rewards(evidence: Evidence, study: Study) -> Evidence:
     """In place of those of the pairs. Many prompts are fitted as the components of one graph."""
-    ballots = table.ballots
-    assert ballots is not None
+    table, runner, ballots = study.table, study.runner, ballots_of(study.table)
     prompt, top = ballots.prompts(table.responses), ballots.top()
     weights = ballots.weights()
     weights = weights * (np.bincount(prompt) / np.bincount(prompt, weights))[prompt]
@@ -36,11 +35,12 @@ def with_ballot_rewards(fits: PromptFit, table: Table, runner: Runner) -> Prompt
         diverges[start:stop] = (fit.observed & ~fit.finite_mle)[:n]
         converged[prompt[own]] = fit.status != Status.max_steps
     responses = table.responses
-    return fits._replace(
+    fits = evidence.fits._replace(
         rewards=rewards,
         component=component - responses.spread(responses.starts[:-1]),
         finite_mle=responses.count(diverges) == 0,
         converged=converged,
         # A response that stands only on ballots that are all one tie has no vote that counts.
-        components=fits.components - responses.count(np.isnan(rewards)),
+        components=evidence.fits.components - responses.count(np.isnan(rewards)),
     )
+    return replace(evidence, fits=fits)

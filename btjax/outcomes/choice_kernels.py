@@ -15,7 +15,7 @@ from btjax.evidence.pearson import pearson
 from btjax.evidence.seeds import Seed
 from btjax.graphs.incidence import Graph
 from btjax.graphs.topology import Topology
-from btjax.inference.law_kernels import Block, Walks, _draw, null_law
+from btjax.inference.law_kernels import Drawn, Walks, draw_block, null_law
 from btjax.numerics import count
 
 _WIDTHS = 8, 32, 128, 256, 512  # Of responses. Each costs a compilation.
@@ -44,21 +44,21 @@ def choice_law(
     return law._replace(graph=None), fields, dict(fitted=fitted_choices(law))
 
 
-def kernels_for(responses: int) -> tuple[Kernel[Block], Kernel[BetweenChoosers]]:
+def kernels_for(responses: int) -> tuple[Kernel[Drawn], Kernel[BetweenChoosers]]:
     """The draws and the comparison of voters, for graphs of at most so many responses."""
     return _kernels(next(x for x in _WIDTHS if x >= responses))
 
 
 @functools.cache
-def _kernels(width: int) -> tuple[Kernel[Block], Kernel[BetweenChoosers]]:
+def _kernels(width: int) -> tuple[Kernel[Drawn], Kernel[BetweenChoosers]]:
     def statistics(law: NullLaw, tables: Int[Array, "m tables"]) -> Float[Array, "2 tables"]:
         surplus = law.surplus_of(tables)
         pooled = Context.of(law, width).fourth_power(surplus)
         return jnp.stack([pearson(surplus, law.variance), pooled])
 
     @kernel("Testing", jobs="seed walks")
-    def draw_choices(graph: Graph, law: NullLaw, seed: Seed, walks: Walks) -> Block:
-        found = _draw(graph, law, seed, walks, statistics)
+    def draw_choices(graph: Graph, law: NullLaw, seed: Seed, walks: Walks) -> Drawn:
+        found = draw_block(graph, law, seed, walks, statistics)
         return found._replace(changes=found.changes[:0])
 
     @kernel("Comparing voters", pairs="chosen")

@@ -11,7 +11,7 @@ from btjax import limits
 from btjax.inference.subgraphs import subgraphs_to_test
 from btjax.table.ballots import Ballots
 from btjax.table.ragged import PromptGraphs, Runs
-from btjax.table.table import Kind, Table
+from btjax.table.table import Kind, Table, ballots_of
 from btjax.table.weights import differ_within
 
 
@@ -90,12 +90,6 @@ class ChoiceSets(NamedTuple):
         cell = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self.cell]
         graphs = PromptGraphs(nodes, pairs, edges.astype(np.int32))
         return ChoiceSets(graphs, self.response[kept], self.set[kept], cell)
-
-
-def ballots_of(table: Table) -> Ballots:
-    """Those of a table of choices."""
-    assert table.ballots is not None
-    return table.ballots
 
 
 def _distinct(

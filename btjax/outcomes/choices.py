@@ -1,87 +1,85 @@
-"""From a table of choices to verdicts on Luce's model."""
+"""Choices of one response from a set, under Luce's model."""
+
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from btjax import limits
-from btjax.batching.runner import Runner
-from btjax.inference.conclusions import Scope, decisions
-from btjax.inference.distinct_prompts import Alike
+from btjax.batching.streams import Stream
+from btjax.inference.capability import Capability, capabilities
+from btjax.inference.counted import Conditioned, exact_evidence
+from btjax.inference.distinct_prompts import DistinctPrompts
 from btjax.inference.draws import Statistics
-from btjax.inference.exact_tests import rank_among_draws
-from btjax.inference.findings import Findings, Rules, TestedField
+from btjax.inference.evidence import Evidence, TestedField
+from btjax.inference.exact_tests import NullLaws
 from btjax.inference.prompt_fits import fit_prompts
-from btjax.inference.recurring_pairs import Recurring
+from btjax.inference.reach import Reach
+from btjax.inference.study import Study
 from btjax.models.bradley_terry import working_logits
 from btjax.notices import Notice
 from btjax.numerics import divide
+from btjax.outcomes.ballot_rewards import with_ballot_rewards
 from btjax.outcomes.choice_kernels import choice_law, cycles_of_sets, kernels_for
 from btjax.outcomes.choice_sets import (
     ChoiceSets,
     Choosers,
-    ballots_of,
     only_ballots,
     unevenly_weighted,
 )
 from btjax.outcomes.choosers import allow_for_choosers
 from btjax.table.ragged import PerPair, PerPrompt, Runs, sum_by
-from btjax.table.table import Table
+from btjax.table.table import Table, ballots_of
+
+_OF_SETS = dict(unreplicated="unrepeated_sets", large="large_sets")  # Notices in other words.
 
 
-def verdicts_of_choices(
-    table: Table, rules: Rules, runner: Runner, recurring: Recurring = None
-) -> Findings:
-    """Tests each prompt's table of sets × responses, with one choice a voter from each set.
+class Choices:
+    """Each prompt's table of sets × responses is tested, with one choice a voter from each set."""
 
-    The `edges` of its `fits` are that table's cells. No shared cycles are looked for.
-    """
-    alpha, _, independent = rules
+    name, likelihood, supports = "choices", "luce", capabilities(Capability.counts)
+
+    def evidence(self, study: Study) -> Evidence:
+        return with_ballot_rewards(evidence_in_sets(study), study)
+
+
+def evidence_in_sets(study: Study) -> Evidence:
+    """The `edges` of its `fits` are the cells of the sets, and its rewards those of the pairs."""
+    table, independent = study.table, study.rules.independent
     ballots, sets = ballots_of(table), ChoiceSets.of(table)
-    choosers = Choosers.of(ballots, sets, runner.rng(stream=1))
+    choosers = Choosers.of(ballots, sets, study.runner.rng(Stream.repeats))
     uneven, repeats = unevenly_weighted(table, sets), int(np.sum(~choosers.first))
     voters, counted = table.rows().several_voters() and not independent, table
     if voters and repeats:
         counted = only_ballots(table, choosers.first)
         sets = sets._replace(cell=sets.cell[choosers.first])
-    fits = fit_prompts(table, runner)
-    core = sets.core()
-    runner = runner.suited_to(core.graphs)
+    fits, core = fit_prompts(table, study.runner), sets.core()
+    runner = study.runner.suited_to(core.graphs)
     fits = fits._replace(**runner.run(cycles_of_sets, sets.graphs))
 
     has_cycle = fits.cycles > 0
     large = has_cycle & (sets.graphs.responses.sizes > limits.MAX_TESTED)
-    weighted = has_cycle & uneven
-    tested = has_cycle & ~weighted
-    chosen, statistics = core.wins().astype(float), Statistics(kernels_for(core.width())[0], 2, {})
-    laws, fields, cells = runner.run(choice_law, core.graphs, np.flatnonzero(tested), chosen=chosen)
-    alike = Alike.none(core.graphs)
-    tests = rank_among_draws(alike, (laws, fields), statistics, fits, tested, alpha, runner)
-    if voters:
-        tests = allow_for_choosers(tests, core, choosers.voter[choosers.first], runner)
-
-    reasons = [Notice("uneven_weights")] if ballots.weight is not None and tested.any() else []
-    reasons += [Notice("repeated_choices", choices=repeats)] if repeats and independent else []
-    scope = Scope(tested, np.zeros_like(tested), weighted, large)
-    each, whole, notices = decisions(tests, scope, reasons, rules)
-    testable = np.asarray(tests.laws.df) > 0
-    if testable.any() and np.isnan(whole.effect):
-        notices.append(Notice("unrepeated_sets"))
-    if large.any():
-        notices.append(Notice("large_sets", prompts=large.sum()))
-    return Findings(
+    reach = Reach(has_cycle & (not uneven), np.zeros_like(large), has_cycle & uneven, large)
+    tested, chosen = np.flatnonzero(reach.tested), core.wins().astype(float)
+    law, fields, cells = runner.run(choice_law, core.graphs, tested, chosen=chosen)
+    statistics = Statistics(kernels_for(core.width())[0], 2, {})
+    doubts = [Notice("uneven_weights")] if ballots.weight is not None and len(tested) else []
+    doubts += [Notice("repeated_choices", choices=repeats)] if repeats and independent else []
+    votes = Conditioned(
         fits=fits,
-        each=each,
-        overall=whole,
-        testable=testable,
-        weight=np.asarray(tests.each.replication),
-        position=None,
-        field=_field_on_pairs(table, core, cells["fitted"], weighted),
-        surplus=None,
-        notices=notices,
+        laws=NullLaws(DistinctPrompts.all(core.graphs), reach, law, fields, statistics),
+        field=_field_on_pairs(table, core, cells["fitted"], reach.weighted),
         counted=counted,
         unit="voter" if voters else "vote",
-        statistics=tests.draws.sums if tested.any() else None,
-        noise=tests.noise,
+        supports=Choices.supports,
+        doubts=tuple(doubts),
     )
+
+    for_voters = partial(allow_for_choosers, core, choosers.voter[choosers.first])
+    study = replace(study, runner=runner, recurring=None)
+    evidence = exact_evidence(votes, study, *[for_voters] * voters)
+    notices = (Notice(_OF_SETS.get(x.code, x.code), **x.values) for x in evidence.notices)
+    return replace(evidence, notices=tuple(notices))
 
 
 def _field_on_pairs(

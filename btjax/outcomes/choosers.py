@@ -7,14 +7,16 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from btjax.batching.runner import Runner
+from btjax.evidence.between_voters import BLOCS, uncentred_variance
 from btjax.evidence.monte_carlo import bonferroni_p
-from btjax.inference.estimate import VoterNoise, variance_ratio_p
+from btjax.evidence.variance_ratio import Noise
+from btjax.inference.counted import retested, tests_of
+from btjax.inference.evidence import Evidence
 from btjax.inference.exact_tests import Tests
+from btjax.inference.study import Study
 from btjax.numerics import divide
 from btjax.outcomes.choice_kernels import kernels_for
 from btjax.outcomes.choice_sets import ChoiceSets
-
-_BLOCS = 32  # Voters are merged into so many, which are the same in every prompt.
 
 
 class _Scatter(NamedTuple):
@@ -28,41 +30,41 @@ class _Scatter(NamedTuple):
     def p_value(self) -> Float[np.ndarray, "*prompts"]:
         """That of either standing out."""
         variance = self.variance * divide(self.voters, self.voters - 1) ** 2
-        both = variance_ratio_p(self.total - self.noise, self.noise, variance, self.voters)
+        both = Noise(self.noise, variance, self.voters).p_value(self.total - self.noise)
         return np.asarray(bonferroni_p(np.asarray(both[0]), np.asarray(both[1])))
 
 
 def allow_for_choosers(
-    tests: Tests, sets: ChoiceSets, voter: Int[np.ndarray, " ballots"], runner: Runner
-) -> Tests:
+    sets: ChoiceSets, voter: Int[np.ndarray, " ballots"], evidence: Evidence, study: Study
+) -> Evidence:
     """A rejection must also stand out from the scatter between voters.
 
     Tastes make one voter's choices too consistent, which hides cycles. So the null mean of X²,
     on which the effect and its bound rest, moves by what the voters' own choices add.
     """
-    each, df, counted = tests.each, np.asarray(tests.laws.df), sets.cell >= 0
+    tests, runner = tests_of(evidence), study.runner
+    each, df, counted = tests.each, np.asarray(tests.laws.law.df), sets.cell >= 0
     cell, voter = sets.cell[counted], voter[counted]
     prompt = sets.graphs.pairs.prompts()[cell]
     codes, times = np.unique(voter * len(df) + prompt, return_counts=True)
     linked = (np.bincount(codes[times > 1] % len(df), minlength=len(df)) > 0) & (df > 0)
     if len(np.unique(voter)) == len(voter) or not df.any():
-        return tests
-    chosen = np.bincount(cell * _BLOCS + voter % _BLOCS, minlength=len(sets.set) * _BLOCS)
-    shift, own, whole = _compare(tests, sets, chosen.reshape(-1, _BLOCS).astype(np.int32), runner)
+        return evidence
+    # A voter is in the same bloc in every prompt, so that tastes which last show in the sums.
+    chosen = np.bincount(cell * BLOCS + voter % BLOCS, minlength=len(sets.set) * BLOCS)
+    shift, own, whole = _compare(tests, sets, chosen.reshape(-1, BLOCS).astype(np.int32), runner)
 
     noise = np.maximum(each.null_mean + np.where(linked, shift, 0), 0)
     p_value = np.where(linked, np.maximum(each.p_value, own.p_value()), each.p_value)
     combined = max(tests.p_value, float(whole.p_value()))
-    if np.count_nonzero(df) == 1:
-        p_value[df > 0] = combined
 
     scaled = np.maximum(divide(noise, each.null_mean) ** 2, 1) * each.null_variance
     spread = np.maximum(scaled, own.variance[0]) * divide(own.voters, own.voters - 1).clip(1)
     spread = np.where(linked, spread, each.null_variance)
     variance = max(spread.sum(), whole.variance[0])
-    found = VoterNoise(np.sum(noise - each.null_mean), noise.sum(), variance, int(whole.voters))
+    found = Noise(noise.sum(), variance, whole.voters)
     each = replace(each, p_value=p_value, null_mean=noise, excess_variance=spread)
-    return tests._replace(each=each, p_value=combined, noise=found)
+    return retested(evidence, tests.corrected(each, combined, found), study)
 
 
 def _compare(
@@ -71,12 +73,12 @@ def _compare(
     """Each prompt's shift and scatter; and the table's, which allows for tastes that last."""
     size, (_, kernel) = len(sets.graphs), kernels_for(sets.width())
     (shift, leverage, voters), (total, own, variance) = np.zeros((3, size)), np.zeros((3, 2, size))
-    products, arrays = np.zeros((2, _BLOCS, _BLOCS)), dict(law=tests.laws, chosen=chosen)
-    prompts = np.flatnonzero(tests.laws.df)
+    products, arrays = np.zeros((2, BLOCS, BLOCS)), dict(law=tests.laws.law, chosen=chosen)
+    prompts = np.flatnonzero(tests.laws.law.df)
     for chunk, found in runner.stream(kernel, sets.graphs, prompts, **arrays):
         at, squares = chunk.prompts, found.products.diagonal(axis1=2, axis2=3)
         shift[at], leverage[at] = found.shift, found.leverage
-        variance[:, at] = _variance(np.asarray(found.products)).T
+        variance[:, at] = uncentred_variance(np.asarray(found.products)).T
         total[:, at], own[:, at] = found.products.sum(axis=(2, 3)).T, squares.sum(axis=2).T
         voters[at] = np.count_nonzero(squares[:, 0], axis=1)
         products += found.products.sum(axis=0)
@@ -85,14 +87,6 @@ def _compare(
     noise = divide(np.maximum(own - divide(total - own, voters - 1), 0), 1 - leverage)
     noise = np.where(voters > 1, np.maximum(noise, 1e-9 * total), total)
     present = products[0].diagonal() > 0
-    summed = np.maximum(variance.sum(axis=1), _variance(products))
+    summed = np.maximum(variance.sum(axis=1), uncentred_variance(products))
     whole = _Scatter(total.sum(axis=1), noise.sum(axis=1), summed, np.asarray(present.sum(), float))
     return shift, _Scatter(total, noise, variance, voters), whole
-
-
-def _variance(products: Float[np.ndarray, "*batch blocs blocs"]) -> Float[np.ndarray, "*batch"]:
-    """That of the sum of the products between different voters, where their mean is 0.
-
-    They are not centred, since among few voters one dissenter would then leave no scatter.
-    """
-    return 2 * np.sum(products**2, axis=(-2, -1), where=~np.eye(_BLOCS, dtype=bool))

@@ -17,7 +17,7 @@ from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian
 from btjax.graphs.topology import Topology
 from btjax.inference.law_kernels import LAW, stored
-from btjax.inference.prompt_kernels import PromptFit
+from btjax.inference.prompt_fits import PromptFit
 from btjax.models.graded import GradedRewards, in_steps
 from btjax.numerics import count
 

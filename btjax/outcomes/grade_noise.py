@@ -8,20 +8,26 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 from jaxtyping import Float
 
-from btjax.inference.estimate import VoterNoise, normal_tail
-from btjax.inference.exact_tests import Tests
+from btjax.evidence.variance_ratio import Noise, f_tail
+from btjax.evidence.voter_correction import COUNTLESS
+from btjax.inference.counted import retested, tests_of
+from btjax.inference.estimate import normal_tail
+from btjax.inference.evidence import Evidence
+from btjax.inference.study import Study
 from btjax.models.graded import grade_probabilities
 from btjax.numerics import divide
 from btjax.outcomes.grade_thresholds import Scale, half_squares, mean_given_sum
 from btjax.table.ragged import PerPair, PromptGraphs
 
 # With no cycle behind it, another link may add this to X² for each vote at an end of the scale. It
-# falls with the square of the fitted grade. Cumulative logits and probits add up to about 0.05.
+# falls with the square of the fitted grade. Cumulative logits and probits add up to about 0.05,
+# and the study `scalar_grades` measures the level under both.
 _BEND = 0.06
-_ROUNDING = 1 / 8  # The variance in squared steps that rounding gives a steady grader's grades.
+_ROUNDING = (
+    1 / 8
+)  # The variance in squared steps that rounding gives a deterministic grader's grades.
 _ADDED_LEVEL = 0.01
 
 
@@ -55,15 +61,16 @@ class Scatter(NamedTuple):
 
 
 def allow_for_scale(
-    tests: Tests, graphs: PromptGraphs, scatter: Scatter, slack: PerPair, scale: Scale
-) -> Tests:
+    scatter: Scatter, slack: PerPair, scale: Scale, evidence: Evidence, study: Study
+) -> Evidence:
     """Moves the null mean of X² by the scatter, and asks that a rejection pass an F test too.
 
     That test allows for the error of the scatter, and for a link that is not quite the model's.
     """
-    each, laws, drawn = tests.each, tests.laws, tests.draws
+    tests, graphs = tests_of(evidence), evidence.field.graphs
+    each, laws, drawn = tests.each, tests.laws.law, tests.draws
     if not drawn.mean.any():
-        return tests
+        return evidence
 
     def by_prompt(values: np.ndarray) -> np.ndarray:
         return np.bincount(graphs.pairs.prompts(), values, len(graphs))
@@ -76,7 +83,7 @@ def allow_for_scale(
     reach, whole_reach = divide(df, seen), divide(df.sum(), seen.sum())
     shift = np.where(seen > 0, reach * own, df * divide(own.sum(), seen.sum()))
     error = np.where(seen > 0, reach**2 * error, divide(df, seen.sum()) ** 2 * pooled_error)
-    rounding = _ROUNDING * scale.steadiness * scatter.votes.sum() / laws.variance.sum()
+    rounding = _ROUNDING * scale.determinism * scatter.votes.sum() / laws.variance.sum()
     leeway = _BEND * np.tanh(laws.logits / 2) ** 2 + rounding
     misfit = by_prompt(slack * scatter.votes * leeway)
 
@@ -93,10 +100,8 @@ def allow_for_scale(
     statistic = np.sum(each.statistic)
     combined = _f_test(statistic, whole_noise, misfit.sum(), mean, variance, whole_error)
     combined = max(tests.p_value, float(combined))
-    if np.count_nonzero(laws.df) == 1:
-        p_value[laws.df > 0] = combined
 
-    least, voters = (tests.noise.variance, tests.noise.voters) if tests.noise else (0.0, 10**6)
+    _, least, voters = tests.dependence.noise if tests.dependence else Noise(mean, 0.0, COUNTLESS)
     variance = max(least, variance * max(whole_noise / mean, 1) ** 2 + whole_error)
     spread = np.maximum(each.excess_variance, drawn.variance + error)
     each = replace(
@@ -106,8 +111,8 @@ def allow_for_scale(
         null_variance=drawn.variance + error,
         excess_variance=spread,
     )
-    whole = VoterNoise(whole_noise - mean, whole_noise, variance, voters)
-    return tests._replace(each=each, p_value=combined, noise=whole)
+    noise = Noise(whole_noise, variance, voters)
+    return retested(evidence, tests.corrected(each, combined, noise), study)
 
 
 def _f_test(
@@ -116,4 +121,4 @@ def _f_test(
     """In the draws, X² has this `mean` and `variance`, and its `noise` has the variance `error`."""
     above = np.maximum(divide(2 * np.square(mean), variance), 1)
     below = 2 * np.square(mean + misfit) / np.maximum(error, 1e-9)
-    return scipy.special.fdtrc(above, below.clip(1, 1e9), divide(statistic, noise + misfit))
+    return f_tail(divide(statistic, noise + misfit), above, below.clip(1, 1e9))

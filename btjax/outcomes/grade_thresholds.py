@@ -16,8 +16,9 @@ from btjax.numerics import divide
 Thresholds = Float[np.ndarray, " grades"]
 Couples = Float[np.ndarray, "grades grades"]  # A value for each two grades on one pair.
 
+# The studies `scalar_grades` and `cyclic_grades` measure the level and the power under these three.
 _PRIOR = 2  # The weight of votes imagined on an even pair, with each size as frequent as it is.
-_STEADY = 0.2  # Below this variance in squared steps, grades are more rounded than drawn.
+_DETERMINISTIC = 0.2  # Below this variance, in squared steps, grades are rounded, not drawn.
 _BLUR = 0.1  # If they never vary, the imagined votes weigh this share of the real ones.
 
 
@@ -25,7 +26,7 @@ class Scale(NamedTuple):
     """How a table's graders use the grades."""
 
     thresholds: Thresholds  # All are finite.
-    steadiness: float  # 1 if a pair always gets the same grade, and 0 once grades vary freely.
+    determinism: float  # 1 if a pair always gets the same grade, and 0 once grades vary freely.
 
     @classmethod
     def of(cls, counts: Float[np.ndarray, "pairs grades"]) -> "Scale":
@@ -35,12 +36,12 @@ class Scale(NamedTuple):
         couples = shares.T @ counts - np.diag(shares.sum(axis=0))
         couples[[0, -1], [0, -1]] = 0  # Two grades at one end could be no others.
         variance = divide(np.sum(couples * half_squares(len(given))), couples.sum())
-        steadiness = max(1 - float(variance) / _STEADY, 0.0)
+        determinism = max(1 - float(variance) / _DETERMINISTIC, 0.0)
 
         given = given + given[::-1] + 1
-        prior = _PRIOR + _BLUR * steadiness * couples.sum()
+        prior = _PRIOR + _BLUR * determinism * couples.sum()
         return cls(
-            _most_likely(couples + prior * np.outer(given, given) / given.sum() ** 2), steadiness
+            _most_likely(couples + prior * np.outer(given, given) / given.sum() ** 2), determinism
         )
 
     def win_slope(self) -> float:

@@ -1,21 +1,23 @@
-"""From a table of graded votes to verdicts, by the steps that plain votes take."""
+"""Votes that also say by how much, under adjacent-category logits."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from jaxtyping import Float
 
-from btjax.analyses.pooled import PooledVerdict, pooled_verdict
-from btjax.batching.runner import Runner
-from btjax.codes import Verdict
 from btjax.evidence.grade_sums import log_weights
-from btjax.inference.added_votes import extra_votes
-from btjax.inference.conclusions import Scope, conclude
-from btjax.inference.distinct_prompts import Alike
-from btjax.inference.exact_tests import exact_tests
-from btjax.inference.findings import Findings, Rules, TestedField
-from btjax.inference.prompt_kernels import PromptFit
-from btjax.inference.recurring_pairs import Recurring
+from btjax.inference.added_votes import extra_votes, withheld
+from btjax.inference.capability import Capability, capabilities
+from btjax.inference.counted import Conditioned, exact_evidence
+from btjax.inference.distinct_prompts import DistinctPrompts
+from btjax.inference.draws import Statistics
+from btjax.inference.evidence import Evidence, TestedField
+from btjax.inference.exact_tests import NullLaws
+from btjax.inference.law_kernels import ROWS, draw_statistics
+from btjax.inference.prompt_fits import PromptFit
+from btjax.inference.reach import Reach
+from btjax.inference.study import Study
 from btjax.inference.subgraphs import subgraphs_to_test
 from btjax.inference.voter_votes import VoterVotes
 from btjax.inference.voters import allow_for_voters
@@ -27,103 +29,96 @@ from btjax.outcomes.grade_kernels import fit_grades, graded_law
 from btjax.outcomes.grade_noise import Scatter, allow_for_scale
 from btjax.outcomes.grade_position import position_in_grades
 from btjax.outcomes.grade_thresholds import Scale
-from btjax.outcomes.wins import verdicts_of_votes
-from btjax.table.pooling import Pooled
+from btjax.outcomes.wins import Wins, doubts_of_pairs
 from btjax.table.ragged import sum_by
 from btjax.table.table import Table
 
-# Sizes are tested only with so many votes beyond each pair's first: in all, and for each cycle.
+# Sizes are tested only with so many votes beyond each pair's first: in all, and for each cycle. The
+# study `scalar_grades` measures the level down to there.
 _FEWEST_REPEATS, _REPEATS_A_CYCLE = 6, 0.25
 
 
-def verdicts_of_grades(
-    table: Table, rules: Rules, runner: Runner, recurring: Recurring
-) -> Findings:
-    """Fits and tests every prompt at the table's thresholds. Ties are grades like any other.
+class Grades:
+    """Every prompt is fitted and tested at the table's thresholds. A tie is a grade like any other.
 
     All that is found is in logits of who wins, as for plain votes. So a tolerance means the same on
     any scale, and what reads a gap in rewards as a chance of winning can go on doing so.
     """
-    if len(_sizes_of_wins(table)) < 2:  # Then the grades say no more than who won.
-        return verdicts_of_votes(table.who_won(), rules, runner, recurring)
-    table = _trimmed(table)
-    voters = None if rules.independent else VoterVotes.of(table, runner.rng(stream=1))
-    counted = voters.table if voters else table
-    graphs, pairs = subgraphs_to_test(counted)
-    scale = Scale.of(counted.grade_counts()[~table.fractional])
-    thresholds = _for_each_prompt(scale.thresholds, table)
-    fits = runner.run(fit_grades, table, counts=_weighted_counts(table), thresholds=thresholds)
-    slope = scale.win_slope()
-    fits = fits._replace(rewards=slope * fits.rewards)
 
-    scope, counts = Scope.of(table, fits), counted.grade_counts()[pairs]
-    repeats = np.maximum(counts.sum(axis=1) - 1, 0)[scope.tested[graphs.pairs.prompts()]].sum()
-    cycles = np.minimum(fits.cycles, graphs.pairs.sizes)[scope.tested].sum()
-    if cycles and repeats < max(_FEWEST_REPEATS, _REPEATS_A_CYCLE * cycles):
-        return _of_who_won(table, fits, rules, runner, recurring)
-
-    prompts, extra = np.flatnonzero(scope.tested), extra_votes(graphs, counts.sum(axis=1))
-    (laws, fields), fit = runner.run(
-        graded_law, graphs, prompts, counts=counts, thresholds=thresholds
+    name, likelihood = "grades", "adjacent-category"
+    supports = capabilities(
+        Capability.counts,
+        Capability.order,
+        Capability.pooling,
+        Capability.pair_cycles,
+        Capability.loss_split,
     )
-    assert laws.grades is not None
-    table_of_sums = _for_each_prompt(log_weights(scale.thresholds), table)
-    laws = laws._replace(grades=laws.grades._replace(log_weights=table_of_sums))
-    unit = step(counts.shape[1])  # The law counts steps.
-    for name in ("information", "replication"):
-        fields[name] = fields[name] * (unit / slope) ** 2
 
-    tests = exact_tests(
-        Alike.none(graphs), (laws, fields), extra, fits, scope.tested, rules.alpha, runner, None
-    )
-    if voters:
-        tests = allow_for_voters(tests, voters, graphs, pairs, runner)
-    gaps, slack = np.asarray(fit["gaps"]), np.asarray(fit["slack"])
-    scatter = Scatter.of(counts * (slack > 0)[:, None], gaps, scale)
-    tests = allow_for_scale(tests, graphs, scatter, slack, scale)
+    def evidence(self, study: Study) -> Evidence:
+        if len(_sizes_of_wins(study.table)) < 2:  # Then the grades say no more than who won.
+            return _of_who_won(study)
+        table, runner = _trimmed(study.table), study.runner
+        study, voters = replace(study, table=table), VoterVotes.of(table, study)
+        counted = voters.table if voters else table
+        graphs, pairs = subgraphs_to_test(counted)
+        scale = Scale.of(counted.grade_counts()[~table.fractional])
+        thresholds, slope = _for_each_prompt(scale.thresholds, table), scale.win_slope()
+        fits = runner.run(fit_grades, table, counts=_weighted_counts(table), thresholds=thresholds)
+        fits = fits._replace(rewards=slope * fits.rewards)
 
-    weights = scope.unless_untestable(np.asarray(laws.variance) * (unit / slope) ** 2, graphs)
-    logits = working_logits(slope * gaps, laws.surplus * unit / slope, weights)
-    field = TestedField(graphs, pairs, logits, weights)
-    position = position_in_grades(table, rules.independent, slope)
-    added = scatter.follows(graphs, extra)
-    found = conclude(table, voters, fits, scope, tests, field, position, rules, added=added)
+        reach, counts = Reach.of(table, fits.cycles), counted.grade_counts()[pairs]
+        repeats = np.maximum(counts.sum(axis=1) - 1, 0)[graphs.pairs.spread(reach.tested)].sum()
+        cycles = np.minimum(fits.cycles, graphs.pairs.sizes)[reach.tested].sum()
+        if cycles and repeats < max(_FEWEST_REPEATS, _REPEATS_A_CYCLE * cycles):
+            return _with_sizes_untested(_of_who_won(study), fits)
 
-    if recurring and not added:  # Another link bends the sizes of all prompts the same way.
-        plain = verdicts_of_votes(table.who_won(), rules, runner, recurring)
-        found = replace(found, surplus=plain.surplus)
-    if found.overall.verdict == Verdict.obstructed or len(found.obstructed()):
-        found = replace(found, notices=[*found.notices, Notice("graded_cycles")])
-    return found
+        tested, extra = np.flatnonzero(reach.tested), extra_votes(graphs, counts.sum(axis=1))
+        (law, fields), fit = runner.run(
+            graded_law, graphs, tested, counts=counts, thresholds=thresholds
+        )
+        assert law.grades is not None
+        table_of_sums = _for_each_prompt(log_weights(scale.thresholds), table)
+        law = law._replace(grades=law.grades._replace(log_weights=table_of_sums))
+        unit = step(counts.shape[1]) / slope  # The law counts steps.
+        fields |= {name: fields[name] * unit**2 for name in ("information", "replication")}
+        gaps, slack = np.asarray(fit["gaps"]), np.asarray(fit["slack"])
+        weights = reach.unless_untestable(np.asarray(law.variance) * unit**2, graphs)
+        logits = working_logits(slope * gaps, law.surplus * unit, weights)
+        statistics = Statistics(draw_statistics, ROWS, dict(extra=extra))
+        votes = Conditioned(
+            fits=fits,
+            laws=NullLaws(DistinctPrompts.all(graphs), reach, law, fields, statistics),
+            field=TestedField(graphs, pairs, logits, weights),
+            counted=counted,
+            unit="voter" if voters else "vote",
+            supports=self.supports,
+            position=position_in_grades(table, study.rules.independent, slope),
+            doubts=doubts_of_pairs(study),
+        )
+
+        scatter = Scatter.of(counts * (slack > 0)[:, None], gaps, scale)
+        corrections = [
+            partial(allow_for_voters, voters),
+            partial(allow_for_scale, scatter, slack, scale),
+        ]
+        added = scatter.follows(graphs, extra)
+        found = exact_evidence(
+            votes, replace(study, recurring=None), *corrections, *[withheld] * added
+        )
+        if study.recurring and not added:  # Another link bends the sizes of all prompts one way.
+            found = replace(found, residuals=_of_who_won(study).residuals)
+        return found.noting(Notice("graded_cycles")) if found.obstructs(study.rules) else found
 
 
-def pooled_verdict_of_grades(
-    table: Table, pooled: Pooled, findings: Findings, rules: Rules, runner: Runner
-) -> PooledVerdict:
-    """By who won, since unlike prompts pool to grades that no thresholds fit. So never `scalar`."""
-    found = pooled_verdict(table.who_won(), pooled, findings, rules, runner)
-    if found.verdict != Verdict.scalar:
-        return found
-    return found._replace(verdict=Verdict.inconclusive, withheld=Notice("pooled_sizes"))
+def _of_who_won(study: Study) -> Evidence:
+    return Wins().evidence(replace(study, table=study.table.who_won()))
 
 
-def _of_who_won(
-    table: Table, fits: PromptFit, rules: Rules, runner: Runner, recurring: Recurring
-) -> Findings:
-    """With the graded rewards. The sizes go untested, so nothing is `scalar`."""
-    found = verdicts_of_votes(table.who_won(), rules, runner, recurring)
-    each, overall = (
-        np.where(x.verdict == Verdict.scalar, Verdict.inconclusive, x.verdict)
-        for x in (found.each, found.overall)
-    )
-    fitted = {x: getattr(fits, x) for x in ("rewards", "finite_mle", "converged")}
-    return replace(
-        found,
-        fits=found.fits._replace(**fitted),
-        each=found.each._replace(verdict=each),
-        overall=found.overall._replace(verdict=overall.item()),
-        notices=[Notice("sizes_untested"), *found.notices],
-    )
+def _with_sizes_untested(who_won: Evidence, graded: PromptFit) -> Evidence:
+    """The rewards are still those of the grades, and nothing is `scalar`."""
+    fitted = {x: getattr(graded, x) for x in ("rewards", "finite_mle", "converged")}
+    notices = Notice("sizes_untested"), *who_won.notices
+    return replace(who_won, fits=who_won.fits._replace(**fitted), notices=notices).never_scalar()
 
 
 def _sizes_of_wins(table: Table) -> np.ndarray:

@@ -1,77 +1,88 @@
-"""From a judge's probabilities to verdicts. They have no sampling noise, and so need no test."""
+"""A judge's probabilities. Those on a coarse grid were rounded or sampled, and have noise."""
 
-from typing import Any
+from dataclasses import replace
 
-import equinox as eqx
 import numpy as np
 
-from btjax import limits
-from btjax.analyses.guessing import guessing_in_probabilities, sum_links
-from btjax.batching.runner import Runner
-from btjax.codes import Status, Verdict
-from btjax.evidence.effect import theta
-from btjax.inference.decision import Decision
-from btjax.inference.distinct_prompts import Alike
-from btjax.inference.estimate import Estimate
-from btjax.inference.findings import Findings, TestedField
-from btjax.inference.prompt_kernels import PromptFit, assess_logits, doubt_certainties
-from btjax.inference.recurring_pairs import PairSurplus, Recurring
+from btjax.evidence.monte_carlo import monte_carlo_p
+from btjax.inference.counted import tests_of
+from btjax.inference.decision import Case
+from btjax.inference.evidence import Evidence
+from btjax.inference.study import Study
 from btjax.notices import Notice
-from btjax.table.table import Table
+from btjax.numerics import divide, root
+from btjax.outcomes.logit_fields import SUPPORTS, assess_table
+from btjax.outcomes.wins import Wins
+from btjax.table.probabilities import as_samples, distinct_values, grid_of
+
+_ROUND_GRIDS = 4, 5, 10, 20, 50, 100  # Those to which a judge, or a print, would round.
 
 
-def verdicts_of_probabilities(
-    table: Table, tolerance: float, runner: Runner, recurring: Recurring, may_vote: bool = False
-) -> Findings:
-    """Assesses every prompt. The table's effect averages their θ² by information.
+class Probabilities:
+    """They are measured, not tested, unless they could be shares of samples."""
 
-    If the judge `may_vote`, a 0 or 1 may be a sampled vote, and no obstruction may rest on those.
+    name, likelihood, supports = "probabilities", "bradley-terry", SUPPORTS
+
+    def evidence(self, study: Study) -> Evidence:
+        grid, may_sample = grid_of(study.table), not study.table.origin.deterministic
+        # On a grid, the test of the shares allows for any votes among them.
+        exact = assess_table(study, may_vote=may_sample and grid is None)
+        if grid is None or not exact.fits.cycles.any():
+            return exact
+        if may_sample:
+            return allow_for_sampling(grid, exact, study)
+        return allow_for_rounding(grid, exact, study) if grid in _ROUND_GRIDS else exact
+
+
+def allow_for_sampling(grid: int, exact: Evidence, study: Study) -> Evidence:
+    """A verdict on the `exact` values must also hold for shares of `grid` samples.
+
+    If the values are far too regular to be such shares, they were rounded, which is less noise.
     """
-    tolerances = np.full(len(table), tolerance)
-    found: Any = runner.run(assess_logits, table, logits=table.logits, tolerance=tolerances)
-    (each, pairs), edges = found, table.pairs.sizes
-    each = _doubting_certainties(each, table, tolerance, runner) if may_vote else each
-    cycles = edges - table.responses.sizes + each.components
-    fit = each.rewards, each.component, each.finite_mle, each.status != Status.max_steps
-    fits = PromptFit(*fit, edges, each.components, cycles, each.coverage)
-    testable = np.isin(each.verdict, (Verdict.scalar, Verdict.obstructed))
-    weight = np.where(testable, each.information, 0)
-    effects = np.where(testable, each.effect, np.nan)
+    table, rules = study.table, study.rules._replace(independent=True)
+    votes = Wins().evidence(replace(study, table=as_samples(table, grid), rules=rules))
+    if grid in _ROUND_GRIDS and len(distinct_values(table)[0]) <= grid + 1 and _too_regular(votes):
+        return allow_for_rounding(grid, exact, study)
 
-    verdict, effect = Verdict.inconclusive if cycles.any() else Verdict.unidentifiable, np.nan
-    if weight.any():
-        effect = float(theta(np.nansum(weight * effects**2), weight.sum()))
-        verdict = Verdict.obstructed if effect > tolerance else Verdict.scalar
-    decisions = Decision(each.verdict, effects, *np.full((3, len(table)), np.nan))
-    whole = Decision(verdict, effect, np.nan, np.nan, np.nan)
+    def both(exact: Case, sampled: Case) -> Case:
+        return sampled._replace(
+            has_cycle=exact.has_cycle,
+            at_least=np.minimum(exact.at_least, sampled.at_least),
+            at_most=np.maximum(exact.at_most, sampled.effect_upper),
+        )
 
-    position, notices, surplus = None, [], None
-    if each.both_orders.any() and table.origin.ordered:
-        position = Estimate(float(np.average(each.position_bias, weights=each.both_orders)))
-        if abs(position.estimate) > tolerance:
-            notices.append(Notice("judge_position", estimate=position.estimate))
-    field = TestedField(table, np.arange(len(table.edges)), pairs["logits"], pairs["weights"])
-    gaps, weights = table.gaps(fits.rewards), field.weights
-    errors = weights * (field.logits - gaps)
-    if recurring and np.any(each.verdict == Verdict.obstructed):
-        surplus = PairSurplus(errors, recurring.sum(weights))
-
-    guessing = None
-    if verdict == Verdict.obstructed and table.responses.sizes.max() <= limits.MAX_TESTED:
-        fit = dict(gaps=gaps, weights=weights, surplus=errors, counts=table.decisive())
-        sums = sum_links(Alike.none(table), np.flatnonzero(testable), runner, **fit)
-        guessing = guessing_in_probabilities(sums, weight.sum(), cycles[testable].sum(), tolerance)
-    found = fits, decisions, whole, testable, weight, position, field, surplus, notices, table
-    return Findings(*found, guessing=guessing, probabilities=pairs["probabilities"])
+    return replace(
+        exact,
+        each=both(exact.each, votes.each),
+        whole=both(exact.whole, votes.whole),
+        **{x: getattr(votes, x) for x in ("counted", "supports", "unit", "tests", "residuals")},
+    ).noting(Notice("sampled_grid", grid=grid))
 
 
-def _doubting_certainties(each: Any, table: Table, tolerance: float, runner: Runner) -> Any:
-    """The assessments, without the obstructions that sampled votes would explain."""
-    certain = each.clipped > 0
-    if not len(unsure := np.flatnonzero(certain & (each.verdict == Verdict.obstructed))):
-        return each
-    arrays = dict(logits=table.logits, tolerance=np.full(len(table), tolerance))
-    arrays["among"] = np.full(len(table), float(certain.sum()))
-    falls = runner.run(doubt_certainties, table, unsure, **arrays)
-    verdict = np.where(falls, Verdict.inconclusive, each.verdict)
-    return eqx.tree_at(lambda x: x.verdict, each, verdict)
+def _too_regular(votes: Evidence) -> bool:
+    """The study `noisy_judges` measures how often real shares pass for rounded ones."""
+    squares = tests_of(votes).draws.sums[0]
+    observed, drawn = squares[0], squares[1:]
+    return bool(observed < drawn.mean() / 2 and monte_carlo_p(-observed, -drawn) <= 0.01)
+
+
+def allow_for_rounding(grid: int, exact: Evidence, study: Study) -> Evidence:
+    """Rounding adds `1 / 12N²` to a probability's variance. That much comes off θ².
+
+    One prompt's few values may all err by the whole half step, which is three times as much.
+    """
+    weights, prompt = exact.field.weights, study.table.pairs.prompts()
+    noise = np.bincount(prompt, (weights > 0) / np.maximum(weights, 0.25 / grid)) / (12 * grid**2)
+
+    def less(case: Case, noise: np.ndarray, worst: bool) -> Case:
+        effect = root(case.effect**2 - noise)
+        at_least = case.effect - np.sqrt(3 * noise) if worst else effect
+        return case._replace(effect=effect, at_least=at_least)
+
+    mean = divide(noise[exact.testable].sum(), exact.weight.sum())
+    return replace(
+        exact,
+        each=less(exact.each, divide(noise, exact.weight), worst=True),
+        whole=less(exact.whole, mean, worst=exact.testable.sum() == 1),
+        rounded_to=grid,
+    ).noting(Notice("rounded_grid", grid=grid))

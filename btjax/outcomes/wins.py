@@ -1,91 +1,97 @@
-"""From a table of votes to verdicts: fit, test exactly, conclude, and look for other causes."""
+"""Wins and losses, under Bradley–Terry."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from btjax.analyses.guessing import Guessing, guessing_in_votes, sum_links
-from btjax.batching.runner import Runner
-from btjax.codes import Verdict
-from btjax.inference.added_votes import extra_votes, follow_outcomes
-from btjax.inference.conclusions import Scope, conclude
-from btjax.inference.distinct_prompts import Alike
-from btjax.inference.exact_tests import Tests, compile_ahead, exact_tests
-from btjax.inference.findings import Findings, Rules, TestedField
-from btjax.inference.law_kernels import CLEAR, LINKS, null_law
-from btjax.inference.position import position_within_pairs
+from btjax.batching.streams import Stream
+from btjax.inference.added_votes import allow_for_added_votes, extra_votes
+from btjax.inference.capability import Capability, capabilities
+from btjax.inference.counted import Conditioned, exact_evidence
+from btjax.inference.distinct_prompts import DistinctPrompts
+from btjax.inference.draws import Statistics
+from btjax.inference.evidence import Evidence, TestedField
+from btjax.inference.exact_tests import NullLaws, compile_ahead
+from btjax.inference.law_kernels import ROWS, draw_statistics, null_law
+from btjax.inference.martingale import Martingales
+from btjax.inference.position import position_over_looks
 from btjax.inference.prompt_fits import fit_prompts
-from btjax.inference.prompt_kernels import PromptFit
-from btjax.inference.recurring_pairs import Recurring
+from btjax.inference.reach import Reach
+from btjax.inference.round_votes import first_votes
+from btjax.inference.rounds import anytime_evidence
+from btjax.inference.study import Study
 from btjax.inference.subgraphs import subgraphs_to_test
 from btjax.inference.voter_votes import VoterVotes
 from btjax.inference.voters import allow_for_voters
 from btjax.models.bradley_terry import working_logits
-from btjax.numerics import divide
-from btjax.table.ragged import PerPair, row_sums
-from btjax.table.table import Table
+from btjax.notices import Notice
+from btjax.table.ragged import row_sums
 
 
-def verdicts_of_votes(table: Table, rules: Rules, runner: Runner, recurring: Recurring) -> Findings:
-    """Fits all votes, with ties as half wins. Tests the decisive ones, one a voter on each pair."""
-    alpha, _, independent = rules
-    voters = None if independent else VoterVotes.of(table, runner.rng(stream=1))
-    fits, scope, tests, field = pooled_tests(table, voters, alpha, runner, recurring)
-    if voters:
-        tests = allow_for_voters(tests, voters, field.graphs, field.pairs, runner)
-    position = position_within_pairs(table, independent)
-    added = follow_outcomes(tests.draws.sums[CLEAR])
-    found = conclude(table, voters, fits, scope, tests, field, position, rules, added=added)
+class Wins:
+    """The fit counts a tie as half a win. The test has the decisive votes, one a voter a pair."""
 
-    obstructed, guessing = found.overall.verdict == Verdict.obstructed, None
-    if found.testable.any() and not added:
-        counts = found.counted.decisive()[tests.alike.take(field.pairs)]
-        guessing = _guessing(tests, counts, obstructed, alpha, runner)
-    copies = _copies(tests) if obstructed and not voters else None
-    return replace(found, copies=copies, guessing=guessing)
+    name, likelihood, supports = "votes", "bradley-terry", capabilities(*Capability)
+
+    def evidence(self, study: Study) -> Evidence:
+        if len(study.table.rounds):
+            return evidence_in_rounds(study)
+        voters = VoterVotes.of(study.table, study)
+        corrections = partial(allow_for_voters, voters), allow_for_added_votes
+        return exact_evidence(condition_wins(study, voters), study, *corrections)
 
 
-def pooled_tests(
-    table: Table, voters: VoterVotes | None, alpha: float, runner: Runner, recurring: Recurring
-) -> tuple[PromptFit, Scope, Tests, TestedField]:
-    """The fits, and the exact tests of the votes that count, as if those were independent."""
+def evidence_in_rounds(study: Study, known: Martingales | None = None) -> Evidence:
+    """No test across prompts, and none of an explanation, holds over many looks."""
+    study, table = replace(study, recurring=None), study.table
+    if not study.rules.independent:
+        table = first_votes(table, partial(study.runner.rng, Stream.repeats_in_rounds))
+    voters = VoterVotes.of(table, study)
+    votes = condition_wins(study, voters)
+    evidence = anytime_evidence(votes, study, partial(allow_for_voters, voters), known)
+    lost = Capability.adjustment, Capability.link, Capability.pooling, Capability.loss_split
+    return evidence.without(*lost)
+
+
+def condition_wins(study: Study, voters: VoterVotes | None) -> Conditioned:
+    """Fits all the votes, and conditions those that count on each response's number of wins."""
+    table, runner = study.table, study.runner
     counted = voters.table if voters else table
     graphs, pairs = subgraphs_to_test(counted)
-    extra = extra_votes(graphs, row_sums(counted.tallies)[pairs])
-    counts = counted.decisive()[pairs]
-    alike = Alike.none(graphs)
+    counts, extra = counted.decisive()[pairs], extra_votes(graphs, row_sums(counted.tallies)[pairs])
+    distinct = DistinctPrompts.all(graphs)
     if not (voters or table.ballots or len(table.rounds)):  # Else counts are not all that matters.
-        numbers = [recurring.number] if recurring else []
+        numbers = [study.recurring.number] if study.recurring else []
         fractional = table.pairs.count(table.fractional) > 0
-        alike = Alike.of(graphs, counts, extra, *numbers, marks=fractional)
-    counts, extra = alike.take(counts), alike.take(extra)
-    compile_ahead(alike, counts, extra, voters and voters.counts[pairs], runner)
+        distinct = DistinctPrompts.of(graphs, counts, extra, *numbers, labels=fractional)
+    counts, extra = distinct.take(counts), distinct.take(extra)
+    compile_ahead(distinct, counts, extra, voters and voters.counts[pairs], runner)
     fits = fit_prompts(table, runner)
 
-    scope, tilt = Scope.of(table, fits), np.zeros(len(counts))
-    kinds = np.flatnonzero(scope.tested[alike.first])
-    laws, fields = runner.run(null_law, alike.graphs, kinds, counts=counts, tilt=tilt)
-    tests = exact_tests(alike, (laws, fields), extra, fits, scope.tested, alpha, runner, recurring)
-    weights = scope.unless_untestable(alike.on_pairs(np.asarray(laws.variance)), graphs)
-    logits = alike.on_pairs(working_logits(laws.logits, laws.surplus, alike.take(weights)))
-    return fits, scope, tests, TestedField(graphs, pairs, logits, weights)
+    reach, tilt = Reach.of(table, fits.cycles), np.zeros(len(counts))
+    tested = np.flatnonzero(reach.tested[distinct.first])
+    law, fields = runner.run(null_law, distinct.graphs, tested, counts=counts, tilt=tilt)
+    statistics = Statistics(draw_statistics, ROWS, dict(extra=extra))
+    weights = reach.unless_untestable(distinct.on_pairs(np.asarray(law.variance)), graphs)
+    logits = distinct.on_pairs(working_logits(law.logits, law.surplus, distinct.take(weights)))
+    return Conditioned(
+        fits=fits,
+        laws=NullLaws(distinct, reach, law, fields, statistics),
+        field=TestedField(graphs, pairs, logits, weights),
+        counted=counted,
+        unit="voter" if voters else "vote",
+        supports=Wins.supports,
+        position=position_over_looks(table, study.rules.independent),
+        doubts=doubts_of_pairs(study),
+    )
 
 
-def _copies(tests: Tests) -> float | None:
-    """A share `c` of votes entered twice raises either statistic by `2c / (1 + c)`, up to 1."""
-    statistics = tests.draws.sums[:2]
-    rise = np.max(divide(statistics[:, 0], statistics[:, 1:].mean(axis=1))) - 1
-    return round(float(rise / (2 - rise)), 8) if 0 < rise <= 1 else None
-
-
-def _guessing(
-    tests: Tests, counts: PerPair, obstructed: bool, alpha: float, runner: Runner
-) -> Guessing | None:
-    """The drawn X² get the mean and the spread that allow for the voters."""
-    laws, each, square = tests.laws, tests.each, tests.draws.sums[0]
-    pairs = dict(gaps=laws.logits, weights=laws.variance, surplus=laws.surplus, counts=counts)
-    sums = sum_links(tests.alike, np.flatnonzero(laws.df), runner, **pairs)
-    spread = np.sqrt(max(divide(np.sum(each.excess_variance), np.sum(each.null_variance)), 1))
-    drawn = np.sum(each.null_mean) + spread * (square[1:] - square[1:].mean())
-    linear = tests.draws.sums[LINKS]
-    return guessing_in_votes(sums, np.append(square[0], drawn), linear, obstructed, alpha)
+def doubts_of_pairs(study: Study) -> tuple[Notice, ...]:
+    """Repeats that were taken as fresh draws, and weights that the test leaves out."""
+    table, rows, doubts = study.table, study.table.distinct_rows, []
+    if table.repeated_votes and study.rules.independent:
+        doubts.append(Notice("repeated_votes", votes=table.repeated_votes))
+    if rows and rows.weight is not None and not table.reweighted():
+        doubts.append(Notice("uneven_weights"))
+    return tuple(doubts)

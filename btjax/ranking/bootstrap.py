@@ -5,6 +5,7 @@ import scipy
 from jaxtyping import Float
 
 from btjax.batching.runner import Runner
+from btjax.batching.streams import Stream
 from btjax.numerics import divide
 from btjax.ranking.groups import Group
 from btjax.ranking.pooled_fit import refit
@@ -25,7 +26,7 @@ def resample(
     """
     votes = parts.votes
     copies, unit, place, share = votes.units(clustered=bool(clusters.ways))
-    data, n, rng = votes.data, votes.edges.graph.n, runner.rng()
+    data, n, rng = votes.data, votes.edges.graph.n, runner.rng(Stream.bootstrap)
     units_to_counts = scipy.sparse.csr_array(
         (share, (place, unit)), (data.counts.size, len(copies))
     )

@@ -11,9 +11,10 @@ import numpy as np
 
 from btjax import limits
 from btjax.batching.runner import Runner
+from btjax.batching.streams import Stream
 from btjax.evidence.effect import theta
 from btjax.evidence.pearson import pearson
-from btjax.inference.estimate import variance_ratio_p
+from btjax.evidence.variance_ratio import Noise
 from btjax.notices import Notice
 from btjax.outcomes.ballot_orders import inner_ties, with_drawn_orders
 from btjax.ranking.fitted_rows import fitted_rows
@@ -76,7 +77,7 @@ def cycles_beyond_ties(
     model: Any = dict(position=False, ridge=0.0, tie_model="drop", firth=False)
     ranked = PooledBallots.of(table, pooled, **model)
     rewards = fit_pooled(ranked.data).fit.rewards[ranked.ballots.response]
-    whole = with_drawn_orders(table, rewards, runner.rng(stream=9))
+    whole = with_drawn_orders(table, rewards, runner.rng(Stream.orders_of_ties))
     again = pooled_cycles(whole, PooledVotes.of(whole, pooled, **model), None, clusters)
     return confirmed(cycles, again)._replace(p_value=max(cycles.p_value or 0, again.p_value or 0))
 
@@ -117,4 +118,4 @@ def _score_interval(pairs: PairResiduals, units: int, votes: bool) -> PooledCycl
     half_width = np.sqrt(_Z**2 * variance + 2 * shift * max(excess, 0) + shift**2)
     lower, upper = excess + shift - half_width, max(excess, 0) + shift + half_width
     effect = CyclicEffect(*theta(np.array([excess, lower, upper]), replication).tolist())
-    return PooledCycles(effect, float(variance_ratio_p(excess, noise, variance, units)), pairs)
+    return PooledCycles(effect, float(Noise(noise, variance, units).p_value(excess)), pairs)

@@ -98,7 +98,7 @@ def _shared(audit: Audit) -> bool:
 
 def _data(audit: Audit) -> str:
     kind = audit._found.table.kind
-    return "votes" if kind is Kind.fractions or audit._found.findings.steady_votes else kind.name
+    return "votes" if audit.summary.outcome == "deterministic" else kind.name
 
 
 def _chance(audit: Audit) -> str:

@@ -8,17 +8,17 @@ from btjax.table.table import Kind
 def assumed(audit: Audit) -> str:
     """The end of a sentence that starts with "This assumes"."""
     summary = audit.summary
-    if audit._found.findings.steady_votes:
+    if audit.summary.outcome == "deterministic":
         return "that the judge's votes never change."
     if summary.unit is None:
-        rounded = " but their rounding" * bool(audit._found.findings.rounded_to)
+        rounded = " but their rounding" * bool(audit._found.findings.evidence.rounded_to)
         return f"that the probabilities have no noise{rounded}."
     if summary.ballots:
         return _assumed_of_ballots(audit)
     if summary.anytime:
         return _assumed_of_rounds(audit)
     if summary.unit == "voter":
-        repeats = round(summary.votes - audit._found.findings.counted.counts.sum())
+        repeats = round(summary.votes - audit._found.findings.evidence.counted.counts.sum())
         once = f" Each counts once on a pair, which sets {counted(repeats, 'vote')} aside."
         return "independent voters." + once * (repeats > 0)
     copies = (
@@ -33,7 +33,7 @@ def _assumed_of_rounds(audit: Audit) -> str:
     chosen = "Each round's pairs were chosen before any of its votes were seen."
     if audit.summary.unit == "vote":
         return f"independent votes, even from a voter who returns. {chosen}"
-    repeats = round(audit.summary.votes - audit._found.findings.counted.counts.sum())
+    repeats = round(audit.summary.votes - audit._found.findings.evidence.counted.counts.sum())
     aside = f", which sets {counted(repeats, 'vote')} aside" * (repeats > 0)
     return (
         "independent voters, whose preferences do not change. One who returns counts on new pairs "
@@ -44,7 +44,7 @@ def _assumed_of_rounds(audit: Audit) -> str:
 def _assumed_of_ballots(audit: Audit) -> str:
     if len(audit.voters) < 2 or audit.settings.independent:
         return "independent ballots."
-    repeats = audit.summary.votes > audit._found.findings.counted.counts.sum()
+    repeats = audit.summary.votes > audit._found.findings.evidence.counted.counts.sum()
     within = "set" if audit._found.table.kind is Kind.choices else "pair"
     return "independent voters." + f" Each counts once on a {within}." * bool(repeats)
 

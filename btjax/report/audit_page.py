@@ -13,8 +13,8 @@ from btjax.report.next_step import next_step
 from btjax.report.priorities import on_screen
 from btjax.report.text import short
 from btjax.results.audit import Audit
-from btjax.results.forms import optional
 from btjax.table.table import Kind
+from btjax.values import optional
 
 _PICTURES = 6
 _PROMPT_BYTES, _VOTER_BYTES = 2_000_000, 300_000

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from btjax.analyses.named_witnesses import Comparison
 from btjax.report.text import short
-from btjax.results.prompts import Comparison
 
 _LISTED = 5  # Responses of one set, and steps of one cycle.
 

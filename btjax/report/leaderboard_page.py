@@ -11,8 +11,8 @@ from btjax.report import ranking_words as words
 from btjax.report.commands import command
 from btjax.report.leaderboard import cells, headings
 from btjax.report.text import printable, short
-from btjax.results.forms import optional
 from btjax.results.leaderboard import Item, Leaderboard
+from btjax.values import optional
 
 _FINE = 1000  # Up to so many items, each gap's margin gets two bytes, and otherwise one.
 

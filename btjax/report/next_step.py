@@ -114,7 +114,7 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> Step:
         return collect("No one prompt shows the cycles. More votes would locate them.")
     if "rounded_grid" in codes:
         return look("Rounding could explain the cycles. Ask the judge for more digits.")
-    if audit._found.findings.steady_votes:
+    if audit.summary.outcome == "deterministic":
         return look("Votes that never change can hide cycles. Have the judge give probabilities.")
     if not votes:
         return look("Judgments of 0 or 1 hide any cycle. Ask the judge for more digits.")

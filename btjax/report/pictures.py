@@ -22,8 +22,10 @@ _MOST_RESPONSES, _MOST_STEPS = 60, 12
 
 def null_picture(audit: Audit) -> str | None:
     """The combined statistic against its null law."""
-    statistics, p_value = audit._found.findings.statistics, audit.summary.p_value
-    if audit._found.findings.noise is not None:  # The verdict allows for voters, as no draw does.
+    statistics, p_value = audit._found.findings.evidence.statistics(), audit.summary.p_value
+    if (
+        audit._found.findings.evidence.tests.dependence
+    ):  # The verdict allows for voters, as no draw does.
         return None
     if statistics is None or p_value is None or not np.ptp(statistics[0, 1:]):
         return None
@@ -34,7 +36,7 @@ def null_picture(audit: Audit) -> str | None:
 
 def rounds_picture(audit: Audit) -> str | None:
     """The e-value after each round."""
-    if (evidence := audit._found.findings.evidence) is None or len(evidence.by_round) < 2:
+    if (evidence := audit._found.findings.evidence.e_values) is None or len(evidence.by_round) < 2:
         return None
     figure = Figure((5.2, 2.8), layout="constrained")
     draw_rounds(figure.add_subplot(), evidence.by_round[None], audit.settings.alpha)
@@ -46,7 +48,7 @@ def prompt_pictures(audit: Audit, result: PromptResult) -> list[tuple[str, str]]
 
     For choices, it is the odds at each step of the witness. Each comes with its description.
     """
-    table, field = audit._found.table, audit._found.findings.field
+    table, field = audit._found.table, audit._found.findings.evidence.field
     if table.kind is Kind.choices:
         steps = (result.witness_steps or [])[:_MOST_STEPS]
         figure = Figure((11, 0.9 + 0.6 * len(steps)), layout="constrained")

@@ -50,7 +50,7 @@ def _data(audit: Audit, title: str) -> str:
         size = f"{summary.votes:,} {'probability' if summary.votes == 1 else 'probabilities'}"
     else:
         size = f"{counted(round(summary.votes), 'vote')} ({counted(round(summary.ties), 'tie')})"
-    if audit._found.findings.steady_votes:
+    if audit.summary.outcome == "deterministic":
         size = counted(round(summary.votes), "vote")
     elif summary.ballots and _kind(audit) is Kind.choices:
         size = counted(summary.ballots, "choice")
@@ -63,7 +63,9 @@ def _data(audit: Audit, title: str) -> str:
 
 
 def _rounds(audit: Audit) -> str:
-    if (anytime := audit.summary.anytime) is None or not (found := audit._found.findings.evidence):
+    if (anytime := audit.summary.anytime) is None or not (
+        found := audit._found.findings.evidence.e_values
+    ):
         return ""
     now, needed = f"{anytime.e_value:.3g}", 1 / audit.settings.alpha
     evidence = f"after {counted(anytime.rounds, 'round')} a bet of 1 on cycles stands at "

@@ -96,7 +96,8 @@ SENTENCES = dict(
     "together with one that agrees with it, in the other order and the same round.",
     orderly_majorities="In {prompts:counted obstructed prompt} the majorities agree with one "
     "ranking. Only the sizes of the leads misfit, as they do if some votes are slips or guesses.",
-    pooled_steady="Votes that never change are not pooled. btjax leaderboard ranks the names.",
+    pooled_deterministic="Votes that never change are not pooled. btjax leaderboard ranks the "
+    "names.",
     drawn_votes="The judge's probabilities change when it is asked again, so one vote was drawn "
     "from each. At a temperature of 0 it would need far fewer calls.",
     few_responses="The judge was not asked about {prompts:counted prompt} with fewer than three "

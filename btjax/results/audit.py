@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from btjax.analyses.named_voters import Voter
 from btjax.notices import Notice
 from btjax.results.audit_tables import AuditTables
 from btjax.results.forms import Columns, plain
 from btjax.results.prompts import PromptResult, prompt_fields
-from btjax.results.summary import Settings, Summary, Voter
+from btjax.results.summary import Settings, Summary
 from btjax.results.tabular import Tabular
 from btjax.table.origin import Origin
 

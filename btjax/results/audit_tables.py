@@ -1,20 +1,21 @@
 """An audit's findings as flat tables, which join back to the input by name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from jaxtyping import Float
 
+from btjax.analyses.export_columns import pair_sensitivities, shrunk_rewards
+from btjax.analyses.named_voters import Voter
+from btjax.analyses.named_witnesses import Explanation
 from btjax.analyses.witnesses import Witness
 from btjax.errors import InputError
 from btjax.inference.findings import Findings
 from btjax.io.sql import split_key
 from btjax.models.bradley_terry import half_wins
 from btjax.results.forms import Columns, text, verdict_names
-from btjax.results.prompts import Explanation, explanations, prompt_numbers
-from btjax.results.summary import Voter
+from btjax.results.prompts import explanations, prompt_numbers
 from btjax.table.origin import Origin
 from btjax.table.table import Table
 
@@ -29,16 +30,17 @@ def check_voters(origin: Origin) -> None:
 class AuditTables:
     """All that an audit found, with one method for each table.
 
-    `losses` are a reward model's, by prompt. What only one table needs is held as a function.
+    `by_prompt` has the analyses' columns. What only one table needs is computed on demand.
     """
 
-    table: Table
     findings: Findings
     witnesses: Mapping[int, Witness]
     named_voters: list[Voter]
-    losses: Columns
-    sensitivities: Callable[[], Float[np.ndarray, "pairs 4"]]
-    shrunk_rewards: Callable[[], Float[np.ndarray, " responses"]]
+    by_prompt: Columns
+
+    @property
+    def table(self) -> Table:
+        return self.findings.study.table
 
     def explanations(self) -> list[Explanation]:
         """One for each prompt, which is empty unless that is obstructed."""
@@ -50,8 +52,8 @@ class AuditTables:
         blamed, tops = [(x.blame or [None])[0] for x in found], [x.top for x in found]
         columns = self._keys(prompt=text(self.table.prompts))
         columns |= prompt_numbers(self.table, self.findings)
-        if self.findings.evidence:
-            columns["e_value"] = self.findings.evidence.by_prompt
+        if self.findings.evidence.e_values:
+            columns["e_value"] = self.findings.evidence.e_values.by_prompt
         return columns | dict(
             verdict=verdict_names(self.findings.each.verdict),
             witness=text([" → ".join(each.witness or ()) or None for each in found]),
@@ -61,12 +63,16 @@ class AuditTables:
             top=text([top and top.name for top in tops]),
             top_beaten_by=text([top and top.beaten_by for top in tops]),
             top_beaten_probability=np.array([top and top.probability for top in tops], float),
-            **self.losses,
+            **self.by_prompt,
         )
 
     def rewards(self) -> Columns:
         """One row for each response of each prompt."""
-        table, fits, prompt = self.table, self.findings.fits, self.table.responses.prompts()
+        table, fits, prompt = (
+            self.table,
+            self.findings.evidence.fits,
+            self.table.responses.prompts(),
+        )
         return self._keys(prompt=text(table.prompts)[prompt], response=text(table.names)) | dict(
             reward=fits.rewards,
             component=fits.component,
@@ -84,7 +90,9 @@ class AuditTables:
             columns["wins_a"], columns["wins_b"], columns["ties"] = table.counts[pair, order].T
         else:
             columns["p_a"] = scipy.special.expit(table.logits[pair, order])
-        logit, weight, removal, leverage = self.sensitivities()[pair].T
+        logit, weight, removal, leverage = pair_sensitivities(table, self.findings.evidence.field)[
+            pair
+        ].T
         logit = np.where(order, -logit, logit) + 0.0
         columns.update(fitted=sided["fitted"], sensitivity_logit=logit, sensitivity_weight=weight)
         return columns | dict(removal=removal, leverage=leverage, verdict=sided["verdict"])
@@ -106,7 +114,7 @@ class AuditTables:
         halves = half_wins(self.table.weighted_tallies())
         pair = np.flatnonzero(~np.isclose(*halves.T, rtol=1e-12, atol=0))  # Weights leave rounding.
         side = halves[pair].argmax(axis=1)
-        sided, gaps = self._sided(pair, side), self.table.gaps(self.shrunk_rewards())[pair]
+        sided, gaps = self._sided(pair, side), self.table.gaps(shrunk_rewards(self.table))[pair]
         return dict(prompt=sided["prompt"], chosen=sided["a"], rejected=sided["b"]) | dict(
             soft_label=halves[pair, side] / halves[pair].sum(axis=1),
             reward_gap=np.where(side, -gaps, gaps) + 0.0,
@@ -125,7 +133,7 @@ class AuditTables:
 
     def _sided(self, pair: np.ndarray, side: np.ndarray, prompts: list | None = None) -> Columns:
         """Some pairs, each with the response on that `side` as `a`. A nameless prompt is ''."""
-        table, rewards = self.table, self.findings.fits.rewards
+        table, rewards = self.table, self.findings.evidence.fits.rewards
         ends, prompt, names = table.ends(), table.pairs.prompts()[pair], text(table.names)
         a, b = ends[pair, side], ends[pair, 1 - side]
         return dict(

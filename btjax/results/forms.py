@@ -27,19 +27,6 @@ def plain(value: Any) -> Any:
     return [plain(each) for each in value] if isinstance(value, list) else value
 
 
-def optional(values: Any) -> list[Any]:
-    """Numbers, with None for those that are not finite."""
-    values = np.asarray(values)
-    if values.dtype.kind != "f" or (finite := np.isfinite(values)).all():
-        return values.tolist()
-    return np.where(finite, values, np.array(None)).tolist()
-
-
-def whole(value: float) -> float:
-    """A count as an integer, if it is one up to rounding."""
-    return round(value) if abs(value - round(value)) < 1e-6 else float(value)
-
-
 def verdict_names(codes: np.ndarray) -> np.ndarray:
     """Verdicts as text."""
     return text([verdict.name for verdict in Verdict])[codes]

@@ -16,11 +16,12 @@ from btjax.ranking.groups import Group
 from btjax.ranking.head_to_head import HeadToHead
 from btjax.ranking.intervals import Rewards
 from btjax.ranking.swaps import Reversal
-from btjax.results.forms import Columns, optional, plain, whole
+from btjax.results.forms import Columns, plain
 from btjax.results.tabular import Tabular
 from btjax.table.origin import Origin
 from btjax.table.pooling import numbered
 from btjax.table.table import Table
+from btjax.values import optional, whole
 
 SCALES = {"logit": (0.0, 1.0), "elo": (1000.0, 400 / math.log(10))}  # The zero, and the unit.
 _WORST_PAIRS, _REMOVALS = 5, 20  # How many of each are listed.

@@ -66,6 +66,7 @@ class Origin:
     layout: str | None = None  # The name of the layout that was used.
     roles: dict[str, Names] = field(default_factory=dict)  # The columns that were read, by role.
     ordered: bool = True  # Whether the rows say which response was shown first.
+    deterministic: bool = False  # Whether they are a judge's that was seen never to change them.
     library: str = "pandas"  # The one that tables of results go back to by default.
     files: tuple[Path, ...] = ()  # The files that hold the comparisons.
     other_files: tuple[Path, ...] = ()  # Any others read. No output may overwrite either kind.

@@ -8,7 +8,7 @@ from jaxtyping import Bool, Int
 
 from btjax.table.pooling import numbered
 from btjax.table.ragged import PromptGraphs, Runs
-from btjax.table.table import Kind, Rows, Table
+from btjax.table.table import Rows, Table
 
 
 class Panel(NamedTuple):
@@ -17,7 +17,7 @@ class Panel(NamedTuple):
     graphs: PromptGraphs
     names: list[str]
     rows: Rows
-    kind: Kind
+    judged: bool  # Whether the rows are probabilities.
     ordered: bool
 
     @classmethod
@@ -26,7 +26,7 @@ class Panel(NamedTuple):
         rows = table.distinct_rows
         if rows is None or not rows.voters:
             return None
-        return cls(table, table.names, rows, table.kind, table.origin.ordered)
+        return cls(table, table.names, rows, table.logits is not None, table.origin.ordered)
 
     @classmethod
     def of_groups(cls, tables: Mapping[str, Table]) -> "Panel":
@@ -50,7 +50,7 @@ class Panel(NamedTuple):
             voters=list(tables),
         )
         first, names = next(iter(tables.values())), [name for _, name in responses]
-        return cls(graphs, names, merged, first.kind, first.origin.ordered)
+        return cls(graphs, names, merged, first.logits is not None, first.origin.ordered)
 
     def items(self) -> Int[np.ndarray, " responses"]:
         """A number for each response, the same wherever its name is."""

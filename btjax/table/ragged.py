@@ -79,6 +79,20 @@ def sum_by(
     return np.array(sums).T.reshape(size, *values.shape[1:])
 
 
+def count_cycles(
+    ends: Int[np.ndarray, "edges 2"], graph: Int[np.ndarray, " nodes"], size: int
+) -> Int[np.ndarray, " size"]:
+    """`m − n + components` of so many graphs at once, given the one that each node belongs to."""
+    links = scipy.sparse.csr_array((np.ones(len(ends)), tuple(ends.T)), (len(graph),) * 2)
+    found, label = scipy.sparse.csgraph.connected_components(links, directed=False)
+    of_component = np.zeros(found, int)
+    of_component[label] = graph
+    m, n, components = (
+        np.bincount(x, minlength=size) for x in (graph[ends[:, 0]], graph, of_component)
+    )
+    return m - n + components
+
+
 @dataclass(frozen=True)
 class PromptGraphs:
     """The comparison graph of every prompt."""
@@ -96,9 +110,7 @@ class PromptGraphs:
 
     def has_cycle(self, pairs: Bool[np.ndarray, " pairs"]) -> bool:
         """Whether those that are marked close one."""
-        n, ends = int(self.responses.starts[-1]), self.ends()[pairs]
-        links = scipy.sparse.csr_array((np.ones(len(ends)), tuple(ends.T)), (n, n))
-        return len(ends) > n - scipy.sparse.csgraph.connected_components(links, directed=False)[0]
+        return bool(count_cycles(self.ends()[pairs], self.responses.prompts(), len(self)).any())
 
     def gaps(self, values: Float[np.ndarray, " responses"]) -> Float[np.ndarray, " pairs"]:
         """For each pair, the value of its `i` less that of its `j`."""

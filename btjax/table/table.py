@@ -20,7 +20,6 @@ class Kind(enum.Enum):
     """What a table's rows hold. The reader decides it, from the rows and never from their sums."""
 
     votes = enum.auto()
-    fractions = enum.auto()  # Counts, of which some are not whole and so have no null law.
     probabilities = enum.auto()
     grades = enum.auto()  # Votes that also say by how much.
     rankings = enum.auto()
@@ -176,3 +175,9 @@ class Table(PromptGraphs):
         """Each response's prompt, which is '' in one graph, and its name."""
         prompts = (self.prompts[p] or "" for p in self.responses.prompts().tolist())
         return list(zip(prompts, self.names, strict=True))
+
+
+def ballots_of(table: Table) -> Ballots:
+    """Those of a table that has them."""
+    assert table.ballots is not None
+    return table.ballots

@@ -2,63 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple, Unpack, overload
 
 import jax
 
-from btjax.analyses.acyclic import Acyclic, describe_acyclic, is_acyclic
-from btjax.analyses.adjustment import Adjusted, adjust
+from btjax.analyses.analysis import Finding
 from btjax.analyses.choice_witnesses import explain_choices
-from btjax.analyses.export_columns import pair_sensitivities, shrunk_rewards
-from btjax.analyses.judge_adjustment import adjust_judge
-from btjax.analyses.pooled import pooled_verdict
-from btjax.analyses.reward_model import score_model
-from btjax.analyses.shared_cycles import shared_cycles_test
-from btjax.analyses.voters import voter_habits
-from btjax.analyses.witnesses import explain_obstructions
+from btjax.analyses.named_voters import Voter, describe_voters
+from btjax.analyses.witnesses import explain_pairs
 from btjax.batching.runner import Progress, Runner
-from btjax.inference.estimate import significant
-from btjax.inference.findings import Findings, Rules, caveats
-from btjax.inference.position import count_flips
-from btjax.inference.recurring_pairs import Recurring, RecurringPairs
-from btjax.inference.rounds import verdicts_of_rounds
-from btjax.io.layouts.known import STEADY
+from btjax.inference.capability import Capability
+from btjax.inference.findings import Findings
+from btjax.inference.recurring_pairs import RecurringPairs
+from btjax.inference.study import Rules, Study
 from btjax.io.options import Reading, as_options
-from btjax.notices import Notice
-from btjax.outcomes.ballot_rewards import with_ballot_rewards
-from btjax.outcomes.choices import verdicts_of_choices
-from btjax.outcomes.deterministic import verdicts_of_steady
-from btjax.outcomes.grades import pooled_verdict_of_grades, verdicts_of_grades
-from btjax.outcomes.grids import allow_for_grid
-from btjax.outcomes.probabilities import verdicts_of_probabilities
-from btjax.outcomes.rankings import verdicts_of_rankings
-from btjax.outcomes.wins import verdicts_of_votes
+from btjax.outcomes.kinds import outcome_of
 from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
-from btjax.results import summary as results
 from btjax.results.audit import Audit
 from btjax.results.audit_tables import AuditTables
-from btjax.results.summary import Settings, Voter
+from btjax.results.summary import ANALYSES, Settings, summarise
 from btjax.results.tabular import Groups
 from btjax.table.origin import Origin
 from btjax.table.panel import Panel
-from btjax.table.probabilities import grid_of
-from btjax.table.table import Kind, Table
-from btjax.workflows.checks import (
-    check_auditable,
-    check_converged,
-    check_position,
-    check_scores,
-    check_settings,
-)
+from btjax.table.table import Table
+from btjax.workflows.checks import check_auditable, check_converged, check_position, check_settings
 from btjax.workflows.read import tables_of
-
-_TESTS = {
-    Kind.rankings: verdicts_of_rankings,
-    Kind.choices: verdicts_of_choices,
-    Kind.grades: verdicts_of_grades,
-}
 
 
 @overload
@@ -149,105 +118,38 @@ def audit_of(
         check_position(table, position)
         check_auditable(table, scores[name])
 
-    peers = {x.name: x for x in _voters(Panel.of_groups(tables))} if len(tables) > 1 else {}
+    rules = Rules(settings.alpha, settings.tolerance, settings.independent)
+    peers = {x.name: x for x in describe_voters(Panel.of_groups(tables))} if len(tables) > 1 else {}
     audits, runners = {}, Runner(settings.seed, progress).for_groups(tables.values())
     for (name, table), runner in zip(tables.items(), runners, strict=True):
+        study = Study(table, rules, runner, RecurringPairs.of(table), bool(position), scores[name])
         with jax.enable_x64():
-            audits[name] = _audit(table, settings, position, scores[name], peers.get(name), runner)
+            audits[name] = _audit(study, settings, peers.get(name))
     return Groups(audits) if "by" in origin.roles else audits[""]
 
 
-def _audit(
-    table: Table,
-    settings: Settings,
-    position: bool,
-    scores: Any,
-    peer: Voter | None,
-    runner: Runner,
-) -> Audit:
-    """`scores` are a reward model's, if any. `peer` is this group as a voter among others."""
-    alpha, recurring = settings.alpha, RecurringPairs.of(table)
-    rules = Rules(alpha, settings.tolerance, settings.independent)
-    findings = _verdicts(table, rules, runner, recurring)
-    if table.ballots:
-        findings = replace(findings, fits=with_ballot_rewards(findings.fits, table, runner))
-    check_converged(table, findings.fits.converged)
-    notices, surplus = list(findings.notices), findings.surplus
+def _audit(study: Study, settings: Settings, peer: Voter | None) -> Audit:
+    """The pipeline, and then every analysis. `peer` is this group as a voter among others."""
+    table = study.table
+    findings = Findings.of(study, outcome_of(table))
+    evidence = findings.evidence
+    check_converged(table, evidence.fits.converged)
 
-    # Do cycles remain once position and covariates are accounted for?
-    adjustment = None
-    with_position = bool(position) or significant(findings.position, alpha)
-    effects = ["position"] * with_position + table.origin.covariates()
-    if findings.evidence:  # No test of theirs holds over many looks.
-        notices += [Notice("unadjusted_rounds")] * bool(position or table.origin.covariates())
-    elif effects and findings.steady_votes:
-        notices.append(Notice("not_adjusted"))
-    elif effects:
-        adjusted = _adjusted(findings, with_position, rules, runner, recurring)
-        if adjusted is None:
-            notices.append(Notice("not_adjusted"))
-            surplus = None  # Cycles that the prompts share might be those effects' own.
-        else:
-            adjustment, surplus = results.name_adjustment(effects, adjusted), adjusted.surplus
+    found = {name: analyse(findings) for name, analyse in ANALYSES.items()}
+    explain = explain_pairs if Capability.pair_cycles in evidence.supports else explain_choices
+    witnesses, voters = explain(findings), describe_voters(Panel.of(table), evidence)
 
-    # Where the same names meet on many prompts: do those share a cycle, and do they pool to one?
-    shared_cycles = pooled = None
-    if recurring is not None:
-        if shared := surplus and shared_cycles_test(recurring, surplus, findings, alpha, runner):
-            shared_cycles = results.name_shared(recurring.pooled.table.names, shared)
-        as_one = pooled_verdict_of_grades if table.kind is Kind.grades else pooled_verdict
-        merged = as_one(table, recurring.pooled, findings, rules, runner)
-        pooled = results.name_pooled(merged, merged.withheld and sentences([merged.withheld])[0])
-
-    # Which comparisons are to blame, which voters fit badly, and how good is the reward model?
-    explain = explain_choices if table.kind is Kind.choices else explain_obstructions
-    witnesses = explain(table, findings, runner)
-    voters = _voters(Panel.of(table), findings)
-    model_score, losses = None, {}
-    if scores is not None:
-        notices += check_scores(table, scores)
-        model_score, losses, score_notices = score_model(table, findings, scores, runner)
-        notices += score_notices
-
-    notices = in_order([*notices, *table.notices, *caveats(table, findings)])
-    fields = dict(flips=count_flips(table), adjusted=adjustment, shared_cycles=shared_cycles)
-    fields |= dict(pooled=pooled, among_groups=peer, scores=model_score)
-    fields |= dict(acyclic=_acyclic(table, findings, recurring))
-    summary = results.summarise(table, findings, **fields, warnings=sentences(notices))
-    deferred = partial(pair_sensitivities, table, findings.field), partial(shrunk_rewards, table)
-    tables = AuditTables(table, findings, witnesses, voters, losses, *deferred)
+    notices = [*evidence.notices, *(notice for x in found.values() for notice in x.notices)]
+    notices = in_order([*notices, *table.notices, *findings.caveats()])
+    values = {name: _worded(x) for name, x in found.items()}
+    summary = summarise(findings, **values, among_groups=peer, warnings=sentences(notices))
+    columns = {name: column for x in found.values() for name, column in x.columns.items()}
+    tables = AuditTables(findings.to_keep(), witnesses, voters, columns)
     return Audit(summary, settings, notices, tables, table.origin)
 
 
-def _verdicts(table: Table, rules: Rules, runner: Runner, recurring: Recurring) -> Findings:
-    if len(table.rounds):
-        return verdicts_of_rounds(table, rules, runner)
-    if table.kind is not Kind.probabilities:
-        return _TESTS.get(table.kind, verdicts_of_votes)(table, rules, runner, recurring)
-    if table.origin.layout == STEADY:
-        return verdicts_of_steady(table, rules.tolerance, runner, recurring)
-    grid = grid_of(table)  # On a grid, the test of shares allows for any votes among them.
-    exact = verdicts_of_probabilities(table, rules.tolerance, runner, recurring, grid is None)
-    if grid is None or not exact.fits.cycles.any():
-        return exact
-    return allow_for_grid(table, exact, grid, rules, runner, recurring)
-
-
-def _adjusted(
-    findings: Findings, position: bool, rules: Rules, runner: Runner, recurring: Recurring
-) -> Adjusted | None:
-    if findings.counted.kind is Kind.probabilities:
-        return adjust_judge(findings, position, rules.tolerance, runner, recurring)
-    return adjust(findings, position, rules.alpha, runner, recurring)
-
-
-def _acyclic(table: Table, findings: Findings, recurring: Recurring) -> Acyclic | None:
-    if not is_acyclic(table, findings):
-        return None
-    from btjax.io.lengths import lengths_of  # `import btjax` does not load DuckDB.
-
-    return describe_acyclic(findings, recurring, lengths_of(table))
-
-
-def _voters(panel: Panel | None, findings: Findings | None = None) -> list[Voter]:
-    return results.name_voters(panel.rows.voters, voter_habits(panel, findings)) if panel else []
+def _worded(found: Finding[Any]) -> Any:
+    """Its value, with the reason why that is empty, if it is."""
+    if found.withheld is None or found.value is None:
+        return found.value
+    return replace(found.value, reason=sentences([found.withheld])[0])

@@ -5,16 +5,16 @@ import numbers
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool
 
 from btjax import limits
+from btjax.analyses.score_checks import check_scores
 from btjax.errors import InputError, listed, quoted, require_number
-from btjax.notices import Notice
+from btjax.inference.outcome import require
+from btjax.inference.study import ModelScores
+from btjax.outcomes.kinds import outcome_of
 from btjax.results.leaderboard import check_versus
-from btjax.table.pair_logits import PairLogits
-from btjax.table.table import Kind, Table
-
-Scores = Float[np.ndarray, " responses"] | PairLogits
+from btjax.table.table import Table
 
 
 def check_settings(seed: int, alpha: float, tolerance: float) -> None:
@@ -27,8 +27,7 @@ def check_settings(seed: int, alpha: float, tolerance: float) -> None:
 
 def check_position(table: Table, position: bool) -> None:
     """There is no position effect where there is no order."""
-    if position and table.ballots:
-        raise InputError("Ballots do not say in what order they were shown. Leave out --position.")
+    require(outcome_of(table), position=position)
     if position and not table.origin.ordered:
         raise InputError(
             f"This table, in the {table.origin.layout} layout, does not say which response was "
@@ -36,7 +35,7 @@ def check_position(table: Table, position: bool) -> None:
         )
 
 
-def check_auditable(table: Table, scores: Scores | None) -> None:
+def check_auditable(table: Table, scores: ModelScores | None) -> None:
     """A prompt has to fit in memory, and any scores have to fit the votes."""
     responses, pairs, scored = table.responses.sizes, table.pairs.sizes, scores is not None
     for p in np.flatnonzero((responses > limits.MAX_RESPONSES) | (pairs > limits.MAX_PAIRS)):
@@ -70,47 +69,6 @@ def check_converged(table: Table, converged: Bool[np.ndarray, " prompts"]) -> No
         )
 
 
-def check_scores(table: Table, scores: Scores) -> list[Notice]:
-    """Some decided pair needs two scores. The notice names the responses that have none."""
-    if isinstance(scores, PairLogits):
-        return _check_pair_scores(table, scores)
-    missing = [table.names[i] for i in np.flatnonzero(np.isnan(scores))]
-    if not table.decisive()[np.isfinite(table.gaps(scores))].any():
-        raise InputError(
-            f"No decided pair has two scores. Name prompts and responses as the votes do: "
-            f"{listed(missing or table.names, 4)} of the prompt {table.prompts[0]!r}."
-        )
-    return [Notice("unscored", responses=len(missing), names=sorted(set(missing)))] * bool(missing)
-
-
-def _check_pair_scores(table: Table, scores: PairLogits) -> list[Notice]:
-    """Some decided pair needs a score, and the two orders must not be copies of each other."""
-    decided, (one, other) = table.decisive().any(axis=1), scores.by_order.T
-    missing = np.flatnonzero(decided & np.isnan(scores.merged()))
-    if len(missing) == decided.sum():
-        pair = missing[0] if len(missing) else 0
-        a, b = (quoted(table.names[i]) for i in table.ends()[pair])
-        prompt = table.prompts[table.pairs.prompts()[pair]]
-        where = "with no prompt" if prompt is None else f"on the prompt {quoted(prompt)}"
-        raise InputError(
-            "No decided pair has a score. Name prompts and responses as the votes do: "
-            f"{a} against {b}, {where}."
-        )
-    notices = []
-    if len(missing):
-        a, b = (table.names[i] for i in table.ends()[missing[0]])
-        notices.append(Notice("unscored_pairs", pairs=len(missing), a=a, b=b))
-    if certain := int(np.isinf(scores.by_order[decided]).sum()):
-        notices.append(Notice("certain_scores", scores=certain, within=limits.CLIP))
-    both = ~np.isnan(one) & ~np.isnan(other)
-    if np.any(one[both] != 0) and np.array_equal(one[both], other[both]):
-        raise InputError(
-            "The model's scores are the same in both orders of every pair, so they would cancel. "
-            "Each must be that of the response in its own row's column a."
-        )
-    return notices
-
-
 def check_rankable(table: Table, swaps: int, firth: bool, tie_model: str) -> None:
     """Effects need names of their own, clusters have to be several, and swaps need votes."""
     if taken := {"position", "tie"} & set(table.origin.covariates()):
@@ -120,9 +78,9 @@ def check_rankable(table: Table, swaps: int, firth: bool, tie_model: str) -> Non
     if (rows := table.distinct_rows) and rows.cluster is not None and not rows.cluster.any():
         name = ",".join(table.origin.columns()["cluster"])
         raise InputError(f"Column {quoted(name)} has one value, but --cluster needs several.")
-    if table.kind is Kind.probabilities and swaps:
-        raise InputError("--swaps removes votes, but this table holds probabilities.")
-    _check_model(table, swaps, firth, tie_model)
+    require(outcome_of(table), firth=firth, swaps=swaps, tie_model=tie_model != "half")
+    if swaps and rows and rows.weight is not None:
+        raise InputError("--swaps counts votes that weigh alike. Leave out --weight.")
     if firth and (items := len(set(table.names))) > (most := limits.MAX_INVERTED):
         raise InputError(f"--firth takes at most {most:,} responses, not {items:,}. Use --ridge.")
 
@@ -136,17 +94,3 @@ def check_items(table: Table, reference: str | None, versus: Sequence[str] | Non
         raise InputError(f"--reference is {quoted(reference)}, but the items are {listed(names)}.")
     if versus:
         check_versus(versus, names)
-
-
-def _check_model(table: Table, swaps: int, firth: bool, tie_model: str) -> None:
-    """Ballots and grades have likelihoods of their own."""
-    if table.ballots or table.kind is Kind.grades:
-        kind = table.kind.name
-        if firth:
-            raise InputError(f"--firth is for wins and losses, but these are {kind}. Use --ridge.")
-        if swaps:
-            raise InputError(f"--swaps removes wins and ties, but this table holds {kind}.")
-        if tie_model != "half":
-            raise InputError(f"These are {kind}, with a rule of their own. Leave out --tie-model.")
-    if swaps and (rows := table.distinct_rows) and rows.weight is not None:
-        raise InputError("--swaps counts votes that weigh alike. Leave out --weight.")

@@ -37,12 +37,12 @@ from btjax.ranking.swaps import find_reversal
 from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
 from btjax.results import leaderboard as results
-from btjax.results.forms import optional, whole
 from btjax.results.leaderboard import SCALES, Intervals, Leaderboard
 from btjax.results.tabular import Groups
 from btjax.table.clusters import Clusters
 from btjax.table.pooling import pool
 from btjax.table.table import Kind, Table
+from btjax.values import optional, whole
 from btjax.workflows.checks import check_items, check_position, check_rankable
 from btjax.workflows.read import tables_of
 

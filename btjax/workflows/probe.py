@@ -19,7 +19,7 @@ from btjax.collection.determinism import varies
 from btjax.collection.judge import Judge
 from btjax.collection.probing import Planner
 from btjax.errors import InputError, require_number
-from btjax.inference.findings import Rules
+from btjax.inference.study import Rules
 from btjax.notices import Notice
 from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences

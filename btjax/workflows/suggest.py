@@ -11,13 +11,14 @@ from btjax import limits
 from btjax.batching.runner import Progress, Runner
 from btjax.collection.allocation import allocate, current_design, next_round
 from btjax.errors import InputError, require_number
+from btjax.inference.capability import Capability
 from btjax.io.options import Reading, as_options
 from btjax.notices import Notice
+from btjax.outcomes.kinds import outcome_of
 from btjax.planning.next_pairs import Goal
 from btjax.planning.power import complete_design, needed
 from btjax.report.warnings import sentences
 from btjax.results.suggestions import Power, Suggestions, name_suggestions
-from btjax.table.table import Kind
 from btjax.workflows.read import tables_of
 
 
@@ -55,12 +56,13 @@ def suggest(
     if table.responses.sizes.max() > (most := limits.MAX_ALL_PAIRS):
         raise InputError(f"suggest takes at most {most} responses a prompt. Use --prompt.")
 
-    runner, plan, judged = Runner(seed, progress), None, table.kind is Kind.probabilities
+    runner, plan, kind = Runner(seed, progress), None, outcome_of(table)
+    judged = Capability.counts not in kind.supports
     with jax.enable_x64():
         chosen = allocate(table, budget, goal, runner)
         notices = [*table.notices, *chosen.notices]
-        if table.ballots or table.kind is Kind.grades:
-            notices.append(Notice("pairs_only", kind=table.kind.name))
+        if Capability.wins not in kind.supports:
+            notices.append(Notice("pairs_only", kind=kind.name))
         elif not judged:
             totals = runner.run(current_design, table, counts=table.decisive()).sum(axis=0)
             plan = Power.of(needed(*totals, effect, tolerance, 0.05, 0.8), effect, tolerance)

@@ -17,7 +17,7 @@ def scaling(factor):
     def scale(x):
         TRACED.append(factor)
         ends = jnp.zeros(1, jnp.int32)
-        return Decision(*[factor * x["value"]] * 5, z=None, too_regular=Graph(ends, ends, 3))
+        return Decision(None, *[factor * x["value"]] * 3, q_value=Graph(ends, ends, 3))
 
     return scale
 
@@ -32,7 +32,7 @@ def run(tmp_path):
         with keeping_traces(Shelf(folder, lambda path, entry: path.write_bytes(entry))):
             types = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), x)
             found = jax.jit(recalled(scaling(factor), types))(x)
-        assert (type(found), found.z, found.too_regular.n) == (Decision, None, 3)
+        assert (type(found), found.verdict, found.q_value.n) == (Decision, None, 3)
         return found.effect.tolist(), bool(TRACED)
 
     return run

@@ -9,12 +9,11 @@ from scipy.special import expit
 
 import btjax
 from benchmarks.designs.synthetic import as_table, complete, draw
+from benchmarks.designs.tables import findings_of
 from btjax import Verdict
 from btjax.batching.padding import Shape
 from btjax.batching.runner import Runner
 from btjax.inference import exact_tests
-from btjax.inference.findings import Rules
-from btjax.outcomes.wins import verdicts_of_votes
 from btjax.report.terminal import render
 from tests.examples import CYCLE, EVEN, counts, said
 
@@ -238,12 +237,7 @@ def test_padding_changes_no_draw():
     """A prompt with a bridge, whose free edges leave out the first response."""
     table = counts(q=[("a", "x", 2, 1, 0), *[(a, b, 4, 2, 0) for a, b, *_ in CYCLE]])
     graphs = btjax.read(table)._table
-    with jax.enable_x64():
-        found = [
-            verdicts_of_votes(
-                graphs, Rules(0.05, 0.2, False), Runner(shapes=shapes), None
-            ).statistics
-            for shapes in ((), (Shape(4, 6),))
-        ]
+    runners = Runner(), Runner(shapes=(Shape(4, 6),))
+    found = [findings_of(graphs, runner).evidence.statistics() for runner in runners]
     assert np.ptp(found[0]) > 0
     assert_allclose(*found, atol=1e-12)

@@ -69,6 +69,7 @@ class Layout:
     worst: Names = ()  # The worst of them, in the same way.
     count: Names = ()  # How many times a row was cast.
     weight: Names = ()  # How much its votes matter.
+    deterministic: bool = False  # Whether it is the log of a judge whose answers never changed.
     ordered: bool = True  # Whether `a` really was shown first.
     summed_by_pair: bool = False  # Whether sides in the order of their names were sorted.
     dug: Names = ()  # Of `prompt`, `a` and `b`, those to be dug out of conversations.
@@ -159,7 +160,6 @@ def _ballots(name: str, labels: str = "", **rest: Any) -> Layout:
     return _layout(name, "", labels, ordered=False, **rest)
 
 
-STEADY = "steady"  # The log of a judge whose answers were seen not to change.
 SIGNS = ("A>>B", "A>B", "A=B", "B>A", "B>>A")
 BASELINE = "baseline"  # The name of `a`, where no column has it.
 _MODELS = "model_a model_b"
@@ -176,7 +176,8 @@ LAYOUTS = (
     _layout("votes", "a b", winner="winner", **_OWN),
     _layout("counts", "a b", counts="wins_a wins_b ties?", **_OWN),
     _layout("probabilities", "a b", probability="p_a", **_OWN),
-    _layout(STEADY, "a b", probability="steady_p_a", prompt="prompt?", has_no_voter=True),
+    _layout("steady", "a b", probability="steady_p_a", prompt="prompt?", has_no_voter=True,
+            deterministic=True),
     _layout("arena", _MODELS, _ARENA_LABELS, winner="winner", **_ARENA),
     _layout("arena-counts", _MODELS, counts="wins_a wins_b ties? both_bad?", summed_by_pair=True,
             **_ARENA),

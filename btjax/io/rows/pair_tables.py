@@ -71,7 +71,7 @@ def table_of_pairs(rows: Columns, left_out: LeftOut, texts: Dictionaries, layout
     fractional = np.zeros(len(edges), bool)
     if "fraction" in rows:
         fractional[cell[rows.pop("fraction")] // 2] = True
-    kind = Kind.probabilities if "p" in rows else Kind.fractions if fractional.any() else Kind.votes
+    kind = Kind.probabilities if "p" in rows else Kind.votes
     return Table(
         prompts=prompts,
         names=names,

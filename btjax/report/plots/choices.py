@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from matplotlib.axes import Axes
 
+from btjax.analyses.named_witnesses import Comparison
 from btjax.report.choices import company
 from btjax.report.plots.style import GREY, ORANGE, SKY, labels, plain_frame
-from btjax.results.prompts import Comparison
 
 
 def draw_odds(ax: Axes, steps: Sequence[Comparison]) -> None:

@@ -7,18 +7,15 @@ from numpy.testing import assert_allclose
 
 from benchmarks.designs.graders import FIVE, SEVEN, adjacent, chances, cut, graded_table, scores
 from benchmarks.designs.synthetic import complete, dense, draw
+from benchmarks.designs.tables import findings_of
 from btjax import Verdict
-from btjax.analyses.witnesses import explain_obstructions
+from btjax.analyses.witnesses import explain_pairs
 from btjax.batching.runner import Runner
-from btjax.inference.findings import Rules
 from btjax.inference.position import position_within_pairs
+from btjax.inference.study import Rules
 from btjax.outcomes.grade_noise import Scatter
 from btjax.outcomes.grade_position import position_in_grades
 from btjax.outcomes.grade_thresholds import Scale
-from btjax.outcomes.grades import verdicts_of_grades
-from btjax.outcomes.wins import verdicts_of_votes
-
-RULES = Rules(0.05, 0.2, independent=False)
 
 
 @pytest.fixture(autouse=True)
@@ -33,11 +30,11 @@ def rng():
 
 
 def audit(table, independent=False):
-    return verdicts_of_grades(table, RULES._replace(independent=independent), Runner(), None)
+    return findings_of(table, Runner(), Rules(independent=independent))
 
 
 def codes(found):
-    return [x.code for x in found.notices]
+    return [x.code for x in found.evidence.notices]
 
 
 def gaps(rng, prompts, votes, cyclic=0.0):
@@ -51,7 +48,7 @@ def counted(grade, grades):
 def test_two_votes_a_pair_give_the_thresholds_whatever_the_cycles(rng):
     scale = Scale.of(counted(adjacent(rng, gaps(rng, 5000, 2, cyclic=1.0), SEVEN), 7))
     assert_allclose(scale.thresholds, SEVEN - SEVEN[0], atol=0.05)
-    assert scale.steadiness == 0
+    assert scale.determinism == 0
 
 
 def test_the_scatter_has_the_mean_and_variance_that_it_states(rng):
@@ -71,7 +68,7 @@ def test_sizes_show_an_obstruction_where_the_winners_agree(strays):
     found = audit(table)
     assert not table.tallies[:, 1].any()
     assert found.overall.verdict == Verdict.obstructed
-    witness = explain_obstructions(table, found, Runner())[0]
+    witness = explain_pairs(found)[0]
     assert [(x.a, x.b) for x in witness.cycle] == [(0, 1), (1, 2), (2, 0)]
 
 
@@ -83,7 +80,7 @@ def test_many_grades_from_the_model_are_scalar_and_give_its_rewards_in_logits_of
     strong, mild = chances(np.array(1e-4), FIVE).reshape(-1)[[[0, 4], [1, 3]]]
     slope = np.log(np.divide(*(strong + mild))) / 1e-4  # Of the log-odds of winning.
     centred = (rewards.T - rewards.mean(axis=1)).T.ravel()
-    assert_allclose(found.fits.rewards, slope * centred, atol=0.12)
+    assert_allclose(found.evidence.fits.rewards, slope * centred, atol=0.12)
 
 
 def test_a_grader_who_only_rounds_scalar_gaps_is_not_obstructed(rng):
@@ -95,7 +92,7 @@ def test_grades_that_nobody_gave_change_nothing(rng):
     grade = adjacent(rng, gaps(rng, 3, 4, cyclic=1.0), FIVE)
     short, long = audit(graded_table(grade, 5)), audit(graded_table(grade + 2, 9))
     np.testing.assert_equal(tuple(short.overall), tuple(long.overall))
-    assert_allclose(short.fits.rewards, long.fits.rewards)
+    assert_allclose(short.evidence.fits.rewards, long.evidence.fits.rewards)
 
 
 def test_a_voter_counts_once_on_a_pair_unless_votes_are_independent(rng):
@@ -103,7 +100,7 @@ def test_a_voter_counts_once_on_a_pair_unless_votes_are_independent(rng):
     rows = table.rows()
     table = table.with_rows(replace(rows, voter=rows.voter % 3, voters=rows.voters[:3]))
     found = audit(table)
-    assert (found.unit, found.counted.counts.sum()) == ("voter", 900)
+    assert (found.evidence.unit, found.evidence.counted.counts.sum()) == ("voter", 900)
     assert found.overall.verdict != Verdict.obstructed
     assert audit(table, independent=True).overall.verdict == Verdict.obstructed
 
@@ -111,7 +108,7 @@ def test_a_voter_counts_once_on_a_pair_unless_votes_are_independent(rng):
 def test_one_vote_a_pair_tests_only_who_won(rng):
     table = graded_table(adjacent(rng, gaps(rng, 30, 1), FIVE), 5)
     found = audit(table)
-    plain = verdicts_of_votes(table.who_won(), RULES, Runner(), None)
+    plain = audit(table.who_won())
     assert "sizes_untested" in codes(found)
     assert found.overall.p_value == plain.overall.p_value
 
@@ -131,8 +128,8 @@ def test_weights_move_the_rewards_and_leave_no_test(rng):
     plain, found = audit(table), audit(table.with_rows(replace(rows, weight=weight)))
     assert "weighted" in codes(found)
     assert np.isnan(found.each.p_value).all()
-    assert found.fits.rewards[0] > plain.fits.rewards[0]
-    assert_allclose(found.fits.rewards[5:], plain.fits.rewards[5:])
+    assert found.evidence.fits.rewards[0] > plain.evidence.fits.rewards[0]
+    assert_allclose(found.evidence.fits.rewards[5:], plain.evidence.fits.rewards[5:])
 
 
 def test_a_position_effect_on_the_sizes_alone_blocks_scalar(rng):

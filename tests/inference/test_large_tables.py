@@ -1,6 +1,7 @@
-"""Few draws and listed laws, against whole blocks of draws and against brute force."""
+"""Few draws and enumerated laws, against whole blocks of draws and against brute force."""
 
 import itertools
+import operator
 
 import jax
 import numpy as np
@@ -14,17 +15,19 @@ from benchmarks.designs.strains import groups
 from benchmarks.designs.synthetic import as_table, complete, dense, draw, newton
 from btjax.analyses import pooled as pooled_verdict
 from btjax.batching.runner import Runner
-from btjax.inference import distinct_prompts as alike
-from btjax.inference import exact_tests
+from btjax.inference import distinct_prompts, exact_tests
+from btjax.inference.counted import exact_evidence
 from btjax.inference.draws import FEW
 from btjax.inference.recurring_pairs import RecurringPairs
-from btjax.outcomes.wins import pooled_tests
+from btjax.inference.study import Rules, Study
+from btjax.outcomes.wins import condition_wins
 
 
 def results(sample):
     table = as_table(sample)
+    study = Study(table, Rules(), Runner().suited_to(table), RecurringPairs.of(table))
     with jax.enable_x64():
-        return pooled_tests(table, None, 0.05, Runner().suited_to(table), RecurringPairs.of(table))
+        return exact_evidence(condition_wins(study, None), study)
 
 
 @pytest.fixture(scope="module")
@@ -36,8 +39,8 @@ def triangles():
     return sample._replace(wins=1.0 * wins, losses=6.0 - wins)
 
 
-def test_like_prompts_get_exact_p_values_and_moments(triangles):
-    tests = results(triangles)[2]
+def test_copies_of_a_prompt_get_exact_p_values_and_moments(triangles):
+    tests = results(triangles).tests
     assert np.all((tests.each.p_value > 0) & (tests.each.p_value <= 1))
     B, every = dense(triangles.edges), np.array(list(itertools.product(range(7), repeat=3)))
     for prompt in np.flatnonzero(tests.each.df)[:30]:
@@ -63,15 +66,16 @@ def assert_one_law(found, expected):
 
 def assert_like_draws(found, expected):
     assert_one_law(found.sums, expected.sums)
-    assert_one_law(*(x.surplus.tables - x.surplus.tables[:, :1] for x in (found, expected)))
-    assert np.corrcoef(found.surplus.each, expected.surplus.each)[0, 1] > 0.9
+    assert_one_law(*(x.residuals.tables - x.residuals.tables[:, :1] for x in (found, expected)))
+    assert np.corrcoef(found.residuals.each, expected.residuals.each)[0, 1] > 0.9
 
 
-def test_like_prompts_share_a_law_and_a_fit_but_no_draw(triangles, monkeypatch):
-    fits, _, tests, field = results(triangles)
-    monkeypatch.setattr(alike, "_MANY", 10**9)
-    own_fits, _, own, own_field = results(triangles)
-    assert (len(tests.alike.graphs) <= 7**3, len(own.alike.graphs)) == (True, 3000)
+def test_copies_of_a_prompt_share_a_law_and_a_fit_but_no_draw(triangles, monkeypatch):
+    parts = operator.attrgetter("fits", "tests", "field")
+    fits, tests, field = parts(results(triangles))
+    monkeypatch.setattr(distinct_prompts, "_MANY", 10**9)
+    own_fits, own, own_field = parts(results(triangles))
+    assert (len(tests.laws.distinct.graphs) <= 7**3, len(own.laws.distinct.graphs)) == (True, 3000)
     for found, expected in zip((*fits, *field[1:]), (*own_fits, *own_field[1:]), strict=True):
         assert_allclose(found, expected, atol=1e-9)
     assert_like_draws(tests.draws, own.draws)
@@ -80,9 +84,9 @@ def test_like_prompts_share_a_law_and_a_fit_but_no_draw(triangles, monkeypatch):
 def test_few_draws_give_the_law_of_many(monkeypatch):
     strong = np.arange(1400) < 5
     sample = draw(np.random.default_rng(0), complete(8), 5, 1400, np.where(strong, 4.0, 0.2))
-    few = results(sample)[2]
+    few = results(sample).tests
     monkeypatch.setattr(exact_tests, "_MANY_PROMPTS", 10**9)
-    many = results(sample)[2]
+    many = results(sample).tests
     assert (few.draws.drawn.max(), many.draws.drawn.max() >= 128) == (FEW, True)
     assert_like_draws(few.draws, many.draws)
     assert np.all(few.each.p_value[strong] <= 5 * 0.05 / 1400)
@@ -90,7 +94,7 @@ def test_few_draws_give_the_law_of_many(monkeypatch):
 
 def test_cyclic_prompts_at_regular_places_count_as_much_as_any():
     cyclic = np.where(np.arange(1280) % 32 == 0, 3.0, 0.0)
-    tests = results(draw(np.random.default_rng(0), complete(8), 5, 1280, cyclic))[2]
+    tests = results(draw(np.random.default_rng(0), complete(8), 5, 1280, cyclic)).tests
     assert tests.draws.drawn.max() == FEW
     assert all(observed > max(drawn) for observed, *drawn in tests.draws.sums[:2])
 

@@ -13,7 +13,7 @@ from benchmarks.designs.electorates import strangers, with_tiebreakers
 from benchmarks.designs.synthetic import complete, draw
 from benchmarks.simulations.rounds import looks, named_by_look
 from btjax import Verdict
-from btjax.inference.martingale import Bets
+from btjax.inference.martingale import Martingales
 from btjax.inference.round_votes import matched_orders
 from tests.examples import counts, run, said
 
@@ -73,6 +73,13 @@ def test_scalar_takes_more_votes_than_at_one_look():
 
     assert verdicts(19) == [Verdict.scalar, Verdict.inconclusive]
     assert verdicts(400) == [Verdict.scalar, Verdict.scalar]
+
+
+def test_a_single_cycle_with_no_misfit_has_a_bound_that_allows_for_the_looks():
+    votes = in_rounds(range(8), dict(q=[(a, b, 19, 19, 0) for a, b in ("xy", "yz", "zx")]))
+    once, often = (btjax.audit(votes, round=x).summary for x in (None, "day"))
+    assert once.effect_upper < 0.2 < often.effect_upper
+    assert (once.verdict, often.verdict) == (Verdict.scalar, Verdict.inconclusive)
 
 
 def test_a_voter_who_returns_to_a_pair_adds_no_evidence():
@@ -164,11 +171,13 @@ def test_the_studies_see_at_each_look_what_an_audit_would():
     seen = list(looks(np.random.default_rng(1), votes))
     for look in (3, 12):
         audit, found = btjax.audit(votes.table(look), seed=seed), seen[look - 1]
-        assert_allclose([p.e_value for p in audit.prompts], found.evidence.by_prompt, rtol=1e-6)
+        assert_allclose(
+            [p.e_value for p in audit.prompts], found.evidence.e_values.by_prompt, rtol=1e-6
+        )
         assert_allclose(audit.summary.effect_upper, found.overall.effect_upper, rtol=1e-6)
-    assert_allclose(seen[-1].evidence.by_round[:3], seen[2].evidence.by_round)
-    log_e = np.log(found.evidence.by_prompt)[:, None] * np.ones(16)
-    (named,) = named_by_look(Bets(np.arange(4), np.zeros(4, int), log_e), 4, 1)
+    assert_allclose(seen[-1].evidence.e_values.by_round[:3], seen[2].evidence.e_values.by_round)
+    log_e = np.log(found.evidence.e_values.by_prompt)[:, None] * np.ones(16)
+    (named,) = named_by_look(Martingales(np.arange(4), np.zeros(4, int), log_e), 4, 1)
     assert named.any()
     assert named.tolist() == [p.verdict == Verdict.obstructed for p in audit.prompts]
 

@@ -9,11 +9,13 @@ from numpy.testing import assert_allclose
 import btjax
 from benchmarks.designs.choosers import subsets, table_of_choices
 from btjax import Verdict, limits
+from btjax.analyses.named_witnesses import Comparison
 from btjax.batching.runner import Runner
-from btjax.inference.findings import Rules
-from btjax.outcomes.choices import verdicts_of_choices
+from btjax.evidence.multiple_testing import sum_tests
+from btjax.inference.findings import Findings
+from btjax.inference.study import Rules, Study
+from btjax.outcomes.choices import Choices, evidence_in_sets
 from btjax.report.choices import company, witness
-from btjax.results.prompts import Comparison
 from btjax.table.ballot_pairs import table_of_ballots
 from btjax.table.ballots import Ballots
 from btjax.table.ragged import Runs
@@ -43,12 +45,13 @@ def chosen(*prompts, names="xyz", weight=None):
 
 
 def found(table, independent=False):
+    study = Study(table, Rules(independent=independent), Runner().suited_to(table))
     with jax.enable_x64():
-        return verdicts_of_choices(table, Rules(0.05, 0.2, independent), Runner().suited_to(table))
+        return Findings.of(study, Choices(), evidence_in_sets(study))
 
 
 def codes(findings):
-    return {notice.code for notice in findings.notices}
+    return {notice.code for notice in findings.evidence.notices}
 
 
 def test_each_prompt_gets_its_verdict():
@@ -56,8 +59,8 @@ def test_each_prompt_gets_its_verdict():
     findings = found(chosen(DECOY, LUCE, one_set, few, dict(xyz=[1, 0, 0])))
     expected = "obstructed scalar unidentifiable inconclusive unidentifiable"
     assert [Verdict(x).name for x in findings.each.verdict] == expected.split()
-    assert findings.fits.cycles.tolist() == [1, 3, 0, 1, 0]
-    assert_allclose(findings.fits.coverage, [0.8, 1, 0, 0.8, 0])
+    assert findings.evidence.fits.cycles.tolist() == [1, 3, 0, 1, 0]
+    assert_allclose(findings.evidence.fits.coverage, [0.8, 1, 0, 0.8, 0])
     assert np.isnan(findings.each.p_value[[2, 4]]).all()
 
 
@@ -98,7 +101,10 @@ def electorate(voters, copies=1, sway=0.0, shared=0.0):
 def test_a_voter_counts_once_on_a_set():
     table = electorate(12, copies=5)
     findings = found(table)
-    assert (findings.unit, len(findings.counted.ballots)) == ("voter", 10 * 12 * 4)
+    assert (findings.evidence.unit, len(findings.evidence.counted.ballots)) == (
+        "voter",
+        10 * 12 * 4,
+    )
     assert findings.overall.p_value > 0.05
     copied = found(table, independent=True)
     assert copied.overall.verdict == Verdict.obstructed
@@ -116,8 +122,8 @@ def test_tastes_do_not_hide_in_the_null_mean():
     rng, offered = np.random.default_rng(0), np.tile(subsets(3, 2, 3), (20, 1))
     voter = np.repeat(np.arange(20), 4)
     table = table_of_choices(offered, rng.gumbel(size=(60, 20, 3))[:, voter], voter)
-    assert found(table, independent=True).overall.too_regular
-    assert abs(found(table).overall.z) < 2
+    assert "too_regular" in codes(found(table, independent=True))
+    assert abs(sum_tests(found(table).evidence.tests.each, 1.0).z) < 2
 
 
 def test_the_witness_names_the_sets(tmp_path):

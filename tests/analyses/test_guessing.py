@@ -1,12 +1,10 @@
 import numpy as np
 import pytest
-from scipy.optimize import lsq_linear
 from scipy.special import expit, logit, ndtr
 
 import btjax
 from benchmarks.designs.synthetic import as_frame, cast, complete, draw
 from btjax import Verdict
-from btjax.analyses.guessing import _nonnegative_misfit
 from tests.examples import CYCLE, counts, said
 
 EDGES = complete(6)
@@ -61,11 +59,3 @@ def test_strong_cycles_at_few_votes_are_not_put_down_to_guessing():
         assert result.summary.verdict == Verdict.obstructed
         assert (result.summary.guessing.explains, result.summary.guessing.lower) == (False, 0)
         assert "may be sound" not in said(result)
-
-
-@pytest.mark.parametrize("rows", [2, 4, 6])
-def test_nonnegative_slopes_agree_with_scipy(rows):
-    rng = np.random.default_rng(rows)
-    design, targets = rng.normal(size=(rows, 5)), rng.normal(size=(rows, 20))
-    expected = [2 * lsq_linear(design, x, (0, np.inf), "bvls").cost for x in targets.T]
-    np.testing.assert_allclose(_nonnegative_misfit(design, targets), expected, atol=1e-9)

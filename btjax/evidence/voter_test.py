@@ -1,0 +1,109 @@
+"""The test of Bradley–Terry on one prompt's votes, with the voter as the independent unit."""
+
+import functools
+from dataclasses import fields
+
+import chex
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
+
+from btjax.codes import Status
+from btjax.evidence.between_voters import BLOCS, BetweenVoters, between_voters
+from btjax.evidence.exact_test import rank_among_tables
+from btjax.evidence.null_law import are_counts, condition
+from btjax.evidence.seeds import Seed, as_seed, fold, uniform
+from btjax.evidence.verdict import ExactTest
+from btjax.evidence.voter_correction import allow_for_voters
+from btjax.graphs.incidence import Incidence, as_graph
+from btjax.models.bradley_terry import as_votes
+from btjax.numerics import as_float, count
+from btjax.tensors import takes_tensors
+
+_CHOICE = 3  # The counter of the seed that picks among repeats. The draws have those before it.
+
+
+class VoterTest(ExactTest):
+    """An `ExactTest` that allows for voters, with what `combine_tests` needs to do so too."""
+
+    _independent_mean: Float[Array, "*batch"]  # `null_mean`, had the votes been independent.
+    _between: BetweenVoters
+    _linked: Bool[Array, "*batch"]
+    _voter: Int[Array, "*batch blocs"]  # The first row in each bloc.
+
+
+@takes_tensors
+@functools.partial(jax.jit, static_argnames="draws")
+def voter_test(
+    key: PRNGKeyArray,
+    B: Incidence,
+    wins: Int[ArrayLike, "voters m"],
+    losses: Int[ArrayLike, "voters m"],
+    *,
+    draws: int = 999,
+) -> ExactTest:
+    """Tests whether voters, taken together, follow a Bradley–Terry model.
+
+    One voter's votes may hang together in any way: as a taste, a ranking or a cycle of their own.
+    Only the voters must be independent. A rejection by `exact_test` must then also stand out from
+    the scatter between voters, and `null_mean`, the effect and its bound allow for what their own
+    votes add. It is the test that `audit` makes of a prompt, and its level is approximate.
+
+    Of a voter's votes on one edge, one is chosen at random. If only one voter has votes, all are
+    taken as fresh draws, and the result is that of `exact_test`.
+
+    Args:
+        key: A JAX random key. Give each prompt its own.
+        B: The incidence matrix.
+        wins: For each voter, the wins of each edge's +1 end. Leave ties out. A voter with no
+            votes is padding.
+        losses: Those of its −1 end.
+        draws: How many tables to draw. Static under `jit`.
+
+    Examples:
+        Four voters go round a triangle one way, and one the other. That is five opinions, not 15.
+
+        >>> import btjax, jax, jax.numpy as jnp
+        >>> B, key = btjax.incidence([(0, 1), (1, 2), (2, 0)], 3), jax.random.key(0)
+        >>> wins = jnp.array([[1, 1, 1]] * 4 + [[0, 0, 0]])
+        >>> by_vote = btjax.exact_test(key, B, wins.sum(axis=0), 5 - wins.sum(axis=0))
+        >>> by_voter = btjax.voter_test(key, B, wins, 1 - wins)
+        >>> print(by_vote.p_value < 0.1, by_voter.p_value < 0.1)
+        True False
+    """
+    graph, seed, (wins, losses) = as_graph(B), as_seed(key), as_float(wins, losses)
+    chex.assert_shape([wins, losses], (len(wins), len(graph.head)))
+    wins, losses = (jnp.where(graph.real[None], x, 0) for x in (wins, losses))
+    valid, present = are_counts(wins, losses), jnp.any(wins + losses > 0, axis=1)
+    counts = jnp.stack([wins, losses], axis=2)
+    counts = jnp.where(count(present) > 1, _one_vote_each(fold(seed, _CHOICE), counts), counts)
+
+    votes = as_votes(graph, *jnp.where(valid, counts.sum(axis=0), jnp.nan).T)
+    law = condition(votes)
+    test = rank_among_tables(seed, votes, law, draws)
+
+    blocs, rows = min(len(wins), BLOCS), jnp.arange(len(wins), dtype=jnp.int32)
+    bloc = (jnp.cumsum(present, dtype=jnp.int32) - 1) % BLOCS
+    by_bloc = jax.ops.segment_sum(counts.astype(jnp.int32), bloc, blocs).transpose(1, 2, 0)
+    voter = jax.ops.segment_min(jnp.where(present, rows, len(wins)), bloc, blocs)
+    linked = (count(present) > 1) & (law.df > 0) & (law.status != Status.invalid_input)
+    between = between_voters(graph, law.logits, jnp.where(linked, law.variance, 0), by_bloc)
+
+    batch, sums, marked = jax.tree.map(lambda x: x[None], (test, between, linked))
+    corrected = allow_for_voters(batch, test.p_value, sums, marked).each
+    corrected = jax.tree.map(lambda new, old: jnp.where(linked, new[0], old), corrected, test)
+    return VoterTest(
+        **{x.name: getattr(corrected, x.name) for x in fields(ExactTest)},
+        _independent_mean=test.null_mean,
+        _between=between,
+        _linked=linked,
+        _voter=voter,
+    )
+
+
+def _one_vote_each(seed: Seed, counts: Float[Array, "voters m 2"]) -> Float[Array, "voters m 2"]:
+    """Of a voter's votes on an edge, one at random."""
+    voter, edge = (jax.lax.broadcasted_iota(jnp.int32, counts.shape[:2], x) for x in (0, 1))
+    votes, luck = counts.sum(axis=2), uniform(fold(seed, voter), edge).astype(counts.dtype)
+    won = luck * votes < counts[..., 0]
+    return jnp.where(votes[..., None] > 1, jnp.stack([won, ~won], 2).astype(counts.dtype), counts)

@@ -1,0 +1,103 @@
+import functools
+
+import jax
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import btjax
+from benchmarks.designs.electorates import contrarians, rankers, tasteful
+from benchmarks.designs.synthetic import complete, dense
+from btjax import Status, Verdict
+
+B, PROMPTS, ROWS = dense(complete(5)), 100, 40
+KEYS = functools.cache(lambda: jax.random.split(jax.random.key(0), PROMPTS))
+by_voter, by_vote = (
+    jax.jit(jax.vmap(functools.partial(test, draws=127), (0, None, 0, 0)))
+    for test in (btjax.voter_test, btjax.exact_test)
+)
+
+
+def counts(electorate):
+    """Prompts × voters × pairs, padded with voters who cast nothing."""
+    won = electorate.won.swapaxes(1, 2)
+    return tuple(np.pad(1.0 * x, ((0, 0), (0, ROWS - x.shape[1]), (0, 0))) for x in (won, ~won))
+
+
+def both(wins, losses):
+    return by_voter(KEYS(), B, wins, losses), by_vote(KEYS(), B, wins.sum(1), losses.sum(1))
+
+
+def rejected(tests):
+    return np.mean(np.asarray(tests.p_value) <= 0.05)
+
+
+def test_voters_own_cycles_fool_only_the_exact_test():
+    voters, votes = both(*counts(contrarians(np.random.default_rng(0), PROMPTS, 5, 8)))
+    assert rejected(voters) <= 0.05 < 0.2 < rejected(votes)
+    assert btjax.combine_tests(votes).p_value < 0.01 < 0.05 < btjax.combine_tests(voters).p_value
+
+
+def test_tastes_hide_a_cycle_only_from_the_exact_test():
+    electorate = tasteful(np.random.default_rng(0), PROMPTS, 5, 20, cyclic=0.3)
+    voters, votes = map(btjax.combine_tests, both(*counts(electorate)))
+    assert voters.verdict() == Verdict.obstructed
+    assert_allclose(voters.effect, electorate.effect(), atol=0.05)
+    assert votes.effect < electorate.effect() - 0.1
+
+
+def test_rankings_are_not_too_regular_and_can_be_scalar():
+    voters, votes = map(
+        btjax.combine_tests, both(*counts(rankers(np.random.default_rng(0), PROMPTS, 5, ROWS)))
+    )
+    assert (votes.too_regular, votes.verdict()) == (True, Verdict.inconclusive)
+    assert voters.verdict() == Verdict.scalar
+
+
+def test_a_prompt_gets_what_the_audit_gives_it():
+    """They draw other tables, so they agree as far as 127 draws can show the null law."""
+    rng = np.random.default_rng(0)
+    electorate = tasteful(rng, PROMPTS, 5, 12, cyclic=0.8)
+    found, audited = both(*counts(electorate))[0], btjax.audit(electorate.frame(rng)).prompts
+    audited = sorted(audited, key=lambda x: int(x.prompt))
+    for field in "effect", "effect_upper":
+        expected = np.array([getattr(x, field) for x in audited], float)
+        assert np.nanmedian(np.abs(np.asarray(getattr(found, field)) - expected)) < 0.02
+
+
+def test_repeats_and_padding_change_nothing_and_one_voter_is_the_exact_test():
+    wins, losses = counts(rankers(np.random.default_rng(0), PROMPTS, 5, 6))
+    once, _ = both(wins, losses)
+    for again in (7 * wins, 7 * losses), (np.roll(wins, 29, 1), np.roll(losses, 29, 1)):
+        found, _ = both(*again)
+        assert_allclose([found.p_value, found.null_mean], [once.p_value, once.null_mean], rtol=1e-5)
+
+    alone = np.zeros((2, *wins.shape))
+    alone[:, :, 3] = wins.sum(1), losses.sum(1)
+    found, expected = both(*alone)
+    for field in "p_value", "null_mean", "effect_upper":
+        assert_allclose(getattr(found, field), getattr(expected, field), rtol=1e-5)
+
+
+def test_the_vote_that_counts_is_fairly_chosen():
+    wins = np.full((PROMPTS, ROWS, 10), 3.0)
+    found, _ = both(wins, 4 - wins)
+    assert_allclose(np.mean(found.information), 10 * ROWS * 3 / 16, rtol=0.25)
+    assert_allclose(
+        np.mean(found.effect), both(*[x * 1.0 for x in chosen(wins)])[0].effect.mean(), atol=0.03
+    )
+
+
+def chosen(wins):
+    won = np.random.default_rng(0).random(wins.shape) < wins / 4
+    return won, ~won
+
+
+@pytest.mark.parametrize("bad", [0.5, -1, np.nan])
+def test_a_count_that_is_no_count_spoils_only_its_prompt(bad):
+    wins, losses = counts(rankers(np.random.default_rng(0), PROMPTS, 5, 6))
+    wins[0, 0, 0], wins[0, 1, 0] = bad, 2 - np.nan_to_num(bad)
+    found, _ = both(wins, losses)
+    assert (found.status[0], np.isnan(found.p_value[0])) == (Status.invalid_input, True)
+    assert np.all(np.asarray(found.status[1:]) == Status.converged)
+    assert 0 < btjax.combine_tests(found).p_value <= 1
