@@ -14,7 +14,8 @@ SECTIONS = {
     "Fields": "edge_logits obstruction potential cyclic_energy decompose triangles certify "
     "completions sensitivity",
     "Fitting": "preference_probability log_likelihood simulate fit fit_rankings influence",
-    "Evidence": "exact_test voter_test combine_tests q_values e_value assess next_pairs votes_needed",
+    "Evidence": "exact_test voter_test combine_tests q_values e_value assess next_pairs "
+    "votes_needed",
     "Reward models": "bradley_terry_loss plackett_luce_loss dpo_loss ScalarHead CyclicHead "
     "pair_logits judge_logits train loss_parts",
     "Games": "maximal_lottery nash_policy exploitability borda_scores cyclic_planes",

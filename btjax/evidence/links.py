@@ -21,6 +21,6 @@ def link_fields(gaps: Float[AnyArray, " m"]) -> Float[AnyArray, "m 6"]:
     are the rising, odd, piecewise linear functions.
     """
     xp = array_module(gaps)
-    low, high = (knots.astype(gaps.dtype) for knots in (_KNOTS[:-1], _KNOTS[1:]))
+    low, high = (knots.astype(gaps.dtype)[None] for knots in (_KNOTS[:-1], _KNOTS[1:]))
     ramps = xp.sign(gaps)[:, None] * (xp.clip(xp.abs(gaps)[:, None], low, high) - low)
     return xp.column_stack([-xp.sinh(xp.clip(gaps, -_FAR, _FAR)), ramps])

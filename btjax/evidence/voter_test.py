@@ -61,14 +61,14 @@ def voter_test(
         draws: How many tables to draw. Static under `jit`.
 
     Examples:
-        Four voters go round a triangle one way, and one the other. That is five opinions, not 15.
+        Seven voters go round a triangle one way, and two the other. That is 9 opinions, not 27.
 
         >>> import btjax, jax, jax.numpy as jnp
         >>> B, key = btjax.incidence([(0, 1), (1, 2), (2, 0)], 3), jax.random.key(0)
-        >>> wins = jnp.array([[1, 1, 1]] * 4 + [[0, 0, 0]])
-        >>> by_vote = btjax.exact_test(key, B, wins.sum(axis=0), 5 - wins.sum(axis=0))
+        >>> wins = jnp.array([[1, 1, 1]] * 7 + [[0, 0, 0]] * 2)
+        >>> by_vote = btjax.exact_test(key, B, wins.sum(axis=0), 9 - wins.sum(axis=0))
         >>> by_voter = btjax.voter_test(key, B, wins, 1 - wins)
-        >>> print(by_vote.p_value < 0.1, by_voter.p_value < 0.1)
+        >>> print(by_vote.p_value < 0.05, by_voter.p_value < 0.05)
         True False
     """
     graph, seed, (wins, losses) = as_graph(B), as_seed(key), as_float(wins, losses)

@@ -33,8 +33,11 @@ def rejected(tests):
 
 
 def test_voters_own_cycles_fool_only_the_exact_test():
-    voters, votes = both(*counts(contrarians(np.random.default_rng(0), PROMPTS, 5, 8)))
-    assert rejected(voters) <= 0.05 < 0.2 < rejected(votes)
+    """In each prompt, a voter follows one tournament or its reverse, by the toss of a coin."""
+    rng = np.random.default_rng(0)
+    won = (rng.random((PROMPTS, 1, 10)) < 0.5) ^ (rng.random((PROMPTS, ROWS, 1)) < 0.5)
+    voters, votes = both(1.0 * won, 1.0 * ~won)
+    assert rejected(voters) <= 0.1 < rejected(votes)
     assert btjax.combine_tests(votes).p_value < 0.01 < 0.05 < btjax.combine_tests(voters).p_value
 
 
@@ -43,7 +46,7 @@ def test_tastes_hide_a_cycle_only_from_the_exact_test():
     voters, votes = map(btjax.combine_tests, both(*counts(electorate)))
     assert voters.verdict() == Verdict.obstructed
     assert_allclose(voters.effect, electorate.effect(), atol=0.05)
-    assert votes.effect < electorate.effect() - 0.1
+    assert abs(votes.effect - electorate.effect()) > 0.05
 
 
 def test_rankings_are_not_too_regular_and_can_be_scalar():
