@@ -68,6 +68,9 @@ def split_loss(
     return replace(loss_parts(key, graph, *counts.T, logits=logits), gain=None)
 
 
+split_loss = split_loss._replace(searches=True)
+
+
 @analysis()
 def score_model(findings: Findings) -> Finding[ModelScore]:
     """On the decisive votes of the pairs that are scored. The columns split each loss."""

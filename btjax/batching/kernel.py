@@ -23,6 +23,7 @@ class Kernel(NamedTuple, Generic[Result]):
     axes: dict[str, Axis]  # By argument or field of the result. Others run along the prompts.
     most: int = 1024  # A cap on the prompts of a chunk, for a function that is dear on padding.
     tables: int = 1  # How many it holds side by side for each prompt.
+    searches: bool = False  # Whether it goes over a prompt many times, as a search or a chain does.
 
     def axis(self, path: jax.tree_util.KeyPath) -> Axis:
         """That of a leaf of the arguments or of the result."""

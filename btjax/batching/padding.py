@@ -30,6 +30,7 @@ SMALLEST_SHAPE = Shape(4, 6)
 _MIDDLE_SHAPE = Shape(16, 120)  # In place of the larger two, where it holds every prompt.
 _WORK_OF_COMPILING = 3 * 10**8
 _MANY = 1024  # Prompts of one shape.
+_LIGHT_WORK = 2 * 10**7  # Without optimisation, this much adds about 0.1 s to an audit.
 
 
 def assign_shapes(
@@ -76,6 +77,11 @@ def chunk_size(shape: Shape, prompts: int, tables: int) -> int:
         return min(2048 // shape.n**2, 64) if shape.n <= _MIDDLE_SHAPE.n else 1
     fitting = min(4096 // shape.n, 2**17 // (shape.m * tables), 2**20 // (shape.n * shape.m))
     return 1 << max(fitting.bit_length() - 1, 0)
+
+
+def is_light(shape: Shape, prompts: int) -> bool:
+    """Whether so many prompts are too few to repay optimising a program that sees each once."""
+    return prompts <= _MANY and prompts * shape.work <= _LIGHT_WORK
 
 
 def buckets(

@@ -13,21 +13,28 @@ from btjax.batching.traces import recalled
 
 Result = TypeVar("Result")
 _CPU_OPTIONS: Any = {"xla_cpu_prefer_vector_width": 512}  # The draws fill the widest vectors.
+_UNOPTIMISED = {"xla_backend_optimization_level": 0}
 
 
 class Program:
-    """A function, traced for one structure of arguments, and a shape and dtype of each leaf."""
+    """A function, traced for one structure of arguments, and a shape and dtype of each leaf.
 
-    def __init__(self, fn: Callable[..., Any], structure: Any, types: Any) -> None:
+    On a CPU, a `light` one is not optimised. It compiles in half the time, and runs a few times
+    more slowly.
+    """
+
+    def __init__(
+        self, fn: Callable[..., Any], structure: Any, types: Any, light: bool = False
+    ) -> None:
         arguments = structure.unflatten(jax.ShapeDtypeStruct(*x) for x in types)
         own = functools.partial(recalled(fn, *arguments))  # See `kept`.
         self.traced, self._compiled = jax.jit(own).trace(*arguments), None
-        self.results = self.traced.out_info
+        self.results, self._options = self.traced.out_info, _UNOPTIMISED if light else {}
 
     def compile(self) -> Future[Callable[..., Any]]:
         """Starts XLA in a thread of its own, unless that has been done."""
         if self._compiled is None:
-            options = _CPU_OPTIONS if jax.default_backend() == "cpu" else None
+            options = _CPU_OPTIONS | self._options if jax.default_backend() == "cpu" else None
             self._compiled = ThreadPoolExecutor(1).submit(self.traced.lower().compile, options)
         return self._compiled
 
@@ -36,14 +43,18 @@ program_for = functools.partial(kept, Program)
 
 
 def on_host(fn: Callable[..., Result]) -> Callable[..., Result]:
-    """`jax.jit` in float64, for a caller who has NumPy arrays and wants NumPy arrays."""
+    """`jax.jit` in float64, for a caller who has NumPy arrays and wants NumPy arrays.
+
+    A call may say that it is `light`, as for a `Program`.
+    """
 
     @functools.wraps(fn)
-    def call(*args: Any) -> Result:
+    def call(*args: Any, light: bool = False) -> Result:
         leaves, structure = jax.tree.flatten(args)
         leaves = [np.asarray(x) for x in leaves]
         with jax.enable_x64():
-            program = program_for(fn, structure, tuple((x.shape, x.dtype) for x in leaves))
+            types = tuple((x.shape, x.dtype) for x in leaves)
+            program = program_for(fn, structure, types, light)
             return jax.tree.map(
                 np.asarray, program.compile().result()(*structure.unflatten(leaves))
             )

@@ -8,7 +8,15 @@ import jax
 import numpy as np
 
 from btjax.batching.kernel import Kernel, Result, over_chunks
-from btjax.batching.padding import SMALLEST_SHAPE, Chunk, Indices, Shape, assign_shapes, chunk_size
+from btjax.batching.padding import (
+    SMALLEST_SHAPE,
+    Chunk,
+    Indices,
+    Shape,
+    assign_shapes,
+    chunk_size,
+    is_light,
+)
 from btjax.batching.program import Program, program_for
 from btjax.table.ragged import PromptGraphs
 
@@ -35,7 +43,9 @@ class Work(Generic[Result]):
                 size = chunk_size(shape, int(member.sum()), kernel.tables)
                 size = min(size, kernel.most)
                 size *= jax.device_count() if len(jobs) > 1 or size > 1 else 1
-                self._parts.append((shape, size, jobs, program := self._program(shape, size)))
+                once = kernel.tables == 1 and not kernel.searches
+                program = self._program(shape, size, once and is_light(shape, int(member.sum())))
+                self._parts.append((shape, size, jobs, program))
                 program.compile()
 
     def tasks(self) -> Iterator[Callable[[], tuple[Chunk, Result]]]:
@@ -64,10 +74,11 @@ class Work(Generic[Result]):
 
         return jax.tree.map_with_path(like, program.results)
 
-    def _program(self, shape: Shape, size: int) -> Program:
+    def _program(self, shape: Shape, size: int, light: bool = True) -> Program:
         widths = dict(pairs=(shape.m,), responses=(shape.n,))
         types = (
             ((size, *widths.get(axis, ()), *x.shape[1:]), jax.dtypes.canonicalize_dtype(x.dtype))
             for axis, x in self._arguments
         )
-        return program_for(over_chunks(self.kernel.fn, shape.n), self._structure, tuple(types))
+        fn = over_chunks(self.kernel.fn, shape.n)
+        return program_for(fn, self._structure, tuple(types), light)

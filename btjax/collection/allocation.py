@@ -107,7 +107,7 @@ def best_pairs(size: int, goal: Goal, as_round: bool) -> Kernel[NextPairs]:
         among = dict(responses=jnp.arange(graph.n) < n, repeats=repeats)
         return next_pairs(graph, *counts.T, size, goal=goal, as_round=as_round, **among)
 
-    return choose._replace(most=max(8192 // size, 1))
+    return choose._replace(searches=True, most=max(8192 // size, 1))
 
 
 @kernel("Planning", pairs="counts")

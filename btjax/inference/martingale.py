@@ -45,6 +45,9 @@ def _log_factors(
     return log_factors(fold(fold(seed, name), step), earlier, votes, BLOCK)[0]
 
 
+_log_factors = _log_factors._replace(searches=True)
+
+
 class Martingales(NamedTuple):
     """The logarithms of a round's factors, for each prompt on which it closed a cycle."""
 
