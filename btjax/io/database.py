@@ -1,49 +1,143 @@
-"""The database that reads and writes."""
+"""The database that reads and writes.
 
+DuckDB takes longer to start than a small table takes to read, so one idle instance is kept. Each
+use has an instance to itself, and a new connection, whose temporary tables and views go with it.
+"""
+
+import atexit
 import contextlib
+import os
+import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import duckdb
+import numpy as np
 
-Database = duckdb.DuckDBPyConnection
+from btjax.io.sql import literal
+
 Result = TypeVar("Result")
 _LEAST_MB, _MB_A_THREAD = 300, 100
-_SETTINGS = "SELECT current_setting('threads'), current_setting('memory_limit')"
+
+
+class _Instance:
+    """A running DuckDB, which fetches nothing and keeps nothing of the files that it reads."""
+
+    def __init__(self) -> None:
+        config: dict[str, Any] = dict(
+            autoinstall_known_extensions=False, enable_external_file_cache=False
+        )
+        self.root = duckdb.connect(config=config)
+        self.root.execute("SET GLOBAL python_enable_replacements = false")
+        settings = "SELECT current_setting('threads'), current_setting('memory_limit')"
+        ((self.threads, self.memory_limit),) = self.root.execute(settings).fetchall()
+        self.functions: set[str] = set()
+        self.reusable = True
+
+
+class Database:
+    """A connection. Whatever it creates must be `TEMP`, or the next one would see it."""
+
+    def __init__(self, instance: _Instance, connection: duckdb.DuckDBPyConnection) -> None:
+        self._instance = instance
+        self.execute, self.sql = connection.execute, connection.sql
+        self.register = connection.register
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        """All of a result."""
+        return self.execute(query).fetchall()
+
+    def row(self, query: str) -> tuple[Any, ...]:
+        """A result of exactly one row."""
+        (row,) = self.rows(query)
+        return row
+
+    def exists(self, query: str) -> bool:
+        """Whether a result has any row."""
+        return bool(self.rows(f"{query} LIMIT 1"))
+
+    def columns(self, query: str) -> dict[str, np.ndarray]:
+        """The columns of a result that has no NULL."""
+        return {name: np.asarray(x) for name, x in self.execute(query).fetchnumpy().items()}
+
+    def define(self, function: Callable[..., Any], holds_data: bool = False) -> None:
+        """Lets SQL call it by its name. It lasts as long as the instance does."""
+        instance = self._instance
+        instance.reusable &= not holds_data
+        if function.__name__ not in instance.functions:
+            instance.root.create_function(function.__name__, function)
+            instance.functions.add(function.__name__)
+
+    def in_little_memory(self, work: Callable[[], Result]) -> Result:
+        """Does the work under a limit, beyond which DuckDB spills to its folder.
+
+        If that is too little, as it is for very long cells, the work starts again with no limit.
+        """
+        limit = max(_LEAST_MB, _MB_A_THREAD * self._instance.threads)
+        try:
+            self.execute(f"SET memory_limit = '{limit}MB'")
+            return work()
+        except duckdb.OutOfMemoryException:
+            self.execute(f"SET memory_limit = '{self._instance.memory_limit}'")
+        return work()
+
+
+_idle: list[_Instance] = []  # At most one.
+_lock = threading.Lock()
 
 
 @contextlib.contextmanager
 def database() -> Iterator[tuple[Database, Path]]:
-    """A database of its own, which fetches nothing, and a folder that goes with it."""
+    """An empty database, and a folder that goes with it."""
     with tempfile.TemporaryDirectory() as scratch:
-        spill = str(Path(scratch, "spill"))  # DuckDB would make `scratch` again, if it were gone.
-        config: dict[str, Any] = dict(autoinstall_known_extensions=False, temp_directory=spill)
-        with duckdb.connect(config=config) as db:
+        spill = Path(scratch, "spill")  # DuckDB would make `scratch` again, if it were gone.
+        with _borrowed() as instance, instance.root.cursor() as connection:
             try:
-                db.execute("SET python_enable_replacements = false")
-                # In a Jupyter with no widgets the bar is off, and setting it would fail.
-                if db.execute("SELECT current_setting('enable_progress_bar')").fetchall()[0][0]:
-                    db.execute("SET enable_progress_bar = false")
-                yield db, Path(scratch)
+                connection.execute(
+                    f"SET temp_directory = {literal(str(spill))}; "
+                    f"SET memory_limit = '{instance.memory_limit}'"
+                )
+                yield Database(instance, connection), Path(scratch)
             except RuntimeError as error:
                 if str(error) != "Query interrupted":  # What DuckDB makes of Ctrl-C.
                     raise
                 raise error.__cause__ or KeyboardInterrupt from None
             finally:
-                db.interrupt()  # Closing waits for a query that other threads still work on.
+                connection.interrupt()  # Closing waits for a query that other threads work on.
+            instance.reusable &= not spill.exists()  # Once it has spilled, it keeps that folder.
 
 
-def frugally(db: Database, work: Callable[[], Result]) -> Result:
-    """Does the work in little memory, beyond which DuckDB spills to its folder.
+@contextlib.contextmanager
+def _borrowed() -> Iterator[_Instance]:
+    """The idle instance, or a new one. After any error it is closed, whatever state it is in."""
+    with _lock:
+        instance = _idle.pop() if _idle else None
+    instance = instance or _Instance()
+    with contextlib.ExitStack() as closing:
+        closing.callback(instance.root.close)
+        yield instance
+        with _lock:
+            if instance.reusable and not _idle:
+                closing.pop_all()
+                _idle.append(instance)
 
-    If that is too little, as it is for very long cells, the work starts again with no such limit.
-    """
-    ((threads, usual),) = db.execute(_SETTINGS).fetchall()
-    try:
-        db.execute(f"SET memory_limit = '{max(_LEAST_MB, _MB_A_THREAD * threads)}MB'")
-        return work()
-    except duckdb.OutOfMemoryException:
-        db.execute(f"SET memory_limit = '{usual}'")
-    return work()
+
+def _close_idle() -> None:
+    while _idle:
+        _idle.pop().root.close()
+
+
+def _before_fork() -> None:
+    """A child has none of an instance's threads, so it could neither use nor close one."""
+    _lock.acquire()
+    _close_idle()
+
+
+atexit.register(_close_idle)
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_lock.release, after_in_child=_lock.release
+    )

@@ -10,6 +10,7 @@ from btjax.errors import InputError
 from btjax.io.layouts.known import Layout
 from btjax.io.reading import reopened
 from btjax.io.rows.source_rows import SourceRows
+from btjax.io.sql import as_json
 from btjax.table.origin import Origin
 from btjax.table.table import Table
 
@@ -61,6 +62,6 @@ def _in_columns(rows: SourceRows, columns: tuple[str, ...]) -> Lengths:
 
 def _length(cell: str) -> str:
     """That of a conversation is its messages', of which the user's are the same on both sides."""
-    contents = f"json_extract_string(as_json({cell}), '$[*].content')"
+    contents = f"json_extract_string({as_json(cell)}, '$[*].content')"
     spoken = f"list_sum(list_transform({contents}, lambda x: length(x)))"
     return f"coalesce(CASE WHEN starts_with({cell}, '[') THEN {spoken} END, length({cell}))::DOUBLE"

@@ -5,38 +5,33 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from btjax import limits
 from btjax.errors import InputError, in_group, listed, quoted
-from btjax.io.database import database, frugally
+from btjax.io.database import database
 from btjax.io.layouts.finding import open_source
 from btjax.io.layouts.further_columns import model_columns, unused_columns
 from btjax.io.layouts.known import ANSWER, PREFLIB
 from btjax.io.rows import likely_mistakes
 from btjax.io.rows.ballot_counting import count_ballots
-from btjax.io.rows.ballot_entries import as_entries, kind_of_ballots, refuse_places
+from btjax.io.rows.ballot_entries import kind_of_ballots, refuse_places
 from btjax.io.rows.copies import refuse_copies
 from btjax.io.rows.counting import count_pairs
-from btjax.io.rows.numbering import dictionary
-from btjax.io.rows.outcomes import as_numbers
 from btjax.io.rows.prompts import define_functions
 from btjax.io.rows.sheets import refuse_misplaced, refuse_rewritten
 from btjax.io.rows.source_rows import SourceRows
 from btjax.io.rows.spellings import find_spellings
-from btjax.io.rows.unranked import place_unranked
 from btjax.io.rows.unused import refuse_unused
 from btjax.io.sources.frames import library_of, settled
 from btjax.io.unreadable import readable
 from btjax.notices import Notice
 from btjax.table.origin import Options, Origin
 from btjax.table.sides import sorted_by_name, sorted_by_outcome
-from btjax.table.table import Kind, Table
+from btjax.table.table import Table
 
 
 class _Counted(NamedTuple):
     """All that is needed of the database."""
 
     makers: dict[str, Callable[[], Table]]  # Of the table of each group.
-    grouped: bool
     origin: Origin
     notices: list[Notice]  # Those that all groups share.
     twins: dict[str, list[Notice]]  # By group.
@@ -46,14 +41,14 @@ def read_tables(source: Any, options: Options) -> dict[str, Table]:
     """One table for each value of the column `by`; without that, one under the name ''."""
     library, source = library_of(source), settled(source)
     with _opened(source, options) as sets:
-        counted = frugally(sets[0].db, lambda: _count(source, options, sets))
+        counted = sets[0].db.in_little_memory(lambda: _count(source, options, sets))
     origin, notices = replace(counted.origin, library=library or "pandas"), counted.notices
 
     # The two orders of a log, or of a layout with two games a row, were really both asked.
     tables, layout, mirrored = {}, sets[0].layout, []
     both_asked = ANSWER in sets[0].header or layout.both_orders
     for name in list(counted.makers):
-        with in_group(name if counted.grouped else None):
+        with in_group(name if layout.by and sets[0].contents.size else None):
             table = counted.makers.pop(name)()
         table = replace(table, notices=(*table.notices, *counted.twins.get(name, ())))
         mirrored.append(not both_asked and likely_mistakes.is_mirrored(table, layout))
@@ -113,7 +108,7 @@ def _load(sets: Sequence[SourceRows]) -> list[Notice]:
     first, *sheets = sets
     notices = [Notice("idle_filter", condition=str(each)) for each in first.load()]
     for rows in sheets:
-        if not rows.layout.prompt and first.any("prompt != ''"):
+        if not rows.layout.prompt and first.contents.has_prompts:
             name = quoted(rows.scans[0].name)
             raise InputError(f"{name} has no prompts, so read the files with --pool.")
         rows.load(check_filters=False)
@@ -131,19 +126,18 @@ def _count(source: Any, options: Options, sets: Sequence[SourceRows]) -> _Counte
     if not as_written:
         likely_mistakes.refuse_swallowed_rows(sets[0])
         likely_mistakes.refuse_joined_names(sets[0])
-    groups, makers = _counted(sets, options)
+    makers = _counted(sets, options)
 
     twins = {}
     if not as_written:
         spellings, twins = find_spellings(sets)
         if spellings:  # They show only in the counted names, and are too rare to look for before.
             _load(sets := [replace(rows, spellings=spellings) for rows in sets])
-            groups, makers = _counted(sets, options)
+            makers = _counted(sets, options)
         for sheets in sets[1:]:
             refuse_rewritten(sets[0], sheets)
     notices += likely_mistakes.in_rows(sets[0])
-    by_name = dict(zip(groups or [""], makers, strict=True))
-    return _Counted(by_name, bool(groups), _origin(source, options, sets), notices, twins)
+    return _Counted(makers, _origin(source, options, sets), notices, twins)
 
 
 def _declares_its_names(rows: SourceRows) -> bool:
@@ -151,43 +145,18 @@ def _declares_its_names(rows: SourceRows) -> bool:
     return rows.layout.name == PREFLIB or ANSWER in rows.header
 
 
-def _counted(
-    sets: Sequence[SourceRows], options: Options
-) -> tuple[list[str], list[Callable[[], Table]]]:
-    """Any groups of `by`, and what makes the table of each."""
-    db, layout, kind = sets[0].db, sets[0].layout, kind_of_ballots(sets[0])
-    if layout.ranking and "ranking" not in options.choices:
+def _counted(sets: Sequence[SourceRows], options: Options) -> dict[str, Callable[[], Table]]:
+    """What makes the table of each group."""
+    kind = kind_of_ballots(sets[0])
+    if sets[0].layout.ranking and "ranking" not in options.choices:
         refuse_places(sets[0])
-    groups = _score(sets, kind)
-    if layout.of_ballots:
-        place_unranked(sets[0])
-    if kind:
-        return groups, count_ballots(db, kind, rated=bool(layout.rating))
-    return groups, count_pairs(db, replace(layout, voter=layout.voter or sets[-1].layout.voter))
-
-
-def _score(sets: Sequence[SourceRows], kind: Kind | None) -> list[str]:
-    """Makes `scored`, the rows as numbers, and the dictionary `groups`. Returns any of `by`."""
-    db, by = sets[0].db, sets[0].layout.by
-    selects = [as_entries(x, kind) if kind else as_numbers(x, x.table, "copies") for x in sets]
-    form = "TABLE" if kind else "VIEW"  # Entries are summed, which is too slow to repeat.
-    db.execute(f"CREATE OR REPLACE TEMP {form} scored AS ({') UNION ALL ('.join(selects)})")
-    some = f"(SELECT DISTINCT grp FROM scored LIMIT {limits.MAX_GROUPS + 1})"
-    groups = dictionary(db, "groups", some, ["grp"], by_value=True).tolist() if by else []
-    if len(groups) > limits.MAX_GROUPS:
-        raise InputError(
-            f"Column {listed(by)} has more than {limits.MAX_GROUPS:,} values. Choose a "
-            "coarser one for --by; prompts are told apart by --prompt."
-        )
-    if not groups:
-        db.execute("CREATE OR REPLACE TEMP TABLE groups AS SELECT '' AS text, 0 AS id")
-    return groups
+    return count_ballots(sets, kind) if kind else count_pairs(sets)
 
 
 def _origin(source: Any, options: Options, sets: Sequence[SourceRows]) -> Origin:
     rows, layout = sets[0], sets[0].layout
     files = tuple(scan.file.absolute() for each in sets for scan in each.scans if scan.file)
-    has_prompts, filtered = rows.any("prompt != ''"), {each.column for each in options.where}
+    has_prompts, filtered = rows.contents.has_prompts, {each.column for each in options.where}
     # Where rows are gathered into graphs or ballots, an unused column might have kept them apart.
     gathered = layout.in_several_rows or not has_prompts
     unused = unused_columns(layout, rows.scans[0].header) if gathered else ()
@@ -199,7 +168,7 @@ def _origin(source: Any, options: Options, sets: Sequence[SourceRows]) -> Origin
         ordered=layout.ordered,
         files=files,
         version=_version(sets),
-        verbatim=not (layout.texts or rows.any("spoken")),
+        verbatim=not (layout.texts or rows.contents.spoken),
         in_texts=has_prompts and not layout.prompt,
         unused=tuple(name for name in unused if name and name not in filtered),
         text_columns=(*layout.texts["a"], *layout.texts["b"]) if "b" in layout.texts else (),
@@ -213,5 +182,6 @@ def _origin(source: Any, options: Options, sets: Sequence[SourceRows]) -> Origin
 
 def _version(sets: Sequence[SourceRows]) -> tuple[Any, ...]:
     """The files' sizes and times, and a hash of all the cells that were used."""
-    sums = (rows.db.execute(f"SELECT sum(digest) FROM {rows.table}").fetchall() for rows in sets)
-    return *sums, *(scan.stamp for rows in sets for scan in rows.scans)
+    return *(rows.contents.digest for rows in sets), *(
+        scan.stamp for rows in sets for scan in rows.scans
+    )

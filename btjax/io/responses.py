@@ -12,7 +12,7 @@ from btjax import limits
 from btjax.errors import InputError, listed, quoted
 from btjax.io.columns import find
 from btjax.io.database import Database, database
-from btjax.io.rows.numbering import Dictionaries, fetched, looked_up
+from btjax.io.rows.numbering import Dictionaries, looked_up
 from btjax.io.rows.prompts import define_functions
 from btjax.io.sources.frames import library_of
 from btjax.io.sources.opening import open_scans
@@ -34,7 +34,7 @@ def read_responses(source: Any) -> tuple[Responses, list[Path]]:
         keys = (np.array(x, object) for x in zip(*texts, strict=True))
         db.register("named", dict(zip(("prompt", "name"), keys, strict=True)))
         known = Dictionaries.of(db, "named", ["name"], voters=False)
-        numbers = fetched(db, f"FROM {looked_up('named', prompt='prompts', name='names')}")
+        numbers = db.columns(f"FROM {looked_up('named', prompt='prompts', name='names')}")
     prompts, names, runs, _ = known.responses(numbers["prompt"], numbers["name"])
 
     if (most := runs.sizes.max()) < 3:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from btjax.io.columns import EACH, find, plain
 from btjax.io.database import Database
-from btjax.io.sql import NO_TEXT, digest, identifier, literal
+from btjax.io.sql import NO_TEXT, as_json, digest, identifier, literal
 
 # How well a row does as a header: 0 if it is none, and infinity if no better one need be sought.
 HeaderTest = Callable[[Sequence[str]], float]
@@ -52,7 +52,7 @@ class Scan:
             return "NULL::JSON"
         if not place.keys:
             return f"to_json({self.originals[place.column]})"
-        return inside(f"as_json({self.cells[place.column]})", place.keys)
+        return inside(as_json(self.cells[place.column]), place.keys)
 
     def is_list(self, name: str) -> str:
         """Whether the value may be a list. In a grid, that is any text that starts as one does."""

@@ -1,7 +1,7 @@
 """Users' text into SQL, where it stays text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 NO_TEXT = "NULL::VARCHAR"
 # How tools mark a value as missing. Databases export `\N`, and `*` is an unfinished game of chess.
@@ -20,9 +20,20 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
+def union_all(selects: Iterable[str]) -> str:
+    """The rows of several queries, as one table."""
+    return f"({' UNION ALL '.join(f'({select})' for select in selects)})"
+
+
 def filled(cell: str) -> str:
     """A cell of text, with a blank one as NULL. Most are cleared by their start, with no trim."""
     return f"(CASE WHEN {cell} BETWEEN '!' AND '~' OR trim({cell}) != '' THEN {cell} END)"
+
+
+def any_filled(cells: Sequence[str]) -> str:
+    """Whether some of these cells is not blank. The last one's start mostly settles that."""
+    trimmed = f"trim(concat({', '.join(cells)}))"
+    return f"(CASE WHEN {cells[-1]} BETWEEN '!' AND '~' THEN true ELSE {trimmed} != '' END)"
 
 
 def answered(cell: str) -> str:
@@ -41,6 +52,13 @@ def digest(cell: str) -> str:
     """A cell that only has to be told from others: a long one is a hash, and an empty list NULL."""
     short = f"nullif({filled(cell)}, '[]')"
     return f"(CASE WHEN strlen({cell}) > 60 THEN '#' || left(md5({cell}), 16) ELSE {short} END)"
+
+
+def as_json(cell: str) -> str:
+    """A cell of text as JSON, even if it spells a list or a record as Python prints one."""
+    nested = f"starts_with({cell}, '[') OR starts_with({cell}, '{{')"
+    cases = f"WHEN json_valid({cell}) THEN {cell} WHEN {nested} THEN parsed_json({cell})"
+    return f"(CASE {cases} END::JSON)"
 
 
 def number(cell: str) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import btjax
-from btjax.io.database import database, frugally
+from btjax.io.database import Database, database
 from btjax.io.options import as_options
 from btjax.io.reading import read_tables
 from btjax.table.renumbering import renumbered
@@ -63,7 +63,7 @@ def test_work_that_needs_more_memory_is_done_again_with_it():
         return "done"
 
     with database() as (db, _):
-        assert frugally(db, work) == "done"
+        assert db.in_little_memory(work) == "done"
     assert limits[0] != limits[1]
 
 
@@ -79,5 +79,5 @@ def test_work_that_needs_more_memory_is_done_again_with_it():
 def test_a_source_can_be_counted_twice(columns, monkeypatch):
     frame = pd.DataFrame(columns)
     once = btjax.read(frame)._table
-    monkeypatch.setattr("btjax.io.reading.frugally", lambda _, work: work() and work())
+    monkeypatch.setattr(Database, "in_little_memory", lambda _, work: work() and work())
     np.testing.assert_equal(contents(btjax.read(frame)._table), contents(once))

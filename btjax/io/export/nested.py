@@ -18,7 +18,8 @@ def with_types(db: Database, table: Relation) -> Relation:
     """Each JSON column in the one type that holds all its values exactly, or else as text."""
     if "JSON" not in map(str, table.types):
         return table
-    table.create("untyped")
+    db.register("exported", table)
+    db.execute("CREATE TEMP TABLE untyped AS FROM exported")
 
     def typed(cell: str) -> str:
         long = rf"regexp_matches({cell}, '(^|[:,\[]) ?-?[0-9]{{16}}')"

@@ -57,7 +57,7 @@ def write_table(db: Database, table: duckdb.DuckDBPyRelation, path: Path) -> Non
     options = check_format(path)
     if "csv" in options:
         table = table.select(", ".join(map(_inert, table.columns, map(str, table.types))))
-    table.create_view("written")
+    db.register("written", table)
     with drafting(path) as draft:
         db.execute(f"COPY written TO {literal(str(draft))} ({options})")
 

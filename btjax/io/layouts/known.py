@@ -114,6 +114,12 @@ class Layout:
         return self.outcome in PLACES
 
     @property
+    def may_hold_probabilities(self) -> bool:
+        """Whether the outcome may be a probability that no number of samples turns into votes."""
+        is_soft = self.outcome in ("probability", "logit", "preference")
+        return is_soft and not (self.samples or self.sample_size)
+
+    @property
     def in_several_rows(self) -> bool:
         """Whether each response of a ballot has a row of its own."""
         return bool(self.response) and not self.in_a_list

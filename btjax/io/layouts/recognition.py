@@ -1,6 +1,7 @@
 """From a header, and what the user said, to the layout of a table."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -26,6 +27,11 @@ from btjax.table.origin import Options
 
 _OUTCOME_FLAGS = "one of --winner, --counts, --ratings and --probability"
 _BALLOT_FLAGS = "--ranking; --ranks; --response and --rank or --rating; or --choice and --options"
+# How the known layouts' columns of responses start. A row with none of them is no header, which
+# spares most rows a comparison with every layout.
+_DECLARED = (x for each in LAYOUTS + BALLOT_LAYOUTS for side in each.sides for x in side.split("|"))
+_STEMS = sorted({re.split(r"[.#?]", plain(name))[0] for name in _DECLARED})
+_LIKE_A_SIDE = re.compile(rf"({'|'.join(_STEMS)})([._\d].*)?")
 
 
 def recognise(header: Sequence[str], options: Options) -> Layout:
@@ -84,8 +90,10 @@ def fit_as_header(cells: Sequence[str], options: Options) -> float:
     """A row that names the columns of pairs is the header. One word may name those of ballots,
     and so might a title: of such rows, the fullest is best."""
     names, given = sorted(set(map(plain, cells))), _given(options)
-    chosen = (x for role in (*SIDES, "ranking", "ranks") for x in options.choices.get(role, ()))
+    chosen = [x for role in (*SIDES, "ranking", "ranks") for x in options.choices.get(role, ())]
     if not all(find(plain(name), names) for name in chosen):
+        return 0
+    if not (chosen or any(map(_LIKE_A_SIDE.fullmatch, names))):
         return 0
     fits = (x for family in _families(options) for x in family if not _lacking(x, names, given))
     return max((len(set(names) - {""}) if x.of_ballots else math.inf for x in fits), default=0)

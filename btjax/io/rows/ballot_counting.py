@@ -1,30 +1,34 @@
 """Entries to the table of their ballots, numbered by name."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from btjax.errors import InputError, counted
-from btjax.io.database import Database
+from btjax.io.rows.ballot_entries import as_entries
 from btjax.io.rows.numbering import (
     Columns,
     Dictionaries,
     among_own,
     dictionary,
-    fetched,
+    groups_in,
     in_groups,
     looked_up,
+    sums_by_group,
 )
+from btjax.io.rows.source_rows import SourceRows
+from btjax.io.rows.unranked import place_unranked
+from btjax.io.sql import union_all
 from btjax.notices import Notice
 from btjax.table.ballot_pairs import table_of_ballots
 from btjax.table.ballots import Ballots
 from btjax.table.table import Kind, Table
 
 
-class _LeftOut(NamedTuple):
+class _LeftOutBallots(NamedTuple):
     """Ballots that compare nothing, those of weight 0, and responses with no place."""
 
     short: int
@@ -48,11 +52,18 @@ class _LeftOut(NamedTuple):
         )
 
 
-def count_ballots(db: Database, kind: Kind, rated: bool) -> list[Callable[[], Table]]:
-    """Reads `scored`, of entries. Leaves the dictionaries and `responses`.
+def count_ballots(sets: Sequence[SourceRows], kind: Kind) -> dict[str, Callable[[], Table]]:
+    """Checks and counts the entries of ballots, and leaves their dictionaries.
 
-    Returns what makes the table of each of the `groups`. That needs the database no more.
+    Returns what makes the table of each group. That needs the database no more.
     """
+    db, layout = sets[0].db, sets[0].layout
+    entries = union_all(as_entries(rows, kind) for rows in sets)
+    db.execute(f"CREATE OR REPLACE TEMP TABLE scored AS FROM {entries}")
+    groups = groups_in(db, "scored", layout.by)
+    if layout.of_ballots:
+        place_unranked(sets[0])
+
     details = (f"min({x}) FILTER (place IS NOT NULL) AS {x}" for x in ("cluster", "weight"))
     db.execute(
         f"""CREATE OR REPLACE TEMP TABLE ballots AS
@@ -61,28 +72,36 @@ def count_ballots(db: Database, kind: Kind, rated: bool) -> list[Callable[[], Ta
                    coalesce(min(copies) FILTER (place IS NOT NULL), min(copies)) AS copies
             FROM scored GROUP BY grp, prompt, ballot;
             CREATE OR REPLACE TEMP TABLE kept AS SELECT *, row_number() OVER () - 1 AS number
-            FROM ballots WHERE size > 1 AND copies > 0 AND weight IS DISTINCT FROM 0;
-            CREATE OR REPLACE TEMP VIEW responses AS SELECT grp, prompt, name, number, place
-            FROM scored JOIN kept USING (grp, prompt, ballot) WHERE place IS NOT NULL"""
+            FROM ballots WHERE size > 1 AND copies > 0 AND weight IS DISTINCT FROM 0"""
     )
-    left_out, texts = _left_out(db), Dictionaries.of(db, "scored", ["name"], voters=True)
+    reasons = "sum(copies) FILTER (size < 2)", "sum(copies) FILTER (size > 1 AND weight = 0)"
+    left_out = sums_by_group(db, "ballots", groups, *reasons, "sum(unranked) FILTER (size > 1)")
+    texts = Dictionaries.of(db, "scored", ["name"], voters=True)
     dictionary(db, "clusters", "kept", ["cluster"])
-    entries = looked_up("responses", grp="groups", prompt="prompts", name="names")
-    kept = looked_up("kept", grp="groups", voter="voters", cluster="clusters")
+
+    group = dict(grp="groups") if layout.by else {}
+    ranked = """(SELECT grp, prompt, name, number, place
+                 FROM scored JOIN kept USING (grp, prompt, ballot) WHERE place IS NOT NULL)"""
     queries = (
-        f"FROM {entries}",
-        f"""SELECT grp, least(copies, 1e18)::BIGINT AS copies, voter, cluster,
-                   coalesce(weight, 'NaN') AS weight FROM {kept} ORDER BY number""",
+        f"""SELECT {", ".join(["prompt, name, number, place", *group])}
+            FROM {looked_up(ranked, prompt="prompts", name="names", **group)}""",
+        f"""SELECT least(copies, 1e18)::BIGINT AS copies, coalesce(weight, 'NaN') AS weight,
+                   {", ".join(["voter, cluster", *group])}
+            FROM {looked_up("kept", voter="voters", cluster="clusters", **group)}
+            ORDER BY number""",
     )
-    columns = (in_groups(fetched(db, query), len(left_out)) for query in queries)
-    groups = zip(*columns, left_out, strict=True)
-    return [functools.partial(_table, *own, texts, kind, rated) for own in groups]
+    columns = (in_groups(db.columns(query), len(groups)) for query in queries)
+    rated = bool(layout.rating)
+    return {
+        name: functools.partial(_table, *own, _LeftOutBallots(*counts), texts, kind, rated)
+        for name, *own, counts in zip(groups, *columns, left_out, strict=True)
+    }
 
 
 def _table(
     entries: Columns,
     kept: Columns,
-    left_out: _LeftOut,
+    left_out: _LeftOutBallots,
     texts: Dictionaries,
     kind: Kind,
     rated: bool,
@@ -103,14 +122,3 @@ def _table(
     ballots = replace(ballots, **own)
     table = table_of_ballots(prompts, names, responses, kind, ballots, kept["copies"])
     return replace(table, skipped_rows=left_out.short, notices=tuple(left_out.notices()))
-
-
-def _left_out(db: Database) -> list[_LeftOut]:
-    """For each group."""
-    sums = "copies) FILTER (size < 2", "copies) FILTER (size > 1 AND weight = 0"
-    sums += ("unranked) FILTER (size > 1",)
-    found = db.execute(
-        f"""SELECT {", ".join(f"coalesce(sum({x}), 0)" for x in sums)}
-            FROM groups LEFT JOIN ballots ON text = grp GROUP BY id ORDER BY id"""
-    ).fetchall()
-    return [_LeftOut(*own) for own in found]

@@ -42,7 +42,7 @@ class BallotQuery(RowQuery):
                                 FROM {rows})))"""
 
     def _own_cells(self) -> dict[str, str]:
-        layout, prompt = self.layout, self._prompt()
+        layout, prompt = self.layout, "given_prompt"
         cells = dict(prompt=prompt if layout.prompt else "''", a="side_a", b="side_a")
         spoken = " OR ".join(map(prompts.may_be_spoken, (prompt, "side_a")))
         answer = "coalesce(side_a, '')" if layout.in_several_rows else "''"

@@ -43,9 +43,8 @@ def _unused_prompts(rows: SourceRows) -> list[Notice]:
 
 def _blank_prompts(rows: SourceRows) -> list[Notice]:
     """Rows with no prompt among rows that have one, as under a spreadsheet's merged cells."""
-    query = f"SELECT sum(copies) FILTER (prompt = ''), bool_or(prompt != '') FROM {rows.table}"
-    ((blank, others),) = rows.db.execute(query).fetchall()
-    if not (blank and others):
+    blank = rows.contents.blank_prompts
+    if not (blank and rows.contents.has_prompts):
         return []
     # If none of their responses is in another comparison, no prompt could give them a loop.
     names = f"""SELECT DISTINCT grp, prompt, unnest([a, b]) AS name,
@@ -72,11 +71,11 @@ def refuse_swallowed_rows(rows: SourceRows) -> None:
     It has just their separators, and between those some cell that another row has too.
     """
     scan = rows.scans[0]
-    if scan.separator is None:
+    if scan.separator is None or not rows.contents.has_line_breaks:
         return
     count = "(len(x) - len(replace(x, {}, '')))".format
     breaks, separator = count(literal("\n")), literal(scan.separator)
-    cells = ", ".join(["prompt, a, b", *["x0"] * bool(rows.layout.outcome)])
+    cells = ", ".join(rows.main_cells)
     found = rows.db.execute(
         f"""WITH cells AS (SELECT unnest([{cells}]) AS x FROM {rows.table})
             SELECT x FROM (

@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int, Shaped
 
+from btjax.errors import InputError, listed
 from btjax.io.database import Database
+from btjax.limits import MAX_GROUPS
+from btjax.table.origin import Names
 from btjax.table.ragged import Runs
 from btjax.table.renumbering import renumbered
 
@@ -43,27 +46,44 @@ class Dictionaries(NamedTuple):
 def dictionary(
     db: Database, table: str, rows: str, columns: Sequence[str], by_value: bool = False
 ) -> Texts:
-    """Makes a table of each `text` in the columns and its `id`. `by_value` puts 9 before 10."""
-    texts = " UNION ".join(f"SELECT DISTINCT {column} AS text FROM {rows}" for column in columns)
+    """Makes a table of each `text` in the columns, in order. `by_value` puts 9 before 10."""
+    texts = " UNION ALL ".join(f"SELECT {column} AS text FROM {rows}" for column in columns)
     order = "try_cast(text AS DOUBLE), text" if by_value else "text"
     db.execute(
         f"""CREATE OR REPLACE TEMP TABLE {table} AS
-            SELECT text, (row_number() OVER (ORDER BY {order}) - 1)::INT AS id
-            FROM ({texts}) WHERE text IS NOT NULL"""
+            FROM (SELECT DISTINCT text FROM ({texts})) WHERE text IS NOT NULL ORDER BY {order}"""
     )
-    return fetched(db, f"SELECT text FROM {table} ORDER BY id")["text"]
+    return db.columns(f"FROM {table}")["text"]
 
 
 def looked_up(rows: str, **tables: str) -> str:
-    """SQL for the rows, with each column as its number in that dictionary, or −1 for none."""
-    numbers = ", ".join(f"coalesce({x}_in.id, -1) AS {x}" for x in tables)
+    """SQL for the rows, with each column as its place in that dictionary, or −1 for none."""
+    numbers = ", ".join(f"coalesce({x}_in.rowid::INT, -1) AS {x}" for x in tables)
     joins = (f"LEFT JOIN {table} {x}_in ON {x}_in.text = r.{x}" for x, table in tables.items())
     return f"(SELECT r.* REPLACE ({numbers}) FROM {rows} r {' '.join(joins)})"
 
 
-def fetched(db: Database, query: str) -> Columns:
-    """The columns of a result that has no NULL."""
-    return {name: np.asarray(x) for name, x in db.execute(query).fetchnumpy().items()}
+def groups_in(db: Database, rows: str, by: Names) -> list[str]:
+    """Makes the dictionary `groups`, of the values of `--by`. Without that, all rows are in ''."""
+    if not by:
+        return [""]
+    some = f"(SELECT DISTINCT grp FROM {rows} LIMIT {MAX_GROUPS + 1})"
+    groups = dictionary(db, "groups", some, ["grp"], by_value=True).tolist()
+    if len(groups) > MAX_GROUPS:
+        raise InputError(
+            f"Column {listed(by)} has more than {MAX_GROUPS:,} values. Choose a coarser one for "
+            "--by; prompts are told apart by --prompt."
+        )
+    return groups or [""]
+
+
+def sums_by_group(
+    db: Database, rows: str, groups: Sequence[str], *sums: str
+) -> list[tuple[int, ...]]:
+    """For each group, the values of some aggregates, which are 0 where they find no row."""
+    cells = ", ".join(f"coalesce({each}, 0)" for each in sums)
+    found = {x[0]: x[1:] for x in db.rows(f"SELECT grp, {cells} FROM {rows} GROUP BY grp")}
+    return [found.get(group, (0,) * len(sums)) for group in groups]
 
 
 def in_groups(columns: Columns, groups: int) -> list[Columns]:

@@ -29,7 +29,12 @@ class Outcome(NamedTuple):
     p: str | None = None
     logit: str | None = None  # That of `p`, if it was given as such.
     grade: str | None = None  # As seen from `a`.
-    type: str = "DOUBLE"  # That of the wins and ties of all copies of a row.
+    side: str | None = None  # If the row is one vote, what the wins and ties know as `side`.
+
+    @property
+    def decided(self) -> str:
+        """SQL for whether a row has a verdict."""
+        return f"({self.side or self.a}) IS NOT NULL"
 
 
 def as_numbers(rows: SourceRows, source: str, extra: str) -> str:
@@ -38,33 +43,37 @@ def as_numbers(rows: SourceRows, source: str, extra: str) -> str:
     `first`, `second` and `ties` count the votes of all `copies`; `first` is NULL with no verdict.
     """
     outcome, gaps = _read_outcome(rows), read_covariates(rows)
-    weight, grade = read_weight(rows, f"({outcome.a}) IS NOT NULL"), outcome.grade or "NULL"
+    weight, grade = read_weight(rows, outcome.decided), outcome.grade or "NULL"
     if rows.layout.weight and outcome.p:
         raise InputError(
             "--weight says how much a vote matters, but this table holds probabilities, which have "
             "no sampling noise to weigh. Leave it out, or make them votes with --samples."
         )
-    round = read_round(rows, f"({outcome.a}) IS NOT NULL")
-    mirrored, kind = f"{len(rows.layout.grades) - 1} - {grade}", outcome.type
+    round = read_round(rows, outcome.decided)
+    mirrored = f"{len(rows.layout.grades) - 1} - {grade}"
+    kind = "INTEGER" if outcome.side else "DOUBLE"
     if rows.layout.count:
         if outcome.p:
             raise InputError(
                 "--count says how many times a vote was cast, but this table holds probabilities. "
                 "If each is a share of so many votes, give that column as --samples instead."
             )
-        count, kind = read_count(rows, f"({outcome.a}) IS NOT NULL"), "DOUBLE"
+        count, kind = read_count(rows, outcome.decided), "DOUBLE"
         source = f"(SELECT * REPLACE (copies * {count} AS copies) FROM {source})"
-    covariates = (f"if(swapped, -1, 1) * ({z}) AS z{i}" for i, z in enumerate(gaps))
-    return f"""SELECT prompt, if(swapped, r.b, r.a) AS a, if(swapped, r.a, r.b) AS b, voter,
-                      cluster, {round} AS round, grp, won AS first, lost AS second, ties, p,
-                      coalesce(logit, {_LOGIT}) AS logit, {weight} AS weight,
-                      if(swapped, {mirrored}, {grade})::INTEGER AS grade,
+
+    def as_shown(usual: str, swapped: str) -> str:
+        return f"if(swapped, {swapped}, {usual})" if rows.layout.both_orders else f"({usual})"
+
+    covariates = (f"{as_shown(gap, f'-({gap})')} AS z{i}" for i, gap in enumerate(gaps))
+    logit = f"coalesce({outcome.logit or 'NULL'}, {_LOGIT})" if outcome.p else "NULL"
+    return f"""SELECT grp, prompt, {as_shown("r.a", "r.b")} AS a, {as_shown("r.b", "r.a")} AS b,
+                      voter, cluster, {round} AS round, {weight} AS weight,
+                      ({as_shown(outcome.a, outcome.b)} * copies)::{kind} AS first,
+                      ({as_shown(outcome.b, outcome.a)} * copies)::{kind} AS second,
+                      (({outcome.ties}) * copies)::{kind} AS ties,
+                      p, {logit}::DOUBLE AS logit, {as_shown(grade, mirrored)}::INTEGER AS grade,
                       {", ".join([extra, *covariates])}
-               FROM (SELECT *, (if(swapped, {outcome.b}, {outcome.a}) * copies)::{kind} AS won,
-                            (if(swapped, {outcome.a}, {outcome.b}) * copies)::{kind} AS lost,
-                            (({outcome.ties}) * copies)::{kind} AS ties,
-                            ({outcome.p or "NULL"})::DOUBLE AS p,
-                            ({outcome.logit or "NULL"})::DOUBLE AS logit
+               FROM (SELECT *, {outcome.side or "NULL"} AS side, ({outcome.p or "NULL"})::DOUBLE AS p
                      FROM {source}) AS r"""
 
 
@@ -124,7 +133,7 @@ def refuse_doubtful_marks(rows: SourceRows, cells: Sequence[str], columns: Seque
 
 def _one_vote(side: str) -> Outcome:
     """From SQL that is 0 if `a` wins, 1 if `b` does, and 2 for a tie."""
-    return Outcome(*(f"(({side}) = {i})::INTEGER" for i in range(3)), type="INTEGER")
+    return Outcome(*(f"(side = {i})::INTEGER" for i in range(3)), side=side)
 
 
 def _winner(rows: SourceRows) -> Outcome:

@@ -19,19 +19,14 @@ from btjax.io.rows import ballot_cells
 from btjax.io.sql import literal
 
 _IN_PYTHON = dialogues.asked, dialogues.shared_turns, dialogues.own_turns, dialogues.each_pair
-_IN_PYTHON += ballot_cells.ranking_entries, ballot_cells.choice_entries
+_IN_PYTHON += dialogues.parsed_json, ballot_cells.ranking_entries, ballot_cells.choice_entries
 _UNSPACED = "\u0e00-\u0eff\u2e80-\u9fff"  # Scripts that put no spaces between words.
 
 
 def define_functions(db: Database) -> None:
-    """Those that the SQL of this module, of the two queries and of `scan.py` calls."""
-    db.create_function("parsed_json", dialogues.parsed_json)
-    db.execute(
-        """CREATE TEMP MACRO as_json(x) AS CASE WHEN json_valid(x) THEN x
-           WHEN starts_with(x, '[') OR starts_with(x, '{') THEN parsed_json(x) END::JSON"""
-    )
-    for fn in _IN_PYTHON:
-        db.create_function(fn.__name__, fn)
+    """Those that the SQL of this module, of the two queries and of `sql.py` calls."""
+    for function in _IN_PYTHON:
+        db.define(function)
 
 
 def may_be_spoken(cell: str) -> str:

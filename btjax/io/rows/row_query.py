@@ -20,7 +20,7 @@ from btjax.io.layouts.known import BASELINE, JUDGE, ROUND, SUGGESTED, Layout
 from btjax.io.rows import filters, prompts
 from btjax.io.rows.respelling import respelled
 from btjax.io.scan import Scan
-from btjax.io.sql import NO_TEXT, digest, filled, key, literal
+from btjax.io.sql import NO_TEXT, any_filled, digest, filled, key, literal
 from btjax.table.origin import Filter, Names, Spelling
 
 _MODEL_FIRST = r"""^\[\s*["']([^"']+)["'][^\]]*\]$"""
@@ -90,10 +90,11 @@ class RowQuery:
     def select(self, source: str, extra: str) -> str:
         """The second: the rows of `source` that pass, in btjax's columns and the `extra` ones."""
         layout = self.layout
-        used = ", ".join(map(filled, self.named(layout.prompt + layout.sides + layout.outcomes)))
-        tests = [f"(needs_all OR coalesce({used}) IS NOT NULL)"]
+        used = any_filled(self.named(layout.prompt + layout.sides + layout.outcomes))
+        tests = [f"(needs_all OR {used})"]
         tests += [f"{self.passes(each)} IS NOT false" for each in self.where]
-        kept = self._entries(f"(FROM {source} WHERE {' AND '.join(tests)})")
+        passing = f"FROM {source} WHERE {' AND '.join(tests)}"
+        kept = self._entries(f"(SELECT *, {self._prompt()} AS given_prompt {passing})")
         return f"(SELECT {_aliased(self._cells())}, {extra} FROM {kept})"
 
     @property
@@ -135,7 +136,7 @@ class RowQuery:
         values = self.named(layout.outcomes)
         if "a" in layout.dug and layout.winner and layout.by_name and layout.labels:
             values = [_as_label(cell, layout.labels) for cell in values]
-        cells = dict(prompt=self._prompt(), a="side_a", b="side_b")
+        cells = dict(prompt="given_prompt", a="side_a", b="side_b")
         names = cells | prompts.dug_out(layout, **cells)
         if not (layout.prompt or "prompt" in layout.dug):
             names["prompt"] = "''"

@@ -1,7 +1,9 @@
 """A source's rows, loaded and checked. `row_query.py` names their columns."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,17 +15,37 @@ from btjax.io.marks import TWO_READINGS, doubtful_in
 from btjax.io.rows import prompts
 from btjax.io.rows.ballot_query import BallotQuery
 from btjax.io.rows.filters import refuse_doubtful_bounds
-from btjax.io.rows.numbering import fetched
 from btjax.io.rows.respelling import define_spellings
 from btjax.io.rows.row_query import RowQuery
 from btjax.io.scan import Scan, all_columns
-from btjax.io.sql import answered, filled, folded, literal
+from btjax.io.sql import answered, any_filled, filled, folded, literal
 from btjax.table.origin import Filter, Names, Spelling
 
 _CELLS = r"*COLUMNS('^[cks]\d+$')"
 
 
-@dataclass(frozen=True)
+class Contents(NamedTuple):
+    """What one pass over the loaded rows shows. It spares most tables all further checks."""
+
+    size: int  # The number of distinct rows.
+    digest: int | None  # A hash of all the cells that are read.
+    has_prompts: bool
+    blank_prompts: int  # The number of rows whose prompt is empty.
+    spoken: bool  # Whether a prompt or a response may be more than plain text.
+    has_line_breaks: bool  # Whether a prompt, a response or an outcome has one.
+    has_faults: bool  # Whether some row will be refused as it is loaded.
+
+
+class _Fault(NamedTuple):
+    """The arguments of `SourceRows.refuse`."""
+
+    condition: str
+    cell: str
+    columns: Names
+    why: str
+
+
+@dataclass
 class SourceRows:
     """The scans of a source, read by one layout and filtered by `where`."""
 
@@ -33,6 +55,7 @@ class SourceRows:
     where: tuple[Filter, ...] = ()
     table: str = "rows"
     spellings: tuple[Spelling, ...] = ()
+    contents: Contents = field(init=False)  # Once they are loaded.
 
     def load(self, check_filters: bool = True) -> list[Filter]:
         """Makes the `table`, in one pass: the distinct rows, their `copies` and a `digest`.
@@ -41,34 +64,26 @@ class SourceRows:
         """
         db, layout, query = self.db, self.layout, self._query
         distinct = f"(SELECT *, count(*) AS copies FROM {query.cells()} GROUP BY ALL)"
-        form = "TABLE" if self.where or self._paths else "VIEW"  # Kept only to be checked.
-        db.execute(f"CREATE OR REPLACE TEMP {form} everything AS FROM {distinct}")
-        self._check_paths()
-        idle = self._check_filters() if check_filters else []
-        self._store(query.select("everything", f"copies, hash({_CELLS}, copies) AS digest"))
-        db.execute(f"DROP {form} everything")
+        extra, idle = f"copies, hash({_CELLS}, copies) AS digest", []
+        if self.where or self._paths:  # These are checked on all rows, even those that do not pass.
+            db.execute(f"CREATE OR REPLACE TEMP TABLE unfiltered AS FROM {distinct}")
+            self._check_paths()
+            idle = self._check_filters() if check_filters else []
+            self._store(query.select("unfiltered", extra))
+            db.execute("DROP TABLE unfiltered")
+        else:
+            self._store(query.select(distinct, extra))
         if layout.may_share_starts:
             prompts.find_shared_starts(db, self.table)
         define_spellings(db, self.spellings)
         if (apart := query.prompts_apart(self.table)) != self.table:
             self._store(apart)
 
-        why = "Put quotes round a cell that holds the separator, or give the column a name. "
-        why += "R's write.table needs row.names = FALSE."
-        self.refuse("overflow IS NOT NULL", "overflow", (), why)
-        for i, each in enumerate(query.ranges):
-            why = f"--where cannot compare that with {listed(each.values)}. Both must be numbers, "
-            why += "or dates with one reading. Write dates with the year first, as 2024-03-31."
-            self.refuse(f"odd{i} IS NOT NULL", f"odd{i}", (each.column,), why)
-        why = "Fill it in, or delete the row if it is a total or a note."
-        counts = f"{answered('x0')} IS NOT NULL" if layout.of_ballots else "true"
-        keys = dict(a=layout.a or layout.response, b=layout.b, prompt=layout.prompt)
-        for cell, columns in (
-            keys | dict(cluster=layout.cluster, ballot=layout.ballot[:1])
-        ).items():
-            if columns:
-                self.refuse(f"{cell} IS NULL AND {counts}", cell, columns, why)
-        if check_filters and self.where and not self.any("true"):
+        faults = list(self._faults())
+        self.contents = self._contents(faults)
+        for fault in faults if self.contents.has_faults else ():
+            self.refuse(*fault)
+        if check_filters and self.where and not self.contents.size:
             raise InputError(f"No row has {' and '.join(map(str, self.where))}. Check --where.")
         return idle
 
@@ -76,6 +91,11 @@ class SourceRows:
     def header(self) -> list[str]:
         """The columns of all its scans."""
         return all_columns(self.scans)
+
+    @property
+    def main_cells(self) -> list[str]:
+        """The columns of the `table` that hold the prompt, the responses and any outcome."""
+        return ["prompt", "a", "b", *["x0"] * bool(self.layout.outcome)]
 
     def any(self, condition: str) -> bool:
         """Whether some row meets the condition."""
@@ -89,11 +109,10 @@ class SourceRows:
     def fingerprints(self, votes: Callable[[RowQuery], str]) -> dict[str, np.ndarray]:
         """Each row's `scan`, a `hash` of the cells that are read, and its `votes`, in order."""
         query = self._query
-        used = ", ".join(map(filled, query.named(self.layout.sides + self.layout.outcomes)))
-        return fetched(
-            self.db,
+        used = any_filled(query.named(self.layout.sides + self.layout.outcomes))
+        return self.db.columns(
             f"""SELECT scan, hash({_CELLS}) AS hash, coalesce({votes(query)}, 1)::DOUBLE AS votes
-                FROM {query.cells(numbered=True)} WHERE coalesce({used}) IS NOT NULL
+                FROM {query.cells(numbered=True)} WHERE {used}
                 ORDER BY scan, line""",
         )
 
@@ -118,7 +137,35 @@ class SourceRows:
         where = name if name in ("the frame", "the array") else quoted(name)
         raise InputError(f"{column} {holds} in row {line} of {where}. {why}")
 
-    @property
+    def _faults(self) -> Iterator[_Fault]:
+        """Cells beyond the header, cells that `--where` cannot compare, and missing names."""
+        layout = self.layout
+        why = "Put quotes round a cell that holds the separator, or give the column a name. "
+        why += "R's write.table needs row.names = FALSE."
+        yield _Fault("overflow IS NOT NULL", "overflow", (), why)
+        for i, each in enumerate(self._query.ranges):
+            why = f"--where cannot compare that with {listed(each.values)}. Both must be numbers, "
+            why += "or dates with one reading. Write dates with the year first, as 2024-03-31."
+            yield _Fault(f"odd{i} IS NOT NULL", f"odd{i}", (each.column,), why)
+        why = "Fill it in, or delete the row if it is a total or a note."
+        needed = f" AND {answered('x0')} IS NOT NULL" * layout.of_ballots
+        keys = dict(a=layout.a or layout.response, b=layout.b, prompt=layout.prompt)
+        keys |= dict(cluster=layout.cluster, ballot=layout.ballot[:1])
+        for cell, columns in keys.items():
+            if columns:
+                yield _Fault(f"{cell} IS NULL{needed}", cell, columns, why)
+
+    def _contents(self, faults: list[_Fault]) -> Contents:
+        breaks = " OR ".join(f"contains({cell}, chr(10))" for cell in self.main_cells)
+        size, digest, has_prompts, blank, *others = self.db.row(
+            f"""SELECT count(*), sum(digest), bool_or(prompt != ''),
+                       sum(copies) FILTER (prompt = ''), bool_or(spoken), bool_or({breaks}),
+                       bool_or({" OR ".join(fault.condition for fault in faults)})
+                FROM {self.table}"""
+        )
+        return Contents(size, digest, bool(has_prompts), blank or 0, *map(bool, others))
+
+    @cached_property
     def _query(self) -> RowQuery:
         return (BallotQuery if self.layout.of_ballots else RowQuery)(
             self.scans, self.layout, self.where, self.spellings
@@ -145,7 +192,7 @@ class SourceRows:
         header = self.scans[0].header
         for name, place in self._paths.items():
             cell = f"c{self._query.columns.index(name)}"
-            query = f"SELECT count(*) > 0 AND count({cell}) = 0 FROM everything"
+            query = f"SELECT count(*) > 0 AND count({cell}) = 0 FROM unfiltered"
             if self.db.execute(query).fetchall()[0][0]:
                 raise InputError(
                     f"There is no column {quoted(name)}, and no row has "
@@ -159,20 +206,20 @@ class SourceRows:
         single = (Filter(*each[:2], (x,)) for each in self.where for x in each.values)
         for each in self._query.ranges:
             (cell,), column = self._query.named((each.column,)), quoted(each.column)
-            if doubt := doubtful_in(self.db, "everything", [cell], self.scans):
+            if doubt := doubtful_in(self.db, "unfiltered", [cell], self.scans):
                 raise InputError(f"Column {column} holds {quoted(doubt)}. {TWO_READINGS}")
-            refuse_doubtful_bounds(self.db, "everything", cell, each)
+            refuse_doubtful_bounds(self.db, "unfiltered", cell, each)
         idle = []
         for each in (each for each in single if not each.is_range):
             equal = self._query.passes(each._replace(operator="="))
-            if self.db.execute(f"FROM everything WHERE {equal} LIMIT 1").fetchall():
+            if self.db.execute(f"FROM unfiltered WHERE {equal} LIMIT 1").fetchall():
                 continue
             cell = filled(self._query.named((each.column,))[0])
-            near = f"FROM everything WHERE {folded(cell)} = {folded(literal(each.values[0]))}"
+            near = f"FROM unfiltered WHERE {folded(cell)} = {folded(literal(each.values[0]))}"
             if each.operator == "!=" and not self.db.execute(f"{near} LIMIT 1").fetchall():
                 idle.append(each)
                 continue
-            query = f"SELECT DISTINCT {cell} AS x FROM everything WHERE x IS NOT NULL"
+            query = f"SELECT DISTINCT {cell} AS x FROM unfiltered WHERE x IS NOT NULL"
             found = [x for (x,) in self.db.sql(f"{query} ORDER BY x LIMIT 21").fetchall()]
             raise InputError(
                 f"No row has {listed(each.values)} in column {quoted(each.column)}, which holds "

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from btjax.io.rows.source_rows import SourceRows
+from btjax.io.sql import union_all
 from btjax.notices import Notice
 from btjax.table.origin import Spelling
 
@@ -33,7 +34,11 @@ def find_spellings(
     """With the notices of each group. It needs the dictionaries of the counted rows."""
     spellings, merged, apart = [], collections.defaultdict(set), collections.defaultdict(set)
     has_voters = any(rows.layout.voter for rows in sets)
-    for role in list(_DICTIONARIES)[: 2 + has_voters]:
+    roles = list(_DICTIONARIES)[: 2 + has_voters]
+    each = union_all(f"SELECT '{x}' AS role, text FROM {_DICTIONARIES[x]}" for x in roles)
+    query = f"SELECT DISTINCT role FROM {each} GROUP BY role, {_ROUGH} HAVING count(*) > 1"
+    with_twins = {role for (role,) in sets[0].db.rows(query)}
+    for role in (role for role in roles if role in with_twins):
         for prompt, groups, are_two in _twins(sets, role):
             best, *others = groups
             is_text = role == "prompt" and sets[0].layout.of_texts
@@ -60,8 +65,6 @@ def _twins(sets: Sequence[SourceRows], role: str) -> list[_Twins]:
     """
     db, dictionary = sets[0].db, _DICTIONARIES[role]
     shared = f"SELECT {_ROUGH} FROM {dictionary} GROUP BY ALL HAVING count(*) > 1"
-    if not db.execute(f"{shared} LIMIT 1").fetchall():
-        return []
     # Names hold across prompts, as a leaderboard takes them to. Texts belong to their prompt.
     scope = "prompt" if role == "response" and sets[0].layout.of_texts else "''"
     selects = (

@@ -30,24 +30,26 @@ def winning_side(rows: SourceRows) -> str:
     by_label = f"(CASE {cases} END)" if cases else "NULL::INTEGER"
     by_name = "(CASE x0 WHEN a THEN 0 WHEN b THEN 1 END)"
     by_name = f"coalesce({by_name}, CASE trim(x0) WHEN trim(a) THEN 0 WHEN trim(b) THEN 1 END)"
-    # Where no winner is any response's name, as is usual, the labels are all that need reading.
-    values = f"SELECT trim(x) FROM (SELECT DISTINCT {{}} AS x FROM {rows.table})"
-    named = f"({values} UNION {values}) INTERSECT {values} LIMIT 1".format("a", "b", "x0")
-    if not (layout.by_name and rows.db.execute(named).fetchall()):
-        side = by_label
-    else:
-        side = _label_or_name(rows, by_label, by_name) if cases else by_name
+    is_name = "trim(x0) IN (trim(a), trim(b))" if layout.by_name else "false"
+    if not rows.any(f"{is_name} OR {_unknown(by_label)}"):  # As is usual, all are plain labels.
+        return by_label
 
-    unknown = f"if({side} IS NULL, {answered('x0')} IS NOT NULL, false)"
-    if layout.by_name and rows.any(unknown):  # A name may be typed otherwise than on its side.
+    side = by_label
+    if rows.any(is_name):
+        side = _label_or_name(rows, by_label, by_name) if cases else by_name
+    if layout.by_name and rows.any(_unknown(side)):  # A name may be typed otherwise than its side.
         x, a, b = map(folded, ("x0", "a", "b"))
         loosely = f"CASE WHEN {a} = {b} THEN NULL WHEN {x} = {a} THEN 0 WHEN {x} = {b} THEN 1 END"
         side = f"coalesce({side}, {loosely})"
-        unknown = f"if({side} IS NULL, {answered('x0')} IS NOT NULL, false)"
-    if rows.any(unknown):
+    if rows.any(_unknown(side)):
         known = ", ".join([*map(quoted, layout.labels), *["the winner's name"] * layout.by_name])
-        rows.refuse(unknown, "x0", layout.winner, f"Expected {known}. {_mend(rows)}")
+        rows.refuse(_unknown(side), "x0", layout.winner, f"Expected {known}. {_mend(rows)}")
     return side
+
+
+def _unknown(side: str) -> str:
+    """SQL for whether a row has an answer that gives no side."""
+    return f"CASE WHEN {side} IS NULL THEN {answered('x0')} IS NOT NULL ELSE false END"
 
 
 def _mend(rows: SourceRows) -> str:

@@ -11,6 +11,7 @@ from btjax.errors import InputError, listed, quoted
 from btjax.io.columns import EACH, Place, find
 from btjax.io.database import Database
 from btjax.io.scan import Scan, inside
+from btjax.io.sql import as_json
 from btjax.table.origin import Options
 
 _OF_A_BALLOT = "response", "rank", "rating", "ranking", "options"
@@ -65,7 +66,7 @@ def _lists_ballots(db: Database, scan: Scan, name: str) -> bool:
 def _with_elements(db: Database, scan: Scan, lists: list[Place]) -> Scan:
     """With a column for each list's element, and one for each key in that."""
     names = [_name(scan, place) for place in lists]
-    values = (inside(f"as_json({scan.cells[x.column]})", x.keys) for x in lists)
+    values = (inside(as_json(scan.cells[x.column]), x.keys) for x in lists)
     own = [f"btjax_list{len(scan.relation)}_{i}" for i in range(len(lists))]  # New at each depth.
     cells = [f"json_extract({x}, '$[*]') AS {name}" for x, name in zip(values, own, strict=True)]
     cells += ["row_number() OVER () AS btjax_row"] * (scan.source_row is None)

@@ -108,7 +108,7 @@ def _with_objects(db: Database, objects: dict[int, Any]) -> str:
     def object_at(column: int, row: int) -> str:
         return json.dumps(_plain(objects[column][row]), ensure_ascii=False, separators=(",", ":"))
 
-    db.create_function("object_at", object_at)
+    db.define(object_at, holds_data=True)
     names = list(map(identifier, db.sql("FROM frame").columns))
     cells = (f"nullif(object_at({i}, {names[i]}), 'null')::JSON AS {names[i]}" for i in objects)
     return f"(SELECT * REPLACE ({', '.join(cells)}) FROM frame)"
