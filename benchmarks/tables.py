@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from btjax.io.layouts.known import Layout
+from btjax.io.layouts.known import ColumnLayout
 from btjax.io.rows.numbering import Dictionaries
 from btjax.io.rows.pair_tables import LeftOut, table_of_pairs
 from btjax.table.origin import Origin
@@ -33,7 +33,7 @@ def as_read(frame: pd.DataFrame, covariates: str | None = None) -> Table:
     else:
         details |= dict(p=frame.p_a.to_numpy(), logit=logit(frame.p_a.to_numpy()))
     if covariates:
-        details["z0"] = frame[covariates].to_numpy(float)
+        details["covariate_0"] = frame[covariates].to_numpy(float)
     if "voter" in frame:
         voters, details["voter"] = _numbered(frame.voter.to_numpy())
 
@@ -43,7 +43,7 @@ def as_read(frame: pd.DataFrame, covariates: str | None = None) -> Table:
     columns = {name: x.to_numpy() for name, x in merged.sort_values(list(merged)).items()}
     if "wins_a" in frame:
         columns["fraction"] = np.zeros(len(merged), bool)
-    layout = Layout("custom", covariates=(covariates,) * 2 if covariates else ())
+    layout = ColumnLayout("custom", covariates=(covariates,) * 2 if covariates else ())
     texts = Dictionaries(prompts.astype(str).astype(object), names, voters)
     table = table_of_pairs(columns, LeftOut(0, 0, 0), texts, layout)
     roles = dict(covariates=layout.covariates) if covariates else {}

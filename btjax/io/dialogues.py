@@ -73,8 +73,8 @@ def _lists_like(values: Any, one: Any) -> bool:
         several = bool(values) and all(isinstance(x, list) for x in values)
         return several and not any(isinstance(x, list) for x in one)
     numbers = bool(values) and all(isinstance(x, int | float) for x in values)
-    alike = not numbers or bool(re.fullmatch(r"[-0-9.]+", str(one)))
-    return isinstance(one, dict) or (alike and not messages(values))
+    same_kind = not numbers or bool(re.fullmatch(r"[-0-9.]+", str(one)))
+    return isinstance(one, dict) or (same_kind and not messages(values))
 
 
 def _lists_responses(winners: Any, losers: Any) -> bool:
@@ -84,7 +84,7 @@ def _lists_responses(winners: Any, losers: Any) -> bool:
     if not isinstance(losers, list):
         return isinstance(losers, str) and all(isinstance(x, str) for x in winners)
     both = [x for x in winners + losers if x is not None]
-    if all(isinstance(x, str) for x in both):  # The turns of two dialogues open alike.
+    if all(isinstance(x, str) for x in both):  # Two dialogues share their first turn.
         return min(len(winners), len(losers)) < 2 or winners[0] != losers[0]
     ids = len(winners) == 1 and all(isinstance(x, int) for x in both)
     return ids or all(isinstance(x, list) and messages(x) for x in both)

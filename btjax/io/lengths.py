@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from btjax.errors import InputError
-from btjax.io.layouts.known import Layout
+from btjax.io.layouts.known import ColumnLayout
 from btjax.io.reading import reopened
 from btjax.io.rows.source_rows import SourceRows
 from btjax.io.sql import as_json
@@ -40,28 +40,25 @@ def _are_texts(table: Table, lengths: Float[np.ndarray, " responses"]) -> bool:
     if len(a) != 1 or sum(" " in name or not name.isascii() for name in names) < len(names) / 2:
         return False
     fresh = len(set(names)) > len(names) / 2
-    return (fresh and Layout("", a, b).of_texts) or bool(np.median(lengths) > _LONGEST_NAME)
+    return (fresh and ColumnLayout("", a, b).of_texts) or bool(np.median(lengths) > _LONGEST_NAME)
 
 
 def _in_columns(rows: SourceRows, columns: tuple[str, ...]) -> Lengths:
     """A name that has texts of several lengths on one prompt has none."""
-    selects = (
-        f"""SELECT {p} AS scan, row_number() OVER () AS line,
-                   [{", ".join(_length(scan.text(name)) for name in columns)}] AS sizes
-            FROM {scan.relation}"""
-        for p, scan in enumerate(rows.scans)
+    sizes = rows.from_source(
+        lambda scan: f"[{', '.join(_length(scan.text(name)) for name in columns)}] AS sizes"
     )
-    found = rows.db.execute(
+    found = rows.db.rows(
         f"""SELECT prompt, name, min(size)
             FROM (SELECT prompt, unnest([a, b]) AS name, unnest(sizes) AS size
-                  FROM {rows.numbered()} JOIN ({" UNION ALL ".join(selects)}) USING (scan, line))
+                  FROM {rows.numbered()} JOIN {sizes} USING (scan, line))
             GROUP BY ALL HAVING min(size) = max(size)"""
-    ).fetchall()
+    )
     return {(prompt, name): size for prompt, name, size in found}
 
 
 def _length(cell: str) -> str:
     """That of a conversation is its messages', of which the user's are the same on both sides."""
     contents = f"json_extract_string({as_json(cell)}, '$[*].content')"
-    spoken = f"list_sum(list_transform({contents}, lambda x: length(x)))"
-    return f"coalesce(CASE WHEN starts_with({cell}, '[') THEN {spoken} END, length({cell}))::DOUBLE"
+    total = f"list_sum(list_transform({contents}, lambda x: length(x)))"
+    return f"coalesce(CASE WHEN starts_with({cell}, '[') THEN {total} END, length({cell}))::DOUBLE"

@@ -21,7 +21,7 @@ from btjax.io.database import database
 from btjax.io.export.writing import drafting, writing
 from btjax.io.layouts.known import ANSWER, ROUND, SUGGESTED
 from btjax.io.sources.opening import open_scans, unescaped
-from btjax.io.sql import FORMULA
+from btjax.io.sql import FORMULA, SIGNED_NUMBER
 from btjax.io.unreadable import readable
 from btjax.table.origin import Options
 from btjax.table.questions import Answers, Failure, Responses, sides_of
@@ -30,7 +30,7 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t", ".jsonl": None}
 _DIGEST, _PREFIX = "btjax_responses", "set-"
 _REPLY, _FAILURE, _JUDGE = _OPTIONAL = "btjax_reply", "btjax_failure", "btjax_judge"
 _OTHERS = "holds answers about other prompts, names or texts"
-_RUNS = re.compile(rf"(?![+-]?[0-9.]+\Z){FORMULA}", re.ASCII)  # What a spreadsheet would run.
+_RUNS = re.compile(rf"(?!{SIGNED_NUMBER}\Z){FORMULA}", re.ASCII)  # What a spreadsheet would run.
 
 
 class Row(NamedTuple):
@@ -125,14 +125,14 @@ class Log:
     def _resume(self, content: bytes) -> None:
         """Reads a copy without any half-written row. The file stays until the next `add`."""
         is_json = not self._separator
-        mark = (_PREFIX + self.responses.digest).encode() + b'"}' * is_json
-        if mark not in content and re.search(rb"%b\w{16}\W" % _PREFIX.encode(), content):
+        row_end = (_PREFIX + self.responses.digest).encode() + b'"}' * is_json
+        if row_end not in content and re.search(rb"%b\w{16}\W" % _PREFIX.encode(), content):
             raise self._refused(_OTHERS)
-        if mark not in content and not is_json:  # Only the header may be whole.
-            mark = _DIGEST.encode()
-        end = content.rfind(mark) + len(mark)
+        if row_end not in content and not is_json:  # Only the header may be whole.
+            row_end = _DIGEST.encode()
+        end = content.rfind(row_end) + len(row_end)
         unquoted = content[end:].lstrip(b"\r\n").split(b'"')[:: 1 if is_json else 2]
-        if mark not in content or b"\n" in b"".join(unquoted):
+        if row_end not in content or b"\n" in b"".join(unquoted):
             raise self._refused("holds rows that probe did not write")
 
         with database() as (db, scratch):
@@ -144,9 +144,7 @@ class Log:
                 raise self._refused("has other columns than probe wrote")
             text = unescaped(scan).text
             cells = ", ".join(f"coalesce({text(name)}, '')" for name in (*read, *_OPTIONAL))
-            rows = db.execute(
-                f"SELECT {cells} FROM {scan.relation} WHERE {scan.is_data}"
-            ).fetchall()
+            rows = db.rows(f"SELECT {cells} FROM {scan.relation} WHERE {scan.is_data}")
         self.rows = self._as_rows(rows)
         self._follow(self.rows)
         if content[end:] == b"\n" and content.startswith(self._header(others[0])):

@@ -20,7 +20,7 @@ from btjax.io.rows.sheets import refuse_misplaced, refuse_rewritten
 from btjax.io.rows.source_rows import SourceRows
 from btjax.io.rows.spellings import find_spellings
 from btjax.io.rows.unused import refuse_unused
-from btjax.io.sources.frames import library_of, settled
+from btjax.io.sources.frames import library_of, snapshot
 from btjax.io.unreadable import readable
 from btjax.notices import Notice
 from btjax.table.origin import Options, Origin
@@ -39,7 +39,7 @@ class _Counted(NamedTuple):
 
 def read_tables(source: Any, options: Options) -> dict[str, Table]:
     """One table for each value of the column `by`; without that, one under the name ''."""
-    library, source = library_of(source), settled(source)
+    library, source = library_of(source), snapshot(source)
     with _opened(source, options) as sets:
         counted = sets[0].db.in_little_memory(lambda: _count(source, options, sets))
     origin, notices = replace(counted.origin, library=library or "pandas"), counted.notices
@@ -168,7 +168,7 @@ def _origin(source: Any, options: Options, sets: Sequence[SourceRows]) -> Origin
         ordered=layout.ordered,
         files=files,
         version=_version(sets),
-        verbatim=not (layout.texts or rows.contents.spoken),
+        verbatim=not (layout.texts or rows.contents.conversational),
         in_texts=has_prompts and not layout.prompt,
         unused=tuple(name for name in unused if name and name not in filtered),
         text_columns=(*layout.texts["a"], *layout.texts["b"]) if "b" in layout.texts else (),

@@ -87,7 +87,7 @@ def _of_table(db: Database, source: Any, scratch: Path) -> tuple[list[_Entry], l
         columns = "prompt", "response", "text" if find("text", scan.header) else "response"
         cells = ", ".join(f"coalesce({scan.text(name)}, '')" for name in columns)
         query = f"SELECT {cells}, {scan.overflow} FROM {scan.relation} WHERE {scan.is_data}"
-        for prompt, name, text, overflow in db.execute(query).fetchall():
+        for prompt, name, text, overflow in db.rows(query):
             if overflow is not None:
                 raise InputError(
                     f"A cell with no header holds {quoted(overflow)} in {quoted(scan.name)}. Put "

@@ -12,7 +12,7 @@ from jaxtyping import Float
 from btjax.errors import InputError, listed, quoted
 from btjax.io.columns import find
 from btjax.io.database import database
-from btjax.io.layouts.known import Layout
+from btjax.io.layouts.known import ColumnLayout
 from btjax.io.rows.outcomes import read_covariates
 from btjax.io.rows.pair_scores import PairScores, layout_of_pairs, pair_logits_in
 from btjax.io.rows.prompts import define_functions
@@ -23,7 +23,7 @@ from btjax.table.origin import Options, Origin
 from btjax.table.table import Table
 
 
-class Scores(NamedTuple):
+class ResponseScores(NamedTuple):
     """Scores by prompt and response, where the prompt '' stands for all; and their files."""
 
     values: dict[tuple[str, str], float]
@@ -35,16 +35,18 @@ class Scores(NamedTuple):
         return np.array([get(x, get(("", x[1]), np.nan)) for x in table.qualified_names()])
 
 
-def read_scores(source: Any, votes: Origin) -> Scores | PairScores:
+def read_scores(source: Any, votes: Origin) -> ResponseScores | PairScores:
     """The prompt is in the column `prompt`, or in those that the votes have it in, or absent."""
     roles = votes.roles
 
     def has(names: Sequence[str], cells: Sequence[str]) -> bool:
         return all(find(name, cells) is not None for name in names)
 
-    def layout_of(cells: Sequence[str]) -> Layout | None:
+    def layout_of(cells: Sequence[str]) -> ColumnLayout | None:
         if has(("response", "score"), cells):
-            return Layout("scores", ("response",), ("response",), covariates=("score", "score"))
+            return ColumnLayout(
+                "scores", ("response",), ("response",), covariates=("score", "score")
+            )
         return layout_of_pairs(cells, roles)
 
     def is_header(cells: Sequence[str]) -> float:
@@ -71,11 +73,11 @@ def read_scores(source: Any, votes: Origin) -> Scores | PairScores:
             return PairScores(pair_logits_in(rows), files)
         (score,) = read_covariates(rows, "A score")
         query = f"SELECT prompt, a, min({score}), max({score}) FROM rows GROUP BY ALL"
-        found = db.execute(query).fetchall()
+        found = db.rows(query)
     for _, name, least, most in sorted(found):
         if least != most:
             raise InputError(
                 f"{quoted(name)} has the scores {least:g} and {most:g}. Give one for each response "
                 "of each prompt, and name the prompt's column 'prompt'."
             )
-    return Scores({(prompt, name): score for prompt, name, score, _ in found}, files)
+    return ResponseScores({(prompt, name): score for prompt, name, score, _ in found}, files)

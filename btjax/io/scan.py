@@ -33,7 +33,7 @@ class Scan:
     file: Path | None = None  # Where it came from.
     stamp: tuple[int, ...] = ()  # That file's size and time of change, before it was read.
     separator: str | None = None  # That of a text file.
-    layout: str | None = None  # The one that its format always has.
+    is_preflib: bool = False  # Such a file has a layout of its own, which no header shows.
     class_names: Mapping[str, list[str]] = field(default_factory=dict)  # Of the codes, by column.
     source_row: str | None = None  # If its rows are elements of lists, SQL for the row of the list.
 

@@ -7,6 +7,7 @@ NO_TEXT = "NULL::VARCHAR"
 # How tools mark a value as missing. Databases export `\N`, and `*` is an unfinished game of chess.
 MISSING = ("", "na", "n/a", "<na>", "nan", "null", "error", "\\n", "*")
 FORMULA = r"'*[\s]*[=+\-@]"  # How a cell starts that a spreadsheet would run.
+SIGNED_NUMBER = r"[+-]?[0-9.]+"  # It starts as a formula may, but is harmless.
 _GROUPED = r"[-−]?[1-9]\d?\d?([{0}]\d\d\d)+([{0}]\d\d\d|[{1}]\d+)"
 
 
@@ -39,8 +40,8 @@ def any_filled(cells: Sequence[str]) -> str:
 def answered(cell: str) -> str:
     """The same, and NULL too for the words by which tools mark a value as missing."""
     # DuckDB would plan a join for each copy of a long `IN`, and this is copied many times.
-    marks = ", ".join(map(literal, MISSING))
-    return f"(CASE WHEN NOT list_contains([{marks}], lower(trim({cell}))) THEN {cell} END)"
+    words = ", ".join(map(literal, MISSING))
+    return f"(CASE WHEN NOT list_contains([{words}], lower(trim({cell}))) THEN {cell} END)"
 
 
 def folded(cell: str) -> str:
@@ -64,11 +65,11 @@ def as_json(cell: str) -> str:
 def number(cell: str) -> str:
     """A cell of text as a number, with a decimal point or comma. NULL if it is none."""
     spaced = rf"regexp_replace({cell}, '\pZ(\d{{3}})\b', '\1', 'g')"  # 1 200 is 1200.
-    # A mark groups thousands if it comes twice, or the other one follows. 1,200 is in doubt.
+    # A separator groups thousands if it comes twice, or the other follows. 1,200 is ambiguous.
     grouped = " ".join(
-        f"WHEN regexp_full_match(trim({cell}), '{_GROUPED.format(mark, other)}') "
-        f"THEN replace({cell}, '{mark}', '')"
-        for mark, other in (",.", ".,")
+        f"WHEN regexp_full_match(trim({cell}), '{_GROUPED.format(separator, other)}') "
+        f"THEN replace({cell}, '{separator}', '')"
+        for separator, other in (",.", ".,")
     )
     plain = f"translate(CASE {grouped} ELSE {spaced} END, ',−', '.-')"
     return f"coalesce(try_cast({cell} AS DOUBLE), try_cast({plain} AS DOUBLE))"

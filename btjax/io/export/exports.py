@@ -1,7 +1,7 @@
 """Tables of results, and the user's own rows joined to them, into files and frames."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from btjax.io.database import Database, database
 from btjax.io.export import training
 from btjax.io.export.nested import as_cells, stacked, with_types
+from btjax.io.export.training import Columns
 from btjax.io.export.writing import write_table
 from btjax.io.reading import reopened
 from btjax.io.rows.outcomes import as_numbers
@@ -20,7 +21,6 @@ from btjax.io.sources.frames import as_frame
 from btjax.io.sql import identifier, literal
 from btjax.table.origin import Origin
 
-Columns = Mapping[str, np.ndarray]
 Export = contextlib.AbstractContextManager[tuple[Database, duckdb.DuckDBPyRelation]]
 
 
@@ -121,12 +121,11 @@ def _annotated(sets: Sequence[SourceRows]) -> duckdb.DuckDBPyRelation:
 def _of_votes(rows: SourceRows) -> str:
     """A row of several votes is seen from its own `a`, and gets their means."""
     won = "coalesce(p, (first + ties / 2) / nullif(first + second + ties, 0))"
-    each = f"(SELECT *, 1 AS copies FROM {rows.numbered()})"
     return f"""SELECT scan, line, avg(if(swapped, 1 - fitted, fitted)) AS fitted,
                       avg(if(swapped, -1, 1) * ({won} - fitted)) AS residual,
                       any_value(verdict) AS verdict,
                       if(min(r.voter) = max(r.voter), any_value(score), NULL) AS voter_score
-               FROM ({as_numbers(rows, each, "scan, line, swapped")}) r
+               FROM ({as_numbers(rows, rows.numbered(), "scan, line, swapped")}) r
                LEFT JOIN pairs x ON (x.group, x.prompt, x.a, x.b) = (grp, r.prompt, r.a, r.b)
                LEFT JOIN voters v ON (v.group, v.voter) = (grp, r.voter)
                GROUP BY scan, line"""

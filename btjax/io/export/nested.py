@@ -24,7 +24,7 @@ def with_types(db: Database, table: Relation) -> Relation:
     def typed(cell: str) -> str:
         long = rf"regexp_matches({cell}, '(^|[:,\[]) ?-?[0-9]{{16}}')"
         query = f"SELECT json_group_structure({cell}), bool_or({long}) FROM untyped"
-        ((structure, long_numbers),) = db.execute(query).fetchall()
+        structure, long_numbers = db.row(query)
         structure = _exact(json.loads(structure or '"JSON"'), bool(long_numbers))
         if structure == "JSON":
             return f"{cell} ->> '$'"

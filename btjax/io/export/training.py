@@ -13,7 +13,7 @@ import numpy as np
 from btjax.io import dialogues
 from btjax.io.columns import find, plain
 from btjax.io.dialogues import Message, messages
-from btjax.io.layouts.known import HISTORY, SAID, SYSTEM, Layout
+from btjax.io.layouts.known import HISTORY, SAID, SYSTEM, ColumnLayout
 from btjax.io.rows.outcomes import as_numbers
 from btjax.io.rows.source_rows import SourceRows
 from btjax.io.scan import Scan
@@ -54,8 +54,8 @@ def examples(rows: SourceRows, names: Columns) -> tuple[Columns, Columns]:
     for key in zip(groups, names["prompt"], names["chosen"], names["rejected"], strict=True):
         alone = (by_name.get((*key[:2], x), Side((0, 0), "", x, key[1], {})) for x in key[2:])
         pairs.append(by_pair[key][1:] if key in by_pair else tuple(alone))
-    spoken = any(_is_spoken(side) for pair in pairs for side in pair)
-    found = (_example(chosen, rejected, spoken) for chosen, rejected in pairs)
+    conversational = any(_is_conversation(side) for pair in pairs for side in pair)
+    found = (_example(chosen, rejected, conversational) for chosen, rejected in pairs)
     found = [[json.dumps(x, ensure_ascii=False) for x in example] for example in found]
     places = [[*chosen.place, i] for i, (chosen, _) in enumerate(pairs)]
     texts, numbers = np.array(found, object).reshape(-1, 3), np.array(places, int).reshape(-1, 3)
@@ -65,7 +65,7 @@ def examples(rows: SourceRows, names: Columns) -> tuple[Columns, Columns]:
     )
 
 
-def context_of(scan: Scan, layout: Layout) -> list[str]:
+def context_of(scan: Scan, layout: ColumnLayout) -> list[str]:
     """SQL for the columns of context that a scan has, as they came."""
     places = (
         (find(name, scan.header), identifier(name)) for name in layout.texts.get("context", ())
@@ -76,14 +76,13 @@ def context_of(scan: Scan, layout: Layout) -> list[str]:
 def _sides(rows: SourceRows) -> Iterator[tuple[tuple[str, ...], int, Side, Side]]:
     """Of each vote in order: its group, prompt and names; the sign of `a`'s lead; its sides."""
     layout, (context, texts) = rows.layout, _texts(rows)
-    each = f"(SELECT *, 1 AS copies FROM {rows.numbered()})"
-    query = rows.db.execute(
+    found = rows.db.rows(
         f"""SELECT grp, prompt, if(swapped, b, a), if(swapped, a, b), scan, line, entry, cells,
                    coalesce(if(swapped, -1, 1) * sign(coalesce(p - 0.5, first - second)), 0)
-            FROM ({as_numbers(rows, each, "scan, line, swapped, entry")})
+            FROM ({as_numbers(rows, rows.numbered(), "scan, line, swapped, entry")})
             JOIN {texts} USING (scan, line) ORDER BY scan, line"""
     )
-    for group, prompt, a, b, scan, line, entry, cells, lead in query.fetchall():
+    for group, prompt, a, b, scan, line, entry, cells, lead in found:
         asked, one, other, *rest = json.loads(cells)
         if entry is not None:
             one, other = (dialogues.pairs_within(one, other) or [(one, other)])[entry]
@@ -94,7 +93,7 @@ def _sides(rows: SourceRows) -> Iterator[tuple[tuple[str, ...], int, Side, Side]
         sides = []
         for name, text in ((a, one), (b, other)):
             text, start = "" if text is None else text, ""
-            if "a" in layout.dug and isinstance(text, str) and not messages(text):
+            if "a" in layout.extracted and isinstance(text, str) and not messages(text):
                 text, start = name, text.removesuffix(name)
             said = dict(zip(context, rest, strict=True))
             sides.append(Side((scan, line), start, text, asked, said))
@@ -104,11 +103,11 @@ def _sides(rows: SourceRows) -> Iterator[tuple[tuple[str, ...], int, Side, Side]
 def _entries(rows: SourceRows) -> Iterator[tuple[tuple[str, ...], Side]]:
     """Of each entry of a ballot in order: its group, prompt and name; and its side."""
     layout, (context, texts) = rows.layout, _texts(rows)
-    query = rows.db.execute(
+    found = rows.db.rows(
         f"""SELECT grp, prompt, a, scan, line, entry, cells FROM {rows.numbered()}
-            JOIN {texts} USING (scan, line) WHERE x0 IS NOT NULL ORDER BY scan, line"""
+            JOIN {texts} USING (scan, line) WHERE outcome IS NOT NULL ORDER BY scan, line"""
     )
-    for group, prompt, name, scan, line, entry, cells in query.fetchall():
+    for group, prompt, name, scan, line, entry, cells in found:
         asked, text, _, *rest = json.loads(cells)
         if len(layout.prompt) > 1 and "prompt" not in layout.texts:
             asked = prompt
@@ -122,20 +121,18 @@ def _entries(rows: SourceRows) -> Iterator[tuple[tuple[str, ...], Side]]:
 
 def _texts(rows: SourceRows) -> tuple[list[str], str]:
     """The kinds of context; and SQL for each row's `cells`: its prompt, `a`, `b` and those."""
-    layout, selects = rows.layout, []
+    layout = rows.layout
     told = (*SYSTEM, *HISTORY, *SAID, "turn")
     context = [name for name in layout.texts.get("context", ()) if plain(name) in told]
-    for p, scan in enumerate(rows.scans):
-        cells = [_value(scan, layout, role) for role in ("prompt", "a", "b")]
-        selects.append(
-            f"""SELECT {p} AS scan, row_number() OVER () AS line,
-                       json_array({", ".join([*cells, *map(scan.json, context)])}) AS cells
-                FROM {scan.relation}"""
-        )
-    return list(map(plain, context)), f"({' UNION ALL '.join(selects)})"
+
+    def cells(scan: Scan) -> str:
+        values = [_value(scan, layout, role) for role in ("prompt", "a", "b")]
+        return f"json_array({', '.join([*values, *map(scan.json, context)])}) AS cells"
+
+    return list(map(plain, context)), rows.from_source(cells)
 
 
-def _value(scan: Scan, layout: Layout, role: str) -> str:
+def _value(scan: Scan, layout: ColumnLayout, role: str) -> str:
     """A role's text. A compound key has none."""
     own, texts = getattr(layout, role), layout.texts.get(role, ())
     there = any(find(name, scan.header) for name in texts)
@@ -144,11 +141,11 @@ def _value(scan: Scan, layout: Layout, role: str) -> str:
     return f"coalesce({', '.join([*filled, 'NULL::JSON'])})"
 
 
-def _is_spoken(side: Side) -> bool:
+def _is_conversation(side: Side) -> bool:
     return bool(messages(side.prompt) or messages(side.response) or _history(side))
 
 
-def _example(chosen: Side, rejected: Side, spoken: bool) -> tuple[Any, Any, Any]:
+def _example(chosen: Side, rejected: Side, conversational: bool) -> tuple[Any, Any, Any]:
     context, prompt, history = chosen.context, chosen.start or chosen.prompt or "", _history(chosen)
     system, before, after = (
         [context[x] for x in names if context.get(x) and context[x] != prompt]
@@ -158,7 +155,7 @@ def _example(chosen: Side, rejected: Side, spoken: bool) -> tuple[Any, Any, Any]
     if system and all(str(x) in str(prompt) for x in system + after):
         system = after = []  # The prompt has been put together already.
     one, other = chosen.response, rejected.response
-    if not spoken:
+    if not conversational:
         return _joined([*system, *before, prompt, *after]), one, other
 
     one, other = (_as_turns(x, context.get("turn")) for x in (one, other))

@@ -13,7 +13,7 @@ import duckdb
 
 from btjax.errors import InputError
 from btjax.io.database import Database
-from btjax.io.sql import FORMULA, identifier, literal
+from btjax.io.sql import FORMULA, SIGNED_NUMBER, identifier, literal
 
 _FORMATS = {
     ".csv": "FORMAT csv, HEADER",
@@ -136,7 +136,7 @@ def _inert(column: str, kind: str) -> str:
     if kind == "VARCHAR" or kind.startswith(("ENUM", "JSON")):
         text = f"{cell}::VARCHAR"
         starts = f"regexp_matches({text}, {literal('^' + FORMULA)})"
-        runs = f"{starts} AND NOT regexp_full_match({text}, '[+-]?[0-9.]+')"
+        runs = f"{starts} AND NOT regexp_full_match({text}, '{SIGNED_NUMBER}')"
         cell = f"if({runs}, '''' || {text}, {text})"
     risky = column.lstrip("' \t\r\n").startswith(tuple("=+-@"))
     return f"{cell} AS {identifier(chr(39) * risky + column)}"

@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 
 from btjax.io.columns import EACH
-from btjax.io.layouts.known import Layout
+from btjax.io.layouts.known import ColumnLayout
 from btjax.io.scan import Scan
 from btjax.io.sql import is_number, literal
 
 
-def with_class_names(scan: Scan, layout: Layout) -> Scan:
+def with_class_names(scan: Scan, layout: ColumnLayout) -> Scan:
     """Names in place of codes, unless the layout reads those as numbers. −1 is no answer."""
     if not scan.class_names:
         return scan

@@ -15,7 +15,15 @@ from btjax.io.database import Database
 from btjax.io.layouts import matrices
 from btjax.io.layouts.class_codes import with_class_names
 from btjax.io.layouts.further_columns import with_texts
-from btjax.io.layouts.known import LAST_TURN, MANY_SUMMARIES, MATRIX, OUTCOMES, SUGGESTED, Layout
+from btjax.io.layouts.known import (
+    LAST_TURN,
+    MANY_SUMMARIES,
+    MATRIX,
+    OUTCOMES,
+    PREFLIB,
+    SUGGESTED,
+    ColumnLayout,
+)
 from btjax.io.layouts.recognition import fit_as_header, recognise
 from btjax.io.scan import Scan, all_columns
 from btjax.io.sources import spreadsheets
@@ -30,7 +38,7 @@ class Recognised(NamedTuple):
     """Scans that share a layout, and the conditions of `--where` that apply to them."""
 
     scans: list[Scan]
-    layout: Layout
+    layout: ColumnLayout
     where: tuple[Filter, ...] = ()
 
 
@@ -99,7 +107,7 @@ def _by_layout(db: Database, scans: list[Scan], options: Options) -> list[Recogn
     return [Recognised(others, first, options.where), suggested]
 
 
-def _layout_of(db: Database, scans: list[Scan], options: Options) -> Layout:
+def _layout_of(db: Database, scans: list[Scan], options: Options) -> ColumnLayout:
     """By the header, and by what only the rows can show."""
 
     def some_row(condition: Callable[[Scan], str], among: str = "") -> bool:
@@ -107,13 +115,13 @@ def _layout_of(db: Database, scans: list[Scan], options: Options) -> Layout:
             f"FROM (FROM {x.relation} WHERE {x.is_data} {among}) WHERE {condition(x)}"
             for x in scans
         )
-        return any(db.sql(query).limit(1).fetchall() for query in queries)
+        return any(map(db.exists, queries))
 
-    options, header = replace(options, layout=options.layout or scans[0].layout), all_columns(scans)
-    layout, as_declared = (
-        recognise(header, options),
-        not options.choices.keys() & {"a", "b", *OUTCOMES},
-    )
+    if scans[0].is_preflib and not options.layout:
+        options = replace(options, layout=PREFLIB)
+    header = all_columns(scans)
+    layout = recognise(header, options)
+    as_declared = not options.choices.keys() & {"a", "b", *OUTCOMES}
     if as_declared and layout.name == "openai-summaries":
         if some_row(lambda scan: f"{scan.text('summaries.2')} IS NOT NULL"):
             return replace(layout, choice=layout.winner, **MANY_SUMMARIES)

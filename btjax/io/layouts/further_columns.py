@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from btjax.io.columns import EACH, find, heading, plain, spelled
 from btjax.io.layouts import known as layouts
-from btjax.io.layouts.known import Layout
+from btjax.io.layouts.known import ColumnLayout
 from btjax.table.origin import Names
 
 _MOST_SUSPECTS = 16
 
 
-def with_voter_and_count(layout: Layout, header: Sequence[str]) -> Layout:
+def with_voter_and_count(layout: ColumnLayout, header: Sequence[str]) -> ColumnLayout:
     """By their usual names. Beside counts or probabilities, a `count` may be their total."""
     if not (layout.voter or layout.voters_in_columns or layout.has_no_voter):
         layout = replace(layout, voter=like_voters(layout, header)[:1])
@@ -22,7 +22,7 @@ def with_voter_and_count(layout: Layout, header: Sequence[str]) -> Layout:
     return layout
 
 
-def like_voters(layout: Layout, header: Sequence[str]) -> Names:
+def like_voters(layout: ColumnLayout, header: Sequence[str]) -> Names:
     """The unused columns that are named as voters are, the likeliest first."""
     splitting = replace(layout, by=(), cluster=())  # A column may be those and the voter too.
     free = [name for name in unused_columns(splitting, header) if heading(name) in layouts.VOTERS]
@@ -31,23 +31,23 @@ def like_voters(layout: Layout, header: Sequence[str]) -> Names:
     return tuple(sorted(free, key=lambda name: layouts.VOTERS.index(heading(name))))
 
 
-def with_prompt(layout: Layout, header: Sequence[str]) -> Layout:
+def with_prompt(layout: ColumnLayout, header: Sequence[str]) -> ColumnLayout:
     """With every column that is, or may be, a part of the prompt."""
     wordy = layout.of_texts or layout.of_ballots
     if not layout.prompt:
         usual = [*layouts.PROMPTS, *layouts.PROMPT_IDS, *layouts.INPUTS]
         prompt = _present(usual + ["context"] * wordy, unused_columns(layout, header))[:1]
         two_texts = layout.of_texts and not layout.of_ballots
-        dug = ("prompt", "a", "b") if two_texts else ("prompt",) * bool(prompt)
-        layout = replace(layout, prompt=prompt, dug=layout.dug or dug)
-    if layout.prompt or layout.dug:
+        extracted = ("prompt", "a", "b") if two_texts else ("prompt",) * bool(prompt)
+        layout = replace(layout, prompt=prompt, extracted=layout.extracted or extracted)
+    if layout.prompt or layout.extracted:
         ids = layouts.PROMPT_IDS * (not _present(["prompt"], layout.prompt))
         names = [*layouts.CONTEXT_OF_TEXTS * wordy, *layouts.CONTEXT, *ids]
         layout = replace(layout, context=_present(names, unused_columns(layout, header)))
     return layout if layout.prompt else replace(layout, suspects=_suspects(layout, header))
 
 
-def _suspects(layout: Layout, header: Sequence[str]) -> Names:
+def _suspects(layout: ColumnLayout, header: Sequence[str]) -> Names:
     """Of a side's conversation, only the start is suspect. So is what lies beside nested sides."""
     found, parent = [], layout.sides[0].rpartition(".")[0]
     if layout.sides[0] not in header and not layout.of_ballots:
@@ -63,7 +63,7 @@ def _suspects(layout: Layout, header: Sequence[str]) -> Names:
     return tuple(found[:_MOST_SUSPECTS])
 
 
-def with_texts(layout: Layout, header: Sequence[str]) -> Layout:
+def with_texts(layout: ColumnLayout, header: Sequence[str]) -> ColumnLayout:
     """The columns that a training set takes. The text of `model_a` has a name that ends in `a`."""
     texts = _text_of_a_model(layout, header)
     for role in ("a", "b") if layout.a and not layout.of_texts else ():
@@ -84,7 +84,7 @@ def with_texts(layout: Layout, header: Sequence[str]) -> Layout:
     return replace(layout, texts={role: names for role, names in texts.items() if names})
 
 
-def model_columns(layout: Layout, header: Sequence[str]) -> Names:
+def model_columns(layout: ColumnLayout, header: Sequence[str]) -> Names:
     """Beside two texts, those that name their models, as `chosen_model` or `model_a` does."""
     free, found = unused_columns(layout, header), ()
     for side in map(_side, layout.a[:1] + layout.b[:1]) if layout.of_texts else ():
@@ -98,7 +98,7 @@ def _side(column: str) -> str:
     return re.split(r"_|(?=\d$)", plain(column))[-1]
 
 
-def _text_of_a_model(layout: Layout, header: Sequence[str]) -> dict[str, Names]:
+def _text_of_a_model(layout: ColumnLayout, header: Sequence[str]) -> dict[str, Names]:
     """On a ballot, it lies beside the model's name, or the message's id."""
     if len(layout.response) != 1:
         return {}
@@ -111,7 +111,7 @@ def _text_of_a_model(layout: Layout, header: Sequence[str]) -> dict[str, Names]:
     return {"a": found} if found else {}
 
 
-def unused_columns(layout: Layout, header: Sequence[str]) -> list[str]:
+def unused_columns(layout: ColumnLayout, header: Sequence[str]) -> list[str]:
     """The columns that no role reads, or reads a part of."""
     places = (find(name, header) for names in layout.roles().values() for name in names)
     used = {place.column for place in places if place}

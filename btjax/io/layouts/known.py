@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 from btjax.io.columns import heading, plain
-from btjax.io.sources.preflib import PREFLIB
 from btjax.limits import MAX_BALLOT
 from btjax.table.origin import Names
 
@@ -27,7 +26,7 @@ FORMS_OF_BALLOTS = (
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnLayout:
     """The columns in each role. In a declaration, `x|y` means either, `x?` may be absent, and
     `x#` is all of `x1`, `x2` and so on.
 
@@ -71,7 +70,7 @@ class Layout:
     weight: Names = ()  # How much its votes matter.
     ordered: bool = True  # Whether `a` really was shown first.
     summed_by_pair: bool = False  # Whether sides in the order of their names were sorted.
-    dug: Names = ()  # Of `prompt`, `a` and `b`, those to be dug out of conversations.
+    extracted: Names = ()  # Of `prompt`, `a` and `b`, those to be extracted from conversations.
     lists_winners: bool = True  # Whether a list of texts in `a` is several responses.
     may_be_empty: bool = False  # Whether a blank response is one, and no slip.
     texts: Mapping[str, Names] = field(default_factory=dict)  # By role, for a training set.
@@ -135,7 +134,7 @@ class Layout:
         """Whether the responses are texts, and not names."""
         names = [plain(name) for name in self.sides]
         headed = all(re.fullmatch(_TEXT, name) for name in names) and names != ["response"]
-        return headed or "a" in self.dug
+        return headed or "a" in self.extracted
 
     @property
     def voters_in_columns(self) -> bool:
@@ -150,21 +149,22 @@ class Layout:
     @property
     def may_share_starts(self) -> bool:
         """Whether the prompt has to be looked for at the start of both texts."""
-        return not self.prompt and {"prompt", "a", "b"} <= set(self.dug)
+        return not self.prompt and {"prompt", "a", "b"} <= set(self.extracted)
 
 
-def _layout(name: str, sides: str, labels: str = "a,b,tie", **rest: Any) -> Layout:
+def _layout(name: str, sides: str, labels: str = "a,b,tie", **rest: Any) -> ColumnLayout:
     """A declaration, in which spaces separate columns, and commas labels."""
     rest |= zip("ab", sides.split(), strict=False)
     values = tuple(filter(None, labels.split(",")))
     columns: dict[str, Any] = {role: tuple(rest[role].split()) for role in ROLES if role in rest}
-    return Layout(name, labels=values, **rest | columns)
+    return ColumnLayout(name, labels=values, **rest | columns)
 
 
-def _ballots(name: str, labels: str = "", **rest: Any) -> Layout:
+def _ballots(name: str, labels: str = "", **rest: Any) -> ColumnLayout:
     return _layout(name, "", labels, ordered=False, **rest)
 
 
+PREFLIB = "preflib"
 STEADY = "steady"  # The log of a judge whose answers were seen not to change.
 SIGNS = ("A>>B", "A>B", "A=B", "B>A", "B>>A")
 BASELINE = "baseline"  # The name of `a`, where no column has it.
@@ -174,7 +174,7 @@ _CROWD = dict(prompt="prompt?", voter="worker?")
 _ARENA = dict(prompt="question_id|id|prompt? turn?", voter="judge?")
 _ARENA_LABELS = "model_a,model_b,tie,tie (bothbad),both_bad,tie (inconsistent)"
 _FASTCHAT = dict(prompt="question_id turn?", voter="judge|judge_model?")
-_TEXTS: dict[str, Any] = dict(ordered=False, dug=("prompt", "a", "b"))
+_TEXTS: dict[str, Any] = dict(ordered=False, extracted=("prompt", "a", "b"))
 LAST_TURN = "messages.-1"
 
 # fmt: off
@@ -204,7 +204,7 @@ LAYOUTS = (
             by_name=False, ordered=False, texts=dict(prompt=("history",))),
     _layout("helpsteer2", "response_1 response_2", prompt="prompt", margin="preference_strength"),
     _layout("helpsteer3", "response1 response2", prompt="context", margin="overall_preference",
-            dug=("prompt",)),
+            extracted=("prompt",)),
     _layout("evalica", "left right", "left,right,tie", winner="winner", **_CROWD),
     _layout("crowd-kit", "left right", "", winner="label", **_CROWD),
     _layout("winner-loser", "winner loser", ordered=False, **_OWN),
@@ -231,7 +231,7 @@ BALLOT_LAYOUTS = (
 BY_ITEM = _ballots("custom", **_OWN)  # No header shows that its columns are items: --ranks does.
 # What `openai-summaries` changes to, if some row has more than two.
 MANY_SUMMARIES: dict[str, Any] = dict(
-    a=(), b=(), winner=(), options=("summaries.*.text",), dug=(), ordered=False,
+    a=(), b=(), winner=(), options=("summaries.*.text",), extracted=(), ordered=False,
     labels=tuple(map(str, range(MAX_BALLOT))))
 # fmt: on
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from btjax import limits
 from btjax.errors import InputError, quoted
+from btjax.io.ambiguous_numbers import TWO_READINGS, ambiguous_number
 from btjax.io.database import Database
-from btjax.io.layouts.known import MATRIX, Layout
-from btjax.io.marks import TWO_READINGS, doubtful_mark
+from btjax.io.layouts.known import MATRIX, ColumnLayout
 from btjax.io.scan import Scan, typed_scan
 from btjax.io.sql import literal
 
@@ -33,13 +33,15 @@ def grid_of(db: Database, scan: Scan) -> Grid:
     check_size(len(scan.header) - has_names)
     cells = ", ".join([*scan.cells, scan.overflow])
     query = f"SELECT {cells} FROM {scan.relation} WHERE {scan.is_data}"
-    body = db.sql(query).limit(len(scan.header) + 20).fetchall()
+    body = db.rows(f"{query} LIMIT {len(scan.header) + 20}")
     rows = [[*scan.header, ""], *([(cell or "").strip() for cell in row] for row in body)]
     used = [i for i, column in enumerate(zip(*rows, strict=True)) if any(column)]
     return [[row[i] for i in used] for row in rows if any(row)]
 
 
-def as_pairs(db: Database, name: str, grid: Grid, plain_text: bool) -> tuple[Scan, Layout] | None:
+def as_pairs(
+    db: Database, name: str, grid: Grid, plain_text: bool
+) -> tuple[Scan, ColumnLayout] | None:
     """None unless the grid is a matrix, with names along both sides or along neither."""
     if len(grid) == len(grid[0]) + 1 and grid[0] == [str(i) for i in range(len(grid[0]))]:
         grid = grid[1:]  # The column numbers of a frame that has no names.
@@ -56,10 +58,10 @@ def as_pairs(db: Database, name: str, grid: Grid, plain_text: bool) -> tuple[Sca
     pairs, entries = itertools.product(rows, columns), itertools.chain(*grid)
     cells = [(a, b, x) for (a, b), x in zip(pairs, entries, strict=True) if a != b]
     numbers = [_number(x) for *_, x in cells]
-    doubt = doubtful_mark([x for *_, x in cells], plain_text)
+    ambiguous = ambiguous_number([x for *_, x in cells], plain_text)
     for (a, b, x), value in zip(cells, numbers, strict=True):
-        if value is None or value < 0 or value == math.inf or x == doubt:
-            why = TWO_READINGS if x == doubt else "It must be a count or a probability."
+        if value is None or value < 0 or value == math.inf or x == ambiguous:
+            why = TWO_READINGS if x == ambiguous else "It must be a count or a probability."
             raise InputError(
                 f"Row {quoted(a)} of the matrix holds {quoted(x)} in column {quoted(b)}. {why}"
             )
@@ -76,11 +78,11 @@ def as_pairs(db: Database, name: str, grid: Grid, plain_text: bool) -> tuple[Sca
         judged &= ~(blank & blank.T)[i, j]
         for triangle in (i > j, i < j):
             judged &= ~(triangle & blank[i, j][triangle].all())
-    db.register("entries", dict(i=i[judged] + 1, j=j[judged] + 1, value=values[judged]))
+    db.register("matrix", dict(i=i[judged] + 1, j=j[judged] + 1, value=values[judged]))
     names = f"[{', '.join(map(literal, columns))}]"
-    query = f"""SELECT {names}[i] AS "row", {names}[j] AS "column", value, 0 AS "0" FROM entries"""
+    query = f"""SELECT {names}[i] AS "row", {names}[j] AS "column", value, 0 AS "0" FROM matrix"""
     outcome: Any = dict(probability=("value",)) if soft else dict(counts=("value", "0"))
-    layout = Layout(MATRIX, ("row",), ("column",), ordered=soft, **outcome)
+    layout = ColumnLayout(MATRIX, ("row",), ("column",), ordered=soft, **outcome)
     return typed_scan(db, name, f"({query})"), layout
 
 

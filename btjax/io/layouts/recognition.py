@@ -21,7 +21,7 @@ from btjax.io.layouts.known import (
     PLACES,
     ROUND,
     SIDES,
-    Layout,
+    ColumnLayout,
 )
 from btjax.table.origin import Options
 
@@ -34,7 +34,7 @@ _STEMS = sorted({re.split(r"[.#?]", plain(name))[0] for name in _DECLARED})
 _LIKE_A_SIDE = re.compile(rf"({'|'.join(_STEMS)})([._\d].*)?")
 
 
-def recognise(header: Sequence[str], options: Options) -> Layout:
+def recognise(header: Sequence[str], options: Options) -> ColumnLayout:
     """The known layout that fits the header, with the user's choices in place of its own."""
     for role, name in options.columns() + [("ignore", name) for name in options.ignore]:
         if find(name, header) is None:
@@ -80,7 +80,9 @@ def recognise(header: Sequence[str], options: Options) -> Layout:
         ballot = first.ballot + (apart.prompt + apart.context) * first.in_several_rows
         first = replace(first, prompt=(), ballot=ballot)
     elif len(first.a) == len(first.prompt) == 1 and first.a[0].startswith(f"{first.prompt[0]}."):
-        first = replace(first, dug=("prompt", *first.dug))  # It is a conversation that ends in `a`.
+        first = replace(
+            first, extracted=("prompt", *first.extracted)
+        )  # It is a conversation that ends in `a`.
     first = with_texts(first, header)
     first = replace(first, may_be_empty=first.of_texts)
     return first if whole or options.layout else replace(first, name="custom")
@@ -99,7 +101,7 @@ def fit_as_header(cells: Sequence[str], options: Options) -> float:
     return max((len(set(names) - {""}) if x.of_ballots else math.inf for x in fits), default=0)
 
 
-def _check_roles(layout: Layout, options: Options) -> None:
+def _check_roles(layout: ColumnLayout, options: Options) -> None:
     labels = options.choices.get("labels", ())
     if labels and not (layout.winner or layout.choice):
         raise InputError("--labels describes a winner column, but none is used. Add --winner.")
@@ -128,7 +130,7 @@ def _check_roles(layout: Layout, options: Options) -> None:
         raise InputError("--unranked is for rankings and ratings, but this table holds neither.")
 
 
-def _lists_its_ballots(layout: Layout, header: Sequence[str]) -> bool:
+def _lists_its_ballots(layout: ColumnLayout, header: Sequence[str]) -> bool:
     """Whether the responses and their places lie in lists, each of which is a ballot."""
     places = [find(name, header) for name in layout.response + layout.rank + layout.rating]
     starred = [bool(place and EACH in place.keys) for place in places]
@@ -144,7 +146,7 @@ def _what_is_missing(header: Sequence[str], options: Options) -> str:
     """The flags still needed if the user named columns, and otherwise the nearest layout."""
     given = _given(options)
 
-    def present(layout: Layout) -> int:
+    def present(layout: ColumnLayout) -> int:
         aside = [*given, "prompt"]
         return len(_lacking(layout, (), aside)) - len(_lacking(layout, header, aside))
 
@@ -179,7 +181,7 @@ def _usual_name(declared: str) -> str:
     return quoted(declared.split("|")[0])
 
 
-def _families(options: Options) -> list[list[Layout]]:
+def _families(options: Options) -> list[list[ColumnLayout]]:
     """The layouts that the flags allow: those of pairs, and then those of ballots."""
     flags = options.choices.keys()
     form = next((form for form in FORMS_OF_BALLOTS if flags & set(form)), None)
@@ -193,7 +195,7 @@ def _families(options: Options) -> list[list[Layout]]:
     return list(filter(None, families))
 
 
-def _is_nested(layout: Layout) -> bool:
+def _is_nested(layout: ColumnLayout) -> bool:
     return any("." in name for name in layout.sides + layout.outcomes)
 
 
@@ -216,12 +218,12 @@ def _columns(declared: str, header: Sequence[str]) -> list[str]:
     return []
 
 
-def _lacking(layout: Layout, header: Sequence[str], given: Sequence[str] = ()) -> list[str]:
+def _lacking(layout: ColumnLayout, header: Sequence[str], given: Sequence[str] = ()) -> list[str]:
     own = (name for role, names in layout.required.items() if role not in given for name in names)
     return [name for name in own if not _columns(name, header)]
 
 
-def _adapt(layout: Layout, header: Sequence[str], options: Options) -> Layout:
+def _adapt(layout: ColumnLayout, header: Sequence[str], options: Options) -> ColumnLayout:
     """The layout with the user's choices, and with columns spelled as the header has them."""
     given, choices = _given(options), options.choices
     found: dict[str, Any] = {
@@ -231,7 +233,7 @@ def _adapt(layout: Layout, header: Sequence[str], options: Options) -> Layout:
     if found.get("prompt") and not _columns(layout.prompt[0], header):
         found["prompt"] = ()
     if "winner" in choices and not layout.by_name:  # Another column's codes may mean the opposite.
-        found |= dict(labels=Layout.labels, by_name=True, signs=False)
+        found |= dict(labels=ColumnLayout.labels, by_name=True, signs=False)
     for role, names in choices.items():
         if role == "labels":
             found |= dict(labels=names, by_name=False)
@@ -239,9 +241,9 @@ def _adapt(layout: Layout, header: Sequence[str], options: Options) -> Layout:
             found |= dict(grades=tuple(name.strip() for name in names), by_name=False)
         else:
             found[role] = tuple(spelled(name, header) for name in names)
-    dug = tuple(role for role in layout.dug if role not in given)
+    extracted = tuple(role for role in layout.extracted if role not in given)
     both_orders = layout.both_orders and "winner" not in given
     found |= dict(separator=options.separator, unranked=options.unranked)
     found |= dict(from_zero=layout.from_zero or options.from_zero, own_prompt="prompt" in choices)
-    layout = replace(layout, **found, dug=dug, both_orders=both_orders)
+    layout = replace(layout, **found, extracted=extracted, both_orders=both_orders)
     return replace(layout, in_a_list=_lists_its_ballots(layout, header))

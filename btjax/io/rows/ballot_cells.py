@@ -69,8 +69,8 @@ def _picked(options: list[Any], cell: str, position: int) -> str | None:
     names = _names(options)
     spellings = cell, cell.strip(), *_names([parsed(cell)]), cell.removesuffix(".0")
     known = {name.strip(): name for name in names} | {name: name for name in names}
-    alike = [name for name in names if name.casefold().split() == cell.casefold().split()]
-    return next((known[x] for x in spellings if x in known), alike[0] if len(alike) == 1 else None)
+    near = [name for name in names if name.casefold().split() == cell.casefold().split()]
+    return next((known[x] for x in spellings if x in known), near[0] if len(near) == 1 else None)
 
 
 def _as_list(cell: str) -> list[Any] | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from btjax.errors import InputError, counted
 from btjax.io.rows.ballot_entries import as_entries
+from btjax.io.rows.ballot_query import BALLOT_KEY
 from btjax.io.rows.numbering import (
     Columns,
     Dictionaries,
@@ -58,9 +59,9 @@ def count_ballots(sets: Sequence[SourceRows], kind: Kind) -> dict[str, Callable[
     Returns what makes the table of each group. That needs the database no more.
     """
     db, layout = sets[0].db, sets[0].layout
-    entries = union_all(as_entries(rows, kind) for rows in sets)
-    db.execute(f"CREATE OR REPLACE TEMP TABLE scored AS FROM {entries}")
-    groups = groups_in(db, "scored", layout.by)
+    selects = union_all(as_entries(rows, kind) for rows in sets)
+    db.execute(f"CREATE OR REPLACE TEMP TABLE entries AS FROM {selects}")
+    groups = groups_in(db, "entries", layout.by)
     if layout.of_ballots:
         place_unranked(sets[0])
 
@@ -70,18 +71,18 @@ def count_ballots(sets: Sequence[SourceRows], kind: Kind) -> dict[str, Callable[
             SELECT grp, prompt, ballot, min(voter) AS voter, {", ".join(details)},
                    count(place) AS size, sum(copies) FILTER (place IS NULL) AS unranked,
                    coalesce(min(copies) FILTER (place IS NOT NULL), min(copies)) AS copies
-            FROM scored GROUP BY grp, prompt, ballot;
+            FROM entries GROUP BY {BALLOT_KEY};
             CREATE OR REPLACE TEMP TABLE kept AS SELECT *, row_number() OVER () - 1 AS number
             FROM ballots WHERE size > 1 AND copies > 0 AND weight IS DISTINCT FROM 0"""
     )
     reasons = "sum(copies) FILTER (size < 2)", "sum(copies) FILTER (size > 1 AND weight = 0)"
     left_out = sums_by_group(db, "ballots", groups, *reasons, "sum(unranked) FILTER (size > 1)")
-    texts = Dictionaries.of(db, "scored", ["name"], voters=True)
+    texts = Dictionaries.of(db, "entries", ["name"], voters=True)
     dictionary(db, "clusters", "kept", ["cluster"])
 
     group = dict(grp="groups") if layout.by else {}
-    ranked = """(SELECT grp, prompt, name, number, place
-                 FROM scored JOIN kept USING (grp, prompt, ballot) WHERE place IS NOT NULL)"""
+    ranked = f"""(SELECT grp, prompt, name, number, place
+                 FROM entries JOIN kept USING ({BALLOT_KEY}) WHERE place IS NOT NULL)"""
     queries = (
         f"""SELECT {", ".join(["prompt, name, number, place", *group])}
             FROM {looked_up(ranked, prompt="prompts", name="names", **group)}""",

@@ -10,16 +10,15 @@ from btjax.errors import InputError, quoted
 from btjax.io.columns import EACH, plain, spelled
 from btjax.io.layouts.further_columns import unused_columns
 from btjax.io.rows.ballot_cells import FAULTS
-from btjax.io.rows.ballot_query import UNEVEN
-from btjax.io.rows.outcomes import as_numbers, read_count, read_weight, refuse_doubtful_marks
+from btjax.io.rows.ballot_query import BALLOT_KEY, UNEVEN
+from btjax.io.rows.outcomes import as_numbers, read_count, read_weight, refuse_ambiguous_numbers
 from btjax.io.rows.source_rows import SourceRows
-from btjax.io.rows.unranked import without_marks
+from btjax.io.rows.unranked import without_sentinel
 from btjax.io.sql import answered, number, ordinal
 from btjax.limits import MAX_BALLOT
 from btjax.table.table import Kind
 
-_BALLOT = "grp, prompt, ballot"
-_RANKED = f"{answered('x0')} IS NOT NULL"
+_RANKED = f"{answered('outcome')} IS NOT NULL"
 _LISTS = ("responses", "answers", "completions", "outputs", "candidates", "options", "models")
 _TOO_LONG = f"Its ballot has more responses than the limit of {MAX_BALLOT}."
 
@@ -29,9 +28,9 @@ def kind_of_ballots(rows: SourceRows) -> Kind | None:
     layout = rows.layout
     if layout.may_list and rows.any("entry = 1"):
         winners = (
-            f"SELECT 1 FROM {rows.table} WHERE ballot IS NOT NULL AND a != b GROUP BY {_BALLOT}"
+            f"SELECT 1 FROM {rows.table} WHERE ballot IS NOT NULL AND a != b GROUP BY {BALLOT_KEY}"
         )
-        several = rows.db.execute(f"{winners} HAVING min(a) < max(a) LIMIT 1").fetchall()
+        several = rows.db.exists(f"{winners} HAVING min(a) < max(a)")
         return Kind.rankings if several else Kind.choices
     if layout.choice and not layout.worst:
         return Kind.choices
@@ -71,7 +70,7 @@ def _of_ballots(rows: SourceRows) -> str:
     if layout.in_several_rows:
         for role, value in dict(weight=weight, count=count, cluster="cluster").items():
             _check_same(rows, role, value)
-    return f"""SELECT {_BALLOT}, a AS name, {place} AS place, voter, cluster, {weight} AS weight,
+    return f"""SELECT {BALLOT_KEY}, a AS name, {place} AS place, voter, cluster, {weight} AS weight,
                       sum(copies * {count}) AS copies
                FROM {rows.table} WHERE prompt IS NOT NULL GROUP BY ALL"""
 
@@ -85,7 +84,7 @@ def _of_votes(rows: SourceRows, kind: Kind) -> str:
     if layout.outcome not in (None, "winner"):
         raise InputError(f"Beside {kind.name}, {quoted(rows.scans[0].name)} needs a 'winner'.")
     rows.refuse(f"entry >= {MAX_BALLOT - 1}", "b", layout.b, _TOO_LONG)
-    first = f"a != b AND entry = min(entry) OVER (PARTITION BY {_BALLOT}, a, b)"
+    first = f"a != b AND entry = min(entry) OVER (PARTITION BY {BALLOT_KEY}, a, b)"
     once = f"(FROM {rows.table} QUALIFY ballot IS NULL OR {first})"
     counts = "a != b" + " AND ties = 0" * (kind is Kind.choices)
     rows.db.execute(
@@ -97,12 +96,12 @@ def _of_votes(rows: SourceRows, kind: Kind) -> str:
                   FROM ({as_numbers(rows, once, "copies, ballot")}))
             GROUP BY ALL"""
     )
-    return f"""SELECT DISTINCT {_BALLOT}, unnest([a, b]) AS name, unnest(places) AS place, voter,
+    return f"""SELECT DISTINCT {BALLOT_KEY}, unnest([a, b]) AS name, unnest(places) AS place, voter,
                       cluster, weight, copies FROM {rows.table}_votes"""
 
 
 def _place(rows: SourceRows) -> str:
-    layout, cell = rows.layout, answered("x0")
+    layout, cell = rows.layout, answered("outcome")
     if not (layout.response or layout.ranks):
         picks = {
             "no option": layout.choice,
@@ -111,19 +110,19 @@ def _place(rows: SourceRows) -> str:
         }
         for fault, why in FAULTS.items():
             if columns := picks.get(fault, layout.sides):
-                rows.refuse(f"x0 = '{fault}'", "a", columns, why)
-        return "x0::DOUBLE"
+                rows.refuse(f"outcome = '{fault}'", "a", columns, why)
+        return "outcome::DOUBLE"
     if layout.in_a_list:
         why = f"That is not one for each of {quoted(layout.response[0])}. Put null for any missing."
-        rows.refuse(f"x0 = '{UNEVEN}'", "a", layout.outcomes, why)
+        rows.refuse(f"outcome = '{UNEVEN}'", "a", layout.outcomes, why)
     value = number(cell) if layout.rating else ordinal(cell)
     why = f"A {'rating' if layout.rating else 'rank'} must be a number, or empty if there is none."
-    rows.refuse(f"{_RANKED} AND {value} IS NULL", "x0", layout.outcomes, why)
-    refuse_doubtful_marks(rows, ["x0"], layout.outcomes[:1])
+    rows.refuse(f"{_RANKED} AND {value} IS NULL", "outcome", layout.outcomes, why)
+    refuse_ambiguous_numbers(rows, ["outcome"], layout.outcomes[:1])
     value = f"nullif({value}, 'NaN'::DOUBLE)"
     if layout.ranks:
         _refuse_totals(rows, value)
-    return f"-{value}" if layout.rating else without_marks(rows, value)
+    return f"-{value}" if layout.rating else without_sentinel(rows, value)
 
 
 def _refuse_totals(rows: SourceRows, rank: str) -> None:
@@ -135,7 +134,7 @@ def _refuse_totals(rows: SourceRows, rank: str) -> None:
     found = f"""SELECT ballot FROM ({cells}) GROUP BY ballot
                 HAVING max(copies) = 1 AND min(n) > 2 AND (bool_and(x = others) OR {means})"""
     why = "That row holds the sums or the means of the others. Delete it."
-    rows.refuse(f"ballot IN ({found})", "x0", rows.layout.ranks, why)
+    rows.refuse(f"ballot IN ({found})", "outcome", rows.layout.ranks, why)
 
 
 def _check_entries(rows: SourceRows) -> None:
@@ -150,10 +149,10 @@ def _check_entries(rows: SourceRows) -> None:
         twice += f" If two replies have the same text, give --response {shlex.quote(ids)}."
     elif len(layout.ranking) == 1 and (hint := _lists_of_rankings(rows)):
         twice += hint
-        if not rows.any("x0 != '0'"):
+        if not rows.any("outcome != '0'"):
             rows.refuse("entry = 1", "a", layout.ranking, f"Every ballot is one tie.{hint}")
 
-    for keys, allowed, why in ((f"{_BALLOT}, a", 1, twice), (_BALLOT, MAX_BALLOT, _TOO_LONG)):
+    for keys, allowed, why in ((f"{BALLOT_KEY}, a", 1, twice), (BALLOT_KEY, MAX_BALLOT, _TOO_LONG)):
         own = f"SELECT {keys} FROM {rows.table} WHERE {_RANKED} GROUP BY ALL"
         beyond = f"row_number() OVER (PARTITION BY {keys} ORDER BY scan, line, entry) > {allowed}"
         condition = f"{_RANKED} AND ({keys}) IN ({own} HAVING {size} > {allowed})"
@@ -165,7 +164,7 @@ def _lists_of_rankings(rows: SourceRows) -> str:
     (name,), scan = rows.layout.ranking, rows.scans[0]
     query = f"""SELECT bool_or(starts_with(replace({scan.text(name)}, ' ', ''), '[['))
                 FROM (FROM {scan.relation} LIMIT 100)"""
-    if scan.layout or not rows.db.execute(query).fetchall()[0][0]:
+    if scan.is_preflib or not rows.db.row(query)[0]:
         return ""
     return (
         f" If each inner list is a ranking, give --ranking {shlex.quote(f'{name}.{EACH}')} instead."
@@ -176,14 +175,14 @@ def _is_filled(rows: SourceRows, path: str) -> bool:
     """A header does not show which keys the records of a list have."""
     scan = rows.scans[0]
     query = f"SELECT count({scan.text(path)}) FROM (FROM {scan.relation} LIMIT 100)"
-    return rows.db.execute(query).fetchall()[0][0] > 0
+    return rows.db.row(query)[0] > 0
 
 
 def _check_same(rows: SourceRows, role: str, value: str) -> None:
     """What belongs to a whole ballot is the same in each of its rows."""
     if columns := getattr(rows.layout, role):
-        own = f"SELECT {_BALLOT} FROM {rows.table} WHERE {_RANKED} GROUP BY ALL"
-        mixed = f"{_RANKED} AND ({_BALLOT}) IN ({own} HAVING count(DISTINCT {value}) > 1)"
-        differs = f"{value} != first({value}) OVER (PARTITION BY {_BALLOT} ORDER BY scan, line)"
+        own = f"SELECT {BALLOT_KEY} FROM {rows.table} WHERE {_RANKED} GROUP BY ALL"
+        mixed = f"{_RANKED} AND ({BALLOT_KEY}) IN ({own} HAVING count(DISTINCT {value}) > 1)"
+        differs = f"{value} != first({value}) OVER (PARTITION BY {BALLOT_KEY} ORDER BY scan, line)"
         why = f"An earlier row of that ballot has another {role}, but a ballot can have only one."
         rows.refuse(mixed, role, columns, why, differs)

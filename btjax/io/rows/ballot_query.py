@@ -1,13 +1,14 @@
 """The SQL that gives a row to each entry of a ballot, in the columns of `row_query.py`.
 
-Both `a` and `b` hold the response, and `x0` its place.
+Both `a` and `b` hold the response, and `outcome` its place.
 """
 
 from btjax.io.rows import prompts
 from btjax.io.rows.row_query import RowQuery
 from btjax.io.sql import answered, filled, key, literal
 
-UNEVEN = "uneven lists"  # In `x0`, where responses and their places differ in number.
+BALLOT_KEY = "grp, prompt, ballot"  # The columns that together identify a ballot.
+UNEVEN = "uneven lists"  # In `outcome`, where responses and their places differ in number.
 
 
 class BallotQuery(RowQuery):
@@ -44,11 +45,11 @@ class BallotQuery(RowQuery):
     def _own_cells(self) -> dict[str, str]:
         layout, prompt = self.layout, "given_prompt"
         cells = dict(prompt=prompt if layout.prompt else "''", a="side_a", b="side_a")
-        spoken = " OR ".join(map(prompts.may_be_spoken, (prompt, "side_a")))
+        conversational = " OR ".join(map(prompts.may_be_conversation, (prompt, "side_a")))
         answer = "coalesce(side_a, '')" if layout.in_several_rows else "''"
-        cells |= prompts.dug_out(layout, prompt, answer, "''")
+        cells |= prompts.extracted(layout, prompt, answer, "''")
         cells |= dict(voter=self._voter(), game="entry" if layout.ranks else "0")
-        return cells | dict(spoken=spoken, x0=filled("place"))
+        return cells | dict(conversational=conversational, outcome=filled("place"))
 
     def _voter(self) -> str:
         return key(_trimmed(self.named(self.layout.voter)))

@@ -32,8 +32,10 @@ def refuse_copies(rows: SourceRows) -> None:
 def _sheets_within_others(sheets: SourceRows) -> Iterator[tuple[int, int]]:
     """A sheet is filled in in any order, and may have been saved halfway."""
     filled: list[Counter] = [Counter() for _ in sheets.scans]
-    query = f"SELECT scan, round, prompt, a, b, lower(trim(x0)), voter FROM {sheets.numbered()}"
-    for scan, *row in sheets.db.execute(f"{query} WHERE {answered('x0')} IS NOT NULL").fetchall():
+    query = (
+        f"SELECT scan, round, prompt, a, b, lower(trim(outcome)), voter FROM {sheets.numbered()}"
+    )
+    for scan, *row in sheets.db.rows(f"{query} WHERE {answered('outcome')} IS NOT NULL"):
         filled[scan][tuple(row)] += 1
     for (i, one), (j, other) in itertools.permutations(enumerate(filled), 2):
         if one.total() >= _FEWEST_VOTES and one <= other:

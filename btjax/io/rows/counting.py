@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from btjax.io.layouts.known import Layout
+from btjax.io.layouts.known import ColumnLayout
 from btjax.io.rows.numbering import (
     Dictionaries,
     dictionary,
@@ -28,10 +28,8 @@ def count_pairs(sets: Sequence[SourceRows]) -> dict[str, Callable[[], Table]]:
 
     Returns what makes the table of each group. That needs the database no more.
     """
-    db, layout = (
-        sets[0].db,
-        replace(sets[0].layout, voter=sets[0].layout.voter or sets[-1].layout.voter),
-    )
+    db, layout = sets[0].db, sets[0].layout
+    layout = replace(layout, voter=layout.voter or sets[-1].layout.voter)
     votes = union_all(as_numbers(x, x.table, "copies") for x in sets)
     names = union_all(f"SELECT grp, prompt, a, b, voter, cluster FROM {x.table}" for x in sets)
     groups = groups_in(db, names, layout.by)
@@ -70,11 +68,11 @@ def count_pairs(sets: Sequence[SourceRows]) -> dict[str, Callable[[], Table]]:
     }
 
 
-def _details(layouts: Sequence[Layout]) -> list[str]:
+def _details(layouts: Sequence[ColumnLayout]) -> list[str]:
     """SQL for the numbers that a row may have beside its votes. They are NaN where it has none."""
     first = layouts[0]
     names = ["p", "logit"] * any(x.may_hold_probabilities for x in layouts)
-    names += [f"z{i}" for i in range(len(first.covariates) // 2)]
+    names += [f"covariate_{i}" for i in range(len(first.covariates) // 2)]
     names += ["weight"] * bool(first.weight)
     details = [f"coalesce({name}, 'NaN') AS {name}" for name in names]
     if first.grades:

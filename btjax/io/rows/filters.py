@@ -1,4 +1,7 @@
-"""`--where`: from its text to conditions, and from those to SQL."""
+"""`--where`: from its text to conditions, and from those to SQL.
+
+`options.py` imports this with every workflow, so it must not load DuckDB.
+"""
 
 import math
 import re
@@ -51,14 +54,14 @@ def passes(condition: Filter, cell: str) -> str:
     return f"({answered(cell)} IS NOT NULL AND {tests})"
 
 
-def refuse_doubtful_bounds(db: Any, table: str, cell: str, condition: Filter) -> None:
+def refuse_ambiguous_bounds(db: Any, table: str, cell: str, condition: Filter) -> None:
     """`day>=2024` would keep 20230301. That is refused if all the cells could be such dates."""
     column, operator, bounds = condition
     for found in filter(None, (re.fullmatch(_COMPACT, bound) for bound in bounds)):
         (year, month, day), cell = found.groups(), f"trim({answered(cell)})"
         other_form = f"length({cell}) != {len(found[0])} AND {_as_date(cell)} IS NOT NULL"
         query = f"SELECT bool_and({other_form}), min({cell}) FROM {table} WHERE {cell} IS NOT NULL"
-        ((are_dates, example),) = db.execute(query).fetchall()
+        are_dates, example = db.row(query)
         if are_dates:
             month = month or ("01" if operator in (">=", "<") else "12")
             as_date, as_number = (

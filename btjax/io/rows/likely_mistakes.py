@@ -8,7 +8,7 @@ import numpy as np
 
 from btjax.errors import InputError, counted, quoted
 from btjax.io.columns import plain
-from btjax.io.layouts.known import LIKE_A_PROMPT, Layout
+from btjax.io.layouts.known import LIKE_A_PROMPT, ColumnLayout
 from btjax.io.rows.source_rows import SourceRows
 from btjax.io.sql import literal, number
 from btjax.notices import Notice
@@ -28,13 +28,13 @@ def _unused_prompts(rows: SourceRows) -> list[Notice]:
     found = []
     for i, column in enumerate(rows.layout.suspects):
         named = re.fullmatch(LIKE_A_PROMPT, plain(column))  # Otherwise only words are suspect.
-        cells = f"""(SELECT grp, unnest([a, b]) AS name, s{i} AS x FROM {rows.table}
+        cells = f"""(SELECT grp, unnest([a, b]) AS name, suspect_{i} AS x FROM {rows.table}
                      WHERE prompt = '' AND {"true" if named else number("x") + " IS NULL"})"""
-        ((varies, merges),) = rows.db.execute(
+        varies, merges = rows.db.row(
             f"""SELECT count(DISTINCT (grp, x)) > count(DISTINCT grp),
                        count(DISTINCT (grp, name, x)) > count(DISTINCT (grp, name))
                 FROM {cells} WHERE x IS NOT NULL"""
-        ).fetchall()
+        )
         if merges:
             return [Notice("merged_prompts", column=column)]
         found += [Notice("unused_prompt", column=column)] * varies
@@ -52,7 +52,7 @@ def _blank_prompts(rows: SourceRows) -> list[Notice]:
                 FROM {rows.table} WHERE a IS NOT NULL"""
     query = f"""SELECT name FROM ({names}) GROUP BY grp, name
                 HAVING bool_or(prompt = '') AND count(*) > 1 ORDER BY name LIMIT 1"""
-    for (name,) in rows.db.execute(query).fetchall():
+    for (name,) in rows.db.rows(query):
         columns = rows.layout.prompt[:1]
         leave_out = "".join(
             f", or add --where {shlex.quote(x + '!=')} to leave them out" for x in columns
@@ -76,14 +76,14 @@ def refuse_swallowed_rows(rows: SourceRows) -> None:
     count = "(len(x) - len(replace(x, {}, '')))".format
     breaks, separator = count(literal("\n")), literal(scan.separator)
     cells = ", ".join(rows.main_cells)
-    found = rows.db.execute(
+    found = rows.db.rows(
         f"""WITH cells AS (SELECT unnest([{cells}]) AS x FROM {rows.table})
             SELECT x FROM (
                 SELECT x, unnest(split(replace(x, chr(10), {separator}), {separator})[2:]) AS piece
                 FROM cells WHERE contains(x, chr(10))
                 AND {count(separator)} = {breaks} * {len(scan.header) - 1})
             WHERE piece != '' AND piece IN (FROM cells) ORDER BY x LIMIT 1"""
-    ).fetchall()
+    )
     for (name,) in found:
         raise InputError(
             f"{quoted(name)} seems to be several rows of {quoted(scan.name)}, joined by stray "
@@ -95,13 +95,13 @@ def refuse_joined_names(rows: SourceRows) -> None:
     """A name that is a list of others, as `x > y, z` gives where a tie was meant."""
     if not rows.layout.ranking:
         return
-    found = rows.db.execute(
+    found = rows.db.rows(
         rf"""WITH names AS (SELECT DISTINCT prompt, a FROM {rows.table})
              SELECT a FROM (SELECT *, unnest(regexp_split_to_array(a, '\s*[,;]\s*')) AS piece
                             FROM names WHERE regexp_matches(a, '[,;]'))
              GROUP BY prompt, a HAVING bool_and((prompt, piece) IN (SELECT (prompt, a) FROM names))
              ORDER BY a LIMIT 1"""
-    ).fetchall()
+    )
     for (name,) in found:
         raise InputError(
             f"{quoted(name)} stands in a ranking as one name, but is a list of others. Write the "
@@ -113,14 +113,14 @@ def _repeats_in_lists(rows: SourceRows) -> list[Notice]:
     """A list of losers that has one of them twice, or has the winner."""
     if not rows.layout.may_list:
         return []
-    found = rows.db.execute(
+    found = rows.db.rows(
         f"""SELECT b FROM {rows.table} WHERE ballot IS NOT NULL GROUP BY grp, prompt, ballot, a, b
             HAVING a = b OR count(DISTINCT entry) > 1 ORDER BY b LIMIT 1"""
-    ).fetchall()
+    )
     return [Notice("listed_twice", name=x, column=rows.layout.b[0]) for (x,) in found]
 
 
-def is_mirrored(table: Table, layout: Layout) -> bool:
+def is_mirrored(table: Table, layout: ColumnLayout) -> bool:
     """Whether all votes are listed twice, once from each side, as in a melted matrix of wins.
 
     A few pairs of single votes may agree so by chance, and a named voter may well be consistent.

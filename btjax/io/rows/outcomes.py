@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from btjax.errors import InputError
-from btjax.io.marks import TWO_READINGS, doubtful_in
+from btjax.io.ambiguous_numbers import TWO_READINGS, ambiguous_number_in
 from btjax.io.rows.grades import read_grade
 from btjax.io.rows.rounds import read_round
+from btjax.io.rows.row_query import outcome_cells
 from btjax.io.rows.source_rows import SourceRows
 from btjax.io.rows.winners import winning_side
 from btjax.io.sql import answered, literal, number
@@ -20,7 +21,7 @@ _LOGIT = "CASE p WHEN 0 THEN '-inf'::DOUBLE WHEN 1 THEN 'inf'::DOUBLE ELSE ln(p)
 _LARGEST_LOGIT = 700  # Beyond it, the exponential overflows.
 
 
-class Outcome(NamedTuple):
+class OutcomeSql(NamedTuple):
     """Wins of `a`, which are NULL if there is no verdict; wins of `b`; ties; or a probability."""
 
     a: str = "1"
@@ -64,7 +65,7 @@ def as_numbers(rows: SourceRows, source: str, extra: str) -> str:
     def as_shown(usual: str, swapped: str) -> str:
         return f"if(swapped, {swapped}, {usual})" if rows.layout.both_orders else f"({usual})"
 
-    covariates = (f"{as_shown(gap, f'-({gap})')} AS z{i}" for i, gap in enumerate(gaps))
+    covariates = (f"{as_shown(gap, f'-({gap})')} AS covariate_{i}" for i, gap in enumerate(gaps))
     logit = f"coalesce({outcome.logit or 'NULL'}, {_LOGIT})" if outcome.p else "NULL"
     return f"""SELECT grp, prompt, {as_shown("r.a", "r.b")} AS a, {as_shown("r.b", "r.a")} AS b,
                       voter, cluster, {round} AS round, {weight} AS weight,
@@ -73,28 +74,29 @@ def as_numbers(rows: SourceRows, source: str, extra: str) -> str:
                       (({outcome.ties}) * copies)::{kind} AS ties,
                       p, {logit}::DOUBLE AS logit, {as_shown(grade, mirrored)}::INTEGER AS grade,
                       {", ".join([extra, *covariates])}
-               FROM (SELECT *, {outcome.side or "NULL"} AS side, ({outcome.p or "NULL"})::DOUBLE AS p
+               FROM (SELECT *, {outcome.side or "NULL"} AS side,
+                            ({outcome.p or "NULL"})::DOUBLE AS p
                      FROM {source}) AS r"""
 
 
-def _read_outcome(rows: SourceRows) -> Outcome:
+def _read_outcome(rows: SourceRows) -> OutcomeSql:
     """The outcome by the layout's own rule."""
     readers = dict(winner=_winner, counts=_counts, ratings=_ratings, probability=_probability)
     readers |= dict(logit=_logit, margin=_margin, preference=_preference)
     layout = rows.layout
     reader = _graded if layout.scale else readers.get(layout.outcome or "")
-    outcome = reader(rows) if reader else Outcome()
+    outcome = reader(rows) if reader else OutcomeSql()
     return _sampled(rows, outcome) if layout.samples or layout.sample_size else outcome
 
 
 def read_covariates(rows: SourceRows, what: str = "A covariate") -> list[str]:
     """Each covariate's value for `a` less its value for `b`."""
     columns = rows.layout.covariates
-    cells = [f"z{i}" for i in range(len(columns))]
+    cells = [f"covariate_cell_{i}" for i in range(len(columns))]
     for cell, column in zip(cells, columns, strict=True):
         why = f"{what} must be a number, in every row."
         rows.refuse(f"NOT coalesce(isfinite({number(cell)}), false)", cell, (column,), why)
-        refuse_doubtful_marks(rows, [cell], [column])
+        refuse_ambiguous_numbers(rows, [cell], [column])
     gaps = zip(cells[::2], cells[1::2], columns[::2], columns[1::2], strict=True)
     return [number(a) if x == y else f"{number(a)} - {number(b)}" for a, b, x, y in gaps]
 
@@ -107,7 +109,7 @@ def read_weight(rows: SourceRows, needed: str) -> str:
     fine = f"coalesce(isfinite({weight}) AND {weight} >= 0, false)"
     why = "A weight must be a finite number of 0 or more."
     rows.refuse(f"{needed} AND NOT {fine}", "weight", columns, why)
-    refuse_doubtful_marks(rows, ["weight"], columns)
+    refuse_ambiguous_numbers(rows, ["weight"], columns)
     return weight
 
 
@@ -116,7 +118,7 @@ def read_count(rows: SourceRows, needed: str) -> str:
     columns, count = rows.layout.count, number("count")
     if not columns:
         return "1"
-    refuse_doubtful_marks(rows, ["count"], columns)
+    refuse_ambiguous_numbers(rows, ["count"], columns)
     whole = f"coalesce({count} BETWEEN 0 AND {MAX_VOTES} AND {count} % 1 = 0, false)"
     why = f"A count must be whole, from 0 to {MAX_VOTES}. Fractions go in --weight. If that column "
     why += f"is neither, give --ignore {shlex.quote(columns[0])}"
@@ -124,43 +126,46 @@ def read_count(rows: SourceRows, needed: str) -> str:
     return f"if({whole}, {count}, 1)::BIGINT"
 
 
-def refuse_doubtful_marks(rows: SourceRows, cells: Sequence[str], columns: Sequence[str]) -> None:
-    """Refuses `1,234`, unless another cell shows what its mark is."""
-    if doubt := doubtful_in(rows.db, rows.table, cells, rows.scans):
+def refuse_ambiguous_numbers(
+    rows: SourceRows, cells: Sequence[str], columns: Sequence[str]
+) -> None:
+    """Refuses `1,234`, unless another cell shows what its separator means."""
+    if ambiguous := ambiguous_number_in(rows.db, rows.table, cells, rows.scans):
         for cell, column in zip(cells, columns, strict=True):
-            rows.refuse(f"{cell} = {literal(doubt)}", cell, (column,), TWO_READINGS)
+            rows.refuse(f"{cell} = {literal(ambiguous)}", cell, (column,), TWO_READINGS)
 
 
-def _one_vote(side: str) -> Outcome:
+def _one_vote(side: str) -> OutcomeSql:
     """From SQL that is 0 if `a` wins, 1 if `b` does, and 2 for a tie."""
-    return Outcome(*(f"(side = {i})::INTEGER" for i in range(3)), side=side)
+    return OutcomeSql(*(f"(side = {i})::INTEGER" for i in range(3)), side=side)
 
 
-def _winner(rows: SourceRows) -> Outcome:
+def _winner(rows: SourceRows) -> OutcomeSql:
     return _one_vote(winning_side(rows))
 
 
-def _graded(rows: SourceRows) -> Outcome:
+def _graded(rows: SourceRows) -> OutcomeSql:
     """The first half of the grades favours `a`, and one in the middle is a tie."""
     grade, middle = read_grade(rows), (len(rows.layout.scale) - 1) / 2
     vote = _one_vote(f"[0, 2, 1][sign({grade} - {middle}) + 2]")
     return vote._replace(grade=grade) if rows.layout.grades else vote
 
 
-def _ratings(rows: SourceRows) -> Outcome:
+def _ratings(rows: SourceRows) -> OutcomeSql:
     """A row that lacks either has no verdict."""
     columns, why = rows.layout.ratings, "A rating must be a number, or empty if there is none."
-    a, b = (number(answered(cell)) for cell in ("x0", "x1"))
-    for cell, value, column in zip(("x0", "x1"), (a, b), columns, strict=True):
+    cells = outcome_cells(2)
+    a, b = (number(answered(cell)) for cell in cells)
+    for cell, value, column in zip(cells, (a, b), columns, strict=True):
         rows.refuse(f"{answered(cell)} IS NOT NULL AND {value} IS NULL", cell, (column,), why)
-    refuse_doubtful_marks(rows, ["x0", "x1"], columns)
+    refuse_ambiguous_numbers(rows, cells, columns)
     return _one_vote(f"CASE WHEN {a} > {b} THEN 0 WHEN {a} < {b} THEN 1 WHEN {a} = {b} THEN 2 END")
 
 
-def _counts(rows: SourceRows) -> Outcome:
+def _counts(rows: SourceRows) -> OutcomeSql:
     """A cell of ties may be empty. So may all the cells of a row, which then has no verdict."""
     columns = rows.layout.counts
-    cells = [f"x{i}" for i in range(len(columns))]
+    cells = outcome_cells(len(columns))
     truths = [f"CASE lower({x}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END" for x in cells]
     values = [f"coalesce({number(x)}, {truth})" for x, truth in zip(cells, truths, strict=True)]
     why = f"A count must be a number from 0 to {MAX_VOTES}."
@@ -169,36 +174,36 @@ def _counts(rows: SourceRows) -> Outcome:
         blank = f"coalesce({', '.join(given)}) IS NULL"
         wrong = f"NOT coalesce({values[i]} BETWEEN 0 AND {MAX_VOTES}, {blank})"
         rows.refuse(wrong, cell, (column,), why)
-    refuse_doubtful_marks(rows, cells, columns)
+    refuse_ambiguous_numbers(rows, cells, columns)
     ties = " + ".join(["0", *(f"coalesce({value}, 0)" for value in values[2:])])
-    return Outcome(values[0], values[1], ties)
+    return OutcomeSql(values[0], values[1], ties)
 
 
 def _number_in(rows: SourceRows, allowed: str, what: str) -> str:
     """The one cell as a number. A missing one is a failed call of the judge."""
-    value = number("x0")
+    value = number("outcome")
     fine = f"coalesce({allowed.format(value)} OR isnan({value}), false)"
     why = f"It must be {what}. Leave the cell empty if there is none."
     columns = rows.layout.outcomes
-    rows.refuse(f"{answered('x0')} IS NOT NULL AND NOT {fine}", "x0", columns, why)
+    rows.refuse(f"{answered('outcome')} IS NOT NULL AND NOT {fine}", "outcome", columns, why)
     return f"nullif({value}, 'NaN'::DOUBLE)"
 
 
-def _probability(rows: SourceRows) -> Outcome:
+def _probability(rows: SourceRows) -> OutcomeSql:
     p = _number_in(rows, "{} BETWEEN 0 AND 1", "a probability, from 0 to 1")
-    return Outcome(a=f"{p} * 0 + 1", p=p)
+    return OutcomeSql(a=f"{p} * 0 + 1", p=p)
 
 
-def _logit(rows: SourceRows) -> Outcome:
+def _logit(rows: SourceRows) -> OutcomeSql:
     """An infinite one is a certainty."""
     allowed = f"(abs({{0}}) <= {_LARGEST_LOGIT} OR isinf({{0}}))"
     logit = _number_in(rows, allowed, f"a logit, from -{_LARGEST_LOGIT} to {_LARGEST_LOGIT}")
-    refuse_doubtful_marks(rows, ["x0"], rows.layout.logit)
+    refuse_ambiguous_numbers(rows, ["outcome"], rows.layout.logit)
     p = f"(CASE WHEN isinf({logit}) THEN ({logit} > 0)::DOUBLE ELSE 1 / (1 + exp(-{logit})) END)"
-    return Outcome(a=f"{p} * 0 + 1", p=p, logit=logit)
+    return OutcomeSql(a=f"{p} * 0 + 1", p=p, logit=logit)
 
 
-def _sampled(rows: SourceRows, outcome: Outcome) -> Outcome:
+def _sampled(rows: SourceRows, outcome: OutcomeSql) -> OutcomeSql:
     """The votes of which a probability is the share. It may have been rounded to two decimals."""
     layout, p = rows.layout, outcome.p
     if p is None:
@@ -208,23 +213,23 @@ def _sampled(rows: SourceRows, outcome: Outcome) -> Outcome:
     why = f"A number of samples must be whole, from 1 to {MAX_VOTES}."
     if layout.samples:
         rows.refuse(f"{p} IS NOT NULL AND NOT {whole}", "samples", layout.samples, why)
-        refuse_doubtful_marks(rows, ["samples"], layout.samples)
+        refuse_ambiguous_numbers(rows, ["samples"], layout.samples)
     wins, named = f"round({p} * {size})", layout.sample_size or "its"
     why = f"That is no share of {named} samples. Check --samples, or give the votes with --counts."
     columns = layout.outcomes
-    rows.refuse(f"abs({wins} / {size} - {p}) > 0.00501", "x0", columns, why)
-    return Outcome(a=wins, b=f"{size} - {wins}")
+    rows.refuse(f"abs({wins} / {size} - {p}) > 0.00501", "outcome", columns, why)
+    return OutcomeSql(a=wins, b=f"{size} - {wins}")
 
 
-def _margin(rows: SourceRows) -> Outcome:
+def _margin(rows: SourceRows) -> OutcomeSql:
     margin = _number_in(rows, "{} BETWEEN -3 AND 3", "a number from -3 to 3")
     return _one_vote(f"[0, 2, 1][sign({margin}) + 2]")
 
 
-def _preference(rows: SourceRows) -> Outcome:
+def _preference(rows: SourceRows) -> OutcomeSql:
     """These are votes, unless some preference is a fraction other than a tie's."""
     value = _number_in(rows, "({0} BETWEEN 1 AND 2 OR {0} = 0)", "from 1 to 2, or 0 for a tie")
     p = f"(CASE {value} WHEN 0 THEN 0.5::DOUBLE ELSE 2 - {value} END)"
     if rows.any(f"{p} NOT IN (0, 0.5, 1)"):
-        return Outcome(a=f"{p} * 0 + 1", p=p)
+        return OutcomeSql(a=f"{p} * 0 + 1", p=p)
     return _one_vote(f"[1, 2, 0][(2 * {p})::INTEGER + 1]")

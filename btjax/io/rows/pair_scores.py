@@ -9,7 +9,7 @@ import numpy as np
 
 from btjax.errors import InputError, quoted
 from btjax.io.columns import spelled
-from btjax.io.layouts.known import Layout
+from btjax.io.layouts.known import ColumnLayout
 from btjax.io.rows.outcomes import as_numbers
 from btjax.io.rows.source_rows import SourceRows
 from btjax.table.origin import Names
@@ -34,24 +34,26 @@ class PairScores(NamedTuple):
         return PairLogits(np.array(found).reshape(-1, 2))
 
 
-def layout_of_pairs(header: Sequence[str], roles: Mapping[str, Names]) -> Layout | None:
+def layout_of_pairs(header: Sequence[str], roles: Mapping[str, Names]) -> ColumnLayout | None:
     """With no prompt yet. The sides are in the columns that the votes have them in, or `a`, `b`."""
     values = [(role, name) for x, role in _VALUES.items() if (name := spelled(x, header))]
     for a, b in ((roles.get("a"), roles.get("b")), (("a",), ("b",))):
         if values and a and b and all(spelled(name, header) for name in a + b):
             role, name = values[0]
-            layout = replace(Layout("scores", a, b), **{role: (name,)})
-            return replace(layout, dug=("prompt", "a", "b") * (layout.of_texts and len(a) == 1))
+            layout = replace(ColumnLayout("scores", a, b), **{role: (name,)})
+            return replace(
+                layout, extracted=("prompt", "a", "b") * (layout.of_texts and len(a) == 1)
+            )
     return None
 
 
 def pair_logits_in(rows: SourceRows) -> dict[tuple[str, str, str], float]:
     """A row with no value, or with a response against itself, is passed over."""
-    found = rows.db.execute(
+    found = rows.db.rows(
         f"""SELECT prompt, a, b, min(logit), max(logit), min(p), max(p)
             FROM ({as_numbers(rows, rows.table, "copies")})
             WHERE p IS NOT NULL AND a != b GROUP BY ALL ORDER BY ALL"""
-    ).fetchall()
+    )
     for _, a, b, least, most, *chances in found:
         if least != most:
             low, high = (least, most) if rows.layout.logit else chances

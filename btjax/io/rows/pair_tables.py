@@ -7,7 +7,7 @@ import scipy
 from jaxtyping import Float, Int
 
 from btjax.errors import InputError, listed, skipped
-from btjax.io.layouts.known import Layout
+from btjax.io.layouts.known import ColumnLayout
 from btjax.io.rows.numbering import Columns, Dictionaries, among_own
 from btjax.limits import CLIP, MAX_VOTES
 from btjax.notices import Notice
@@ -44,7 +44,9 @@ class LeftOut(NamedTuple):
         )
 
 
-def table_of_pairs(rows: Columns, left_out: LeftOut, texts: Dictionaries, layout: Layout) -> Table:
+def table_of_pairs(
+    rows: Columns, left_out: LeftOut, texts: Dictionaries, layout: ColumnLayout
+) -> Table:
     """From the columns of `count_pairs`, which are taken out of `rows` to free their memory."""
     if not len(rows["prompt"]):
         raise left_out.refusal()
@@ -124,7 +126,9 @@ def _summed(rows: Columns, cell: Cells, pairs: int) -> Float[np.ndarray, "pairs 
     return counts.reshape(pairs, 2, 3)
 
 
-def _logits(rows: Columns, cell: Cells, pairs: int, layout: Layout) -> Float[np.ndarray, "pairs 2"]:
+def _logits(
+    rows: Columns, cell: Cells, pairs: int, layout: ColumnLayout
+) -> Float[np.ndarray, "pairs 2"]:
     logits = mean_logits(rows["logit"], rows["first"].astype(float), cell, pairs)
     if np.isinf(rows["logit"]).all() and np.isfinite(logits).any():
         raise InputError(
@@ -135,13 +139,13 @@ def _logits(rows: Columns, cell: Cells, pairs: int, layout: Layout) -> Float[np.
     return logits
 
 
-def _distinct(rows: Columns, cell: Cells, texts: Dictionaries, layout: Layout) -> Rows:
+def _distinct(rows: Columns, cell: Cells, texts: Dictionaries, layout: ColumnLayout) -> Rows:
     votes = np.stack([rows[name] for name in _OUTCOMES], axis=1, dtype=float)
     if "p" in rows:
         tail = scipy.special.expit(-rows["logit"])  # Near 1, `1 − p` would lose its digits.
         other = np.where(rows["p"] > 0.99, tail, 1 - rows["p"])
         votes[:, 1], votes[:, 0] = votes[:, 0] * other, votes[:, 0] * rows["p"]
-    covariates = [rows[f"z{i}"] for i in range(len(layout.covariates) // 2)]
+    covariates = [rows[f"covariate_{i}"] for i in range(len(layout.covariates) // 2)]
     voters, voter = among_own(rows["voter"]) if "voter" in rows else ([], None)
     return Rows(
         pair=(cell // 2).astype(np.int64),

@@ -14,7 +14,7 @@ import scipy
 from btjax.io import dialogues
 from btjax.io.columns import plain
 from btjax.io.database import Database
-from btjax.io.layouts.known import CONVERSATIONS, Layout
+from btjax.io.layouts.known import CONVERSATIONS, ColumnLayout
 from btjax.io.rows import ballot_cells
 from btjax.io.sql import literal
 
@@ -29,7 +29,7 @@ def define_functions(db: Database) -> None:
         db.define(function)
 
 
-def may_be_spoken(cell: str) -> str:
+def may_be_conversation(cell: str) -> str:
     """Whether a cell starts as a list or a record does, or has a transcript's turns."""
     usual = f"{cell} BETWEEN 'a' AND 'z' OR {cell} BETWEEN '!' AND 'Z'"  # It spares the pattern.
     nested = rf"if({usual}, false, regexp_matches({cell}, '^\s*[\[{{]'))"
@@ -43,11 +43,12 @@ def as_context(heading: str, cell: str, a: str, b: str) -> str:
 
 def _call(fn: str, otherwise: str, *cells: str) -> str:
     """Python sees only the cells that may be conversations."""
-    return f"CASE WHEN {may_be_spoken(cells[0])} THEN {fn}({', '.join(cells)}) ELSE {otherwise} END"
+    called = f"{fn}({', '.join(cells)})"
+    return f"CASE WHEN {may_be_conversation(cells[0])} THEN {called} ELSE {otherwise} END"
 
 
-def dug_out(layout: Layout, prompt: str, a: str, b: str) -> dict[str, str]:
-    """The names in the roles that the layout digs out, and any further `turns` of the prompt.
+def extracted(layout: ColumnLayout, prompt: str, a: str, b: str) -> dict[str, str]:
+    """The names that the layout extracts from conversations, and any further `turns`.
 
     A column called `prompt` names the prompt. Under any other heading, shared turns come first.
     """
@@ -57,7 +58,7 @@ def dug_out(layout: Layout, prompt: str, a: str, b: str) -> dict[str, str]:
         first, second = second, first
     names = dict(prompt=f"coalesce({first}, {second}, '')")
     names |= dict(a=_call("own_turns", a, a, b), b=_call("own_turns", b, b, a))
-    names = {role: names[role] for role in layout.dug}
+    names = {role: names[role] for role in layout.extracted}
     if layout.prompt and "prompt" in names:
         names["turns"] = f"'#' || left(md5(CASE WHEN {second} != {first} THEN {second} END), 16)"
     return names
@@ -75,10 +76,10 @@ def find_shared_starts(db: Database, rows: str) -> None:
             FROM (SELECT DISTINCT unnest([a, b]) AS text FROM {rows} WHERE a != b)
             WHERE (SELECT bool_and(prompt = '') FROM {rows})"""
     )
-    texts = db.execute("SELECT text FROM texts ORDER BY id").fetchnumpy()["text"]
-    links = db.execute(
+    texts = db.columns("SELECT text FROM texts ORDER BY id")["text"]
+    links = db.columns(
         f"SELECT x.id i, y.id j FROM {rows} JOIN texts x ON x.text = a JOIN texts y ON y.text = b"
-    ).fetchnumpy()
+    )
     lengths = np.zeros(0, int)
     if len(texts):
         entries = np.ones(len(links["i"])), (links["i"], links["j"])

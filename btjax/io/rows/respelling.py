@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from btjax.io.database import Database
-from btjax.io.layouts.known import Layout
+from btjax.io.layouts.known import ColumnLayout
 from btjax.table.origin import Spelling
 
 _CELLS = dict(a="response", b="response", prompt="prompt", voter="voter")
@@ -22,7 +22,7 @@ def define_spellings(db: Database, spellings: Sequence[Spelling]) -> None:
         )
 
 
-def respelled(rows: str, layout: Layout, spellings: Sequence[Spelling]) -> str:
+def respelled(rows: str, layout: ColumnLayout, spellings: Sequence[Spelling]) -> str:
     """SQL for the rows, in the columns of `row_query.py`, with those spellings."""
     roles, joins, names = {each.role for each in spellings}, [], {}
     within = "r.prompt" if any(each.prompt for each in spellings) else "''"
@@ -35,7 +35,9 @@ def respelled(rows: str, layout: Layout, spellings: Sequence[Spelling]) -> str:
             )
             names[cell] = f"coalesce(of_{cell}.n, r.{cell})"
     if "a" in names and layout.winner and layout.by_name:
-        names["x0"] = f"CASE x0 WHEN r.a THEN {names['a']} WHEN r.b THEN {names['b']} ELSE x0 END"
+        names["outcome"] = (
+            f"CASE outcome WHEN r.a THEN {names['a']} WHEN r.b THEN {names['b']} ELSE outcome END"
+        )
     if "voter" in names and layout.in_several_rows:
         names["ballot"] = f"left(ballot, {_DIGEST}) || coalesce({names['voter']}, '')"
     cells = ", ".join(f"{sql} AS {cell}" for cell, sql in names.items())

@@ -1,14 +1,17 @@
 """The SQL that puts a source's rows into btjax's own columns, whatever its layout.
 
-The columns are `prompt, a, b, voter, samples, count, weight, cluster, round, grp`; the
-outcome's cells `x0, x1, …`; the covariates' `z0, z1, …`; those of the `suspects`, `s0, s1, …`;
-and these:
+The columns are `prompt, a, b, voter, samples, count, weight, cluster, round`, each as text; `grp`,
+the group of `--by`; and these:
 
+- `outcome`: the winner, or the first of the cells that `outcome_cells` names.
+- `covariate_cell_0`, …: two for each covariate, with its values for `a` and for `b`.
+- `context_0`, …, and `suspect_0`, …: digests of the layout's `context` and `suspects`.
+- `overflow`: the first cell beyond the header.
 - `swapped`: whether `b` was shown first.
-- `game`: which of several winner columns `x0` comes from.
+- `game`: which of several winner columns `outcome` comes from.
 - `entry`: which of the pairs from a row's lists this is, or NULL if the row has none.
 - `ballot`: what the entries of one list share.
-- `spoken`: whether the prompt or a response may be more than plain text.
+- `conversational`: whether the prompt or a response may be more than plain text.
 """
 
 import re
@@ -16,11 +19,11 @@ from dataclasses import dataclass
 
 from btjax.errors import InputError, quoted
 from btjax.io.columns import find, plain
-from btjax.io.layouts.known import BASELINE, JUDGE, ROUND, SUGGESTED, Layout
+from btjax.io.layouts.known import BASELINE, JUDGE, ROUND, SUGGESTED, ColumnLayout
 from btjax.io.rows import filters, prompts
 from btjax.io.rows.respelling import respelled
 from btjax.io.scan import Scan
-from btjax.io.sql import NO_TEXT, any_filled, digest, filled, key, literal
+from btjax.io.sql import NO_TEXT, any_filled, digest, filled, key, literal, union_all
 from btjax.table.origin import Filter, Names, Spelling
 
 _MODEL_FIRST = r"""^\[\s*["']([^"']+)["'][^\]]*\]$"""
@@ -32,24 +35,25 @@ class RowQuery:
     """Each step is SQL over the one before, so that equal rows can be merged in between."""
 
     scans: list[Scan]
-    layout: Layout
+    layout: ColumnLayout
     where: tuple[Filter, ...]
     spellings: tuple[Spelling, ...]
 
     @property
     def ranges(self) -> list[Filter]:
-        """The conditions that compare by order. A cell that cannot be compared is in `odd0`, …."""
+        """The conditions that compare by order. A cell that cannot be compared is kept in
+        `incomparable_0` and so on."""
         return [each for each in self.where if each.is_range]
 
     @property
     def columns(self) -> list[str]:
-        """The columns that are read whole. In SQL, they are `c0`, `c1` and so on."""
+        """The columns that are read whole. In SQL, they are `cell_0`, `cell_1` and so on."""
         roles = (names for role, names in self.layout.roles().items() if role != "context")
         return list(dict.fromkeys([*sum(roles, ()), *(each.column for each in self.where)]))
 
     def named(self, columns: Names) -> list[str]:
         """SQL for some of the `columns`."""
-        return [_as_named(name, f"c{self.columns.index(name)}") for name in columns]
+        return [_as_named(name, f"cell_{self.columns.index(name)}") for name in columns]
 
     def cells(self, numbered: bool = False) -> str:
         """The first step: the cells that are read, from all scans."""
@@ -59,7 +63,7 @@ class RowQuery:
             cells["null_is_absent"] = scan.needs_all or not scan.types
             for i, name in enumerate(self.columns):
                 if name == ROUND and name not in scan.header:
-                    cells[f"c{i}"] = unnumbered(scan)
+                    cells[f"cell_{i}"] = unnumbered(scan)
                     continue
                 absent = find(name, scan.header) is None
                 if absent and not (SUGGESTED in scan.header and name in layout.voter):
@@ -67,11 +71,11 @@ class RowQuery:
                         f"{quoted(scan.name)} has no column {quoted(name)}, which another file "
                         "has. Files that are read together need the same columns."
                     )
-                cells[f"c{i}"] = scan.text(name)
+                cells[f"cell_{i}"] = scan.text(name)
             sides = [scan.text((x or layout.sides)[0]) for x in (layout.a, layout.b)]
             for i, name in enumerate(layout.context):
-                cells[f"k{i}"] = digest(prompts.as_context(name, scan.text(name), *sides))
-            cells |= {f"s{i}": digest(scan.text(x)) for i, x in enumerate(layout.suspects)}
+                cells[f"context_{i}"] = digest(prompts.as_context(name, scan.text(name), *sides))
+            cells |= {f"suspect_{i}": digest(scan.text(x)) for i, x in enumerate(layout.suspects)}
             if layout.may_list:
                 cells["listed"] = " OR ".join(f"({scan.is_list(x)})" for x in layout.a + layout.b)
                 if not layout.lists_winners:
@@ -85,7 +89,7 @@ class RowQuery:
                 cells |= dict(scan=number, line="row_number() OVER ()")
             inner = f"SELECT {_aliased(cells)}, {scan.is_data} AS is_data FROM {scan.relation}"
             selects.append(f"FROM ({inner}) WHERE is_data")
-        return f"({' UNION ALL '.join(selects)})"
+        return union_all(selects)
 
     def select(self, source: str, extra: str) -> str:
         """The second: the rows of `source` that pass, in btjax's columns and the `extra` ones."""
@@ -125,27 +129,31 @@ class RowQuery:
         )
         names |= self._own_cells()
         for i, each in enumerate(self.ranges):
-            names[f"odd{i}"] = f"if({self.passes(each)}, NULL, {self.named((each.column,))[0]})"
-        kept_as_they_are = [f"k{i}" for i in range(len(layout.context))]
-        kept_as_they_are += [f"s{i}" for i in range(len(layout.suspects))]
+            names[f"incomparable_{i}"] = (
+                f"if({self.passes(each)}, NULL, {self.named((each.column,))[0]})"
+            )
+        kept_as_they_are = [f"context_{i}" for i in range(len(layout.context))]
+        kept_as_they_are += [f"suspect_{i}" for i in range(len(layout.suspects))]
         return names | {name: name for name in kept_as_they_are}
 
     def _own_cells(self) -> dict[str, str]:
         """The prompt, the responses and the outcome, from the columns of `_entries`."""
         layout = self.layout
         values = self.named(layout.outcomes)
-        if "a" in layout.dug and layout.winner and layout.by_name and layout.labels:
+        if "a" in layout.extracted and layout.winner and layout.by_name and layout.labels:
             values = [_as_label(cell, layout.labels) for cell in values]
         cells = dict(prompt="given_prompt", a="side_a", b="side_b")
-        names = cells | prompts.dug_out(layout, **cells)
-        if not (layout.prompt or "prompt" in layout.dug):
+        names = cells | prompts.extracted(layout, **cells)
+        if not (layout.prompt or "prompt" in layout.extracted):
             names["prompt"] = "''"
-        names["spoken"] = " OR ".join(map(prompts.may_be_spoken, cells.values()))
-        names |= {f"x{i}": filled(cell) for i, cell in enumerate(values)}
-        names |= {f"z{i}": filled(cell) for i, cell in enumerate(self.named(layout.covariates))}
+        names["conversational"] = " OR ".join(map(prompts.may_be_conversation, cells.values()))
+        names |= zip(outcome_cells(len(values)), map(filled, values), strict=True)
+        names |= {
+            f"covariate_cell_{i}": filled(x) for i, x in enumerate(self.named(layout.covariates))
+        }
         if len(layout.winner) > 1:
             game = f"unnest(range({len(values)}))"
-            names |= dict(x0=f"unnest([{', '.join(map(filled, values))}])", game=game)
+            names |= dict(outcome=f"unnest([{', '.join(map(filled, values))}])", game=game)
             if layout.both_orders:
                 names["swapped"] = f"{game} = 1"
             else:
@@ -186,7 +194,7 @@ class RowQuery:
 
     def _whole_row(self) -> str:
         """A digest that only equal rows share."""
-        return f"md5(json_array({', '.join(f'c{i}' for i in range(len(self.columns)))}))"
+        return f"md5(json_array({', '.join(f'cell_{i}' for i in range(len(self.columns)))}))"
 
     def prompts_apart(self, rows: str) -> str:
         """The last, which needs all rows: shared starts and context join the prompt, and each
@@ -194,8 +202,8 @@ class RowQuery:
         layout = self.layout
         if layout.may_share_starts:
             rows = prompts.without_shared_starts(rows)
-        context = [(name, f"k{i}") for i, name in enumerate(layout.context)]
-        context += [("turns", "turns")] * bool(layout.prompt and "prompt" in layout.dug)
+        context = [(name, f"context_{i}") for i, name in enumerate(layout.context)]
+        context += [("turns", "turns")] * bool(layout.prompt and "prompt" in layout.extracted)
         rows = prompts.told_apart(rows, context) if context else rows
         return respelled(rows, layout, self.spellings)
 
@@ -208,6 +216,11 @@ class RowQuery:
         return filters.passes(condition, cell)
 
 
+def outcome_cells(count: int) -> list[str]:
+    """Their names: `outcome`, and where there are more, as for counts, `outcome_1` and so on."""
+    return [f"outcome_{i}" if i else "outcome" for i in range(count)]
+
+
 def unnumbered(scan: Scan) -> str:
     """The round of a file that names none. A sheet was chosen after the other files were read."""
     return "'1.5'" if SUGGESTED in scan.header else "'1'"
@@ -218,7 +231,7 @@ def _aliased(cells: dict) -> str:
 
 
 def _as_label(winner: str, labels: Names) -> str:
-    """A winner that is a response's whole text would no longer match the name dug out of that."""
+    """A winner that is a response's whole text would no longer match the name extracted from it."""
     sides = " ".join(f"WHEN side_{x} THEN {literal(y)}" for x, y in zip("ab", labels, strict=False))
     is_label = f"lower(trim({winner})) IN ('', {', '.join(literal(x.lower()) for x in labels)})"
     return f"if({is_label}, {winner}, CASE {winner} {sides} ELSE {winner} END)"

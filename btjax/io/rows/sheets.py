@@ -23,7 +23,7 @@ def refuse_rewritten(others: SourceRows, sheets: SourceRows) -> None:
             "No other file has that name, so a spreadsheet may have made it a number or a date. "
             "Put back the name or, if it is a new one, add --exact-names."
         )
-        new = f"{answered('x0')} IS NOT NULL AND {cell} NOT IN {names}"
+        new = f"{answered('outcome')} IS NOT NULL AND {cell} NOT IN {names}"
         sheets.refuse(f"{new} AND {rewritten}", cell, (cell,), why)
 
 
@@ -33,7 +33,7 @@ def refuse_misplaced(others: SourceRows, sheets: SourceRows) -> None:
         return
     query = "SELECT DISTINCT round FROM ({}) WHERE round IS NOT NULL".format
     own, numbered = (
-        {x for (x,) in rows.db.execute(query(as_numbers(rows, rows.table, "copies"))).fetchall()}
+        {x for (x,) in rows.db.rows(query(as_numbers(rows, rows.table, "copies")))}
         for rows in (others, sheets)
     )
     if wrong := [x for x in sorted(numbered) if own and (x in own or x < min(own))]:

@@ -8,20 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from btjax.errors import InputError, listed, quoted
+from btjax.io.ambiguous_numbers import TWO_READINGS, ambiguous_number_in
 from btjax.io.columns import Place, find
 from btjax.io.database import Database
-from btjax.io.layouts.known import Layout
-from btjax.io.marks import TWO_READINGS, doubtful_in
+from btjax.io.layouts.known import ColumnLayout
 from btjax.io.rows import prompts
 from btjax.io.rows.ballot_query import BallotQuery
-from btjax.io.rows.filters import refuse_doubtful_bounds
+from btjax.io.rows.filters import refuse_ambiguous_bounds
 from btjax.io.rows.respelling import define_spellings
 from btjax.io.rows.row_query import RowQuery
 from btjax.io.scan import Scan, all_columns
-from btjax.io.sql import answered, any_filled, filled, folded, literal
+from btjax.io.sql import answered, any_filled, filled, folded, literal, union_all
 from btjax.table.origin import Filter, Names, Spelling
 
-_CELLS = r"*COLUMNS('^[cks]\d+$')"
+_CELLS = r"*COLUMNS('^(cell|context|suspect)_\d+$')"
 
 
 class Contents(NamedTuple):
@@ -31,7 +31,7 @@ class Contents(NamedTuple):
     digest: int | None  # A hash of all the cells that are read.
     has_prompts: bool
     blank_prompts: int  # The number of rows whose prompt is empty.
-    spoken: bool  # Whether a prompt or a response may be more than plain text.
+    conversational: bool  # Whether a prompt or a response may be more than plain text.
     has_line_breaks: bool  # Whether a prompt, a response or an outcome has one.
     has_faults: bool  # Whether some row will be refused as it is loaded.
 
@@ -51,7 +51,7 @@ class SourceRows:
 
     db: Database
     scans: list[Scan]
-    layout: Layout
+    layout: ColumnLayout
     where: tuple[Filter, ...] = ()
     table: str = "rows"
     spellings: tuple[Spelling, ...] = ()
@@ -95,16 +95,25 @@ class SourceRows:
     @property
     def main_cells(self) -> list[str]:
         """The columns of the `table` that hold the prompt, the responses and any outcome."""
-        return ["prompt", "a", "b", *["x0"] * bool(self.layout.outcome)]
+        return ["prompt", "a", "b", *["outcome"] * bool(self.layout.outcome)]
 
     def any(self, condition: str) -> bool:
         """Whether some row meets the condition."""
-        return bool(self.db.execute(f"FROM {self.table} WHERE {condition} LIMIT 1").fetchall())
+        return self.db.exists(f"FROM {self.table} WHERE {condition}")
 
     def numbered(self) -> str:
-        """SQL for every row, with its `scan` and `line`."""
+        """SQL for every row, with its `scan` and `line`. Equal rows are not merged."""
         query = self._query
-        return query.prompts_apart(query.select(query.cells(numbered=True), "scan, line"))
+        return query.prompts_apart(
+            query.select(query.cells(numbered=True), "scan, line, 1 AS copies")
+        )
+
+    def from_source(self, columns: Callable[[Scan], str]) -> str:
+        """SQL for further columns of each scan, by the `scan` and `line` that `numbered` has."""
+        return union_all(
+            f"SELECT {i} AS scan, row_number() OVER () AS line, {columns(x)} FROM {x.relation}"
+            for i, x in enumerate(self.scans)
+        )
 
     def fingerprints(self, votes: Callable[[RowQuery], str]) -> dict[str, np.ndarray]:
         """Each row's `scan`, a `hash` of the cells that are read, and its `votes`, in order."""
@@ -123,17 +132,17 @@ class SourceRows:
         """
         if not self.any(condition):
             return
-        ((text, scan, line, game),) = self.db.sql(
+        text, scan, line, game = self.db.row(
             f"SELECT {cell}, scan, line, game FROM {self.numbered()} WHERE {condition} "
             f"{among and 'QUALIFY'} {among} ORDER BY scan, line, game, entry LIMIT 1"
-        ).fetchall()
-        named = " or ".join(map(quoted, [columns[game]] if cell == "x0" else columns))
+        )
+        named = " or ".join(map(quoted, [columns[game]] if cell == "outcome" else columns))
         column = f"Column {named}" if columns else "A cell with no header"
         holds = "is empty" if text is None else f"holds {quoted(text)}"
         name, own = self.scans[scan].name, self.scans[scan]
         if own.source_row:
             query = f"SELECT {own.source_row} FROM {own.relation} LIMIT 1 OFFSET {line - 1}"
-            ((line,),) = self.db.execute(query).fetchall()
+            (line,) = self.db.row(query)
         where = name if name in ("the frame", "the array") else quoted(name)
         raise InputError(f"{column} {holds} in row {line} of {where}. {why}")
 
@@ -146,9 +155,9 @@ class SourceRows:
         for i, each in enumerate(self._query.ranges):
             why = f"--where cannot compare that with {listed(each.values)}. Both must be numbers, "
             why += "or dates with one reading. Write dates with the year first, as 2024-03-31."
-            yield _Fault(f"odd{i} IS NOT NULL", f"odd{i}", (each.column,), why)
+            yield _Fault(f"incomparable_{i} IS NOT NULL", f"incomparable_{i}", (each.column,), why)
         why = "Fill it in, or delete the row if it is a total or a note."
-        needed = f" AND {answered('x0')} IS NOT NULL" * layout.of_ballots
+        needed = f" AND {answered('outcome')} IS NOT NULL" * layout.of_ballots
         keys = dict(a=layout.a or layout.response, b=layout.b, prompt=layout.prompt)
         keys |= dict(cluster=layout.cluster, ballot=layout.ballot[:1])
         for cell, columns in keys.items():
@@ -159,7 +168,7 @@ class SourceRows:
         breaks = " OR ".join(f"contains({cell}, chr(10))" for cell in self.main_cells)
         size, digest, has_prompts, blank, *others = self.db.row(
             f"""SELECT count(*), sum(digest), bool_or(prompt != ''),
-                       sum(copies) FILTER (prompt = ''), bool_or(spoken), bool_or({breaks}),
+                       sum(copies) FILTER (prompt = ''), bool_or(conversational), bool_or({breaks}),
                        bool_or({" OR ".join(fault.condition for fault in faults)})
                 FROM {self.table}"""
         )
@@ -191,9 +200,9 @@ class SourceRows:
     def _check_paths(self) -> None:
         header = self.scans[0].header
         for name, place in self._paths.items():
-            cell = f"c{self._query.columns.index(name)}"
+            cell = f"cell_{self._query.columns.index(name)}"
             query = f"SELECT count(*) > 0 AND count({cell}) = 0 FROM unfiltered"
-            if self.db.execute(query).fetchall()[0][0]:
+            if self.db.row(query)[0]:
                 raise InputError(
                     f"There is no column {quoted(name)}, and no row has "
                     f"{quoted('.'.join(place.keys))} inside {quoted(header[place.column])}. A path "
@@ -206,21 +215,21 @@ class SourceRows:
         single = (Filter(*each[:2], (x,)) for each in self.where for x in each.values)
         for each in self._query.ranges:
             (cell,), column = self._query.named((each.column,)), quoted(each.column)
-            if doubt := doubtful_in(self.db, "unfiltered", [cell], self.scans):
-                raise InputError(f"Column {column} holds {quoted(doubt)}. {TWO_READINGS}")
-            refuse_doubtful_bounds(self.db, "unfiltered", cell, each)
+            if ambiguous := ambiguous_number_in(self.db, "unfiltered", [cell], self.scans):
+                raise InputError(f"Column {column} holds {quoted(ambiguous)}. {TWO_READINGS}")
+            refuse_ambiguous_bounds(self.db, "unfiltered", cell, each)
         idle = []
         for each in (each for each in single if not each.is_range):
             equal = self._query.passes(each._replace(operator="="))
-            if self.db.execute(f"FROM unfiltered WHERE {equal} LIMIT 1").fetchall():
+            if self.db.exists(f"FROM unfiltered WHERE {equal}"):
                 continue
             cell = filled(self._query.named((each.column,))[0])
             near = f"FROM unfiltered WHERE {folded(cell)} = {folded(literal(each.values[0]))}"
-            if each.operator == "!=" and not self.db.execute(f"{near} LIMIT 1").fetchall():
+            if each.operator == "!=" and not self.db.exists(near):
                 idle.append(each)
                 continue
             query = f"SELECT DISTINCT {cell} AS x FROM unfiltered WHERE x IS NOT NULL"
-            found = [x for (x,) in self.db.sql(f"{query} ORDER BY x LIMIT 21").fetchall()]
+            found = [x for (x,) in self.db.rows(f"{query} ORDER BY x LIMIT 21")]
             raise InputError(
                 f"No row has {listed(each.values)} in column {quoted(each.column)}, which holds "
                 f"{listed(found) or 'nothing'}. Check --where."

@@ -74,12 +74,12 @@ def _twins(sets: Sequence[SourceRows], role: str) -> list[_Twins]:
         for later, rows in enumerate(sets)
     )
     db.execute(
-        f"""CREATE OR REPLACE TEMP TABLE uses AS FROM ({" UNION ALL ".join(selects)})
+        f"""CREATE OR REPLACE TEMP TABLE uses AS FROM {union_all(selects)}
             WHERE text IN (SELECT text FROM {dictionary} WHERE {_ROUGH} IN ({shared}))"""
     )
     found = collections.defaultdict(dict)
     query = "SELECT scope, list(DISTINCT grp), text, min(later), sum(copies) FROM uses GROUP BY ALL"
-    uses = sorted(db.execute(query).fetchall(), key=lambda use: _preference(*use[2:]))
+    uses = sorted(db.rows(query), key=lambda use: _preference(*use[2:]))
     for prompt, groups, text, *_ in uses:
         found[prompt, _without_zeros(_bare(text))][text] = groups
 
@@ -87,7 +87,7 @@ def _twins(sets: Sequence[SourceRows], role: str) -> list[_Twins]:
     for together, told_by in [("later, scan", _bare)] + [("meeting", str)] * (role == "response"):
         query = f"""SELECT DISTINCT scope, list_sort(list(DISTINCT text)) FROM uses
                     GROUP BY scope, {together} HAVING count(DISTINCT text) > 1"""
-        for prompt, texts in db.execute(query).fetchall():
+        for prompt, texts in db.rows(query):
             keys = collections.Counter(_without_zeros(_bare(x)) for x in set(map(told_by, texts)))
             two |= {(prompt, key) for key, count in keys.items() if count > 1}
     return [_Twins(key[0], texts, key in two) for key, texts in found.items() if len(texts) > 1]
@@ -96,7 +96,7 @@ def _twins(sets: Sequence[SourceRows], role: str) -> list[_Twins]:
 def _by_file(rows: SourceRows) -> str:
     """SQL for the rows, with their `scan` and `copies`."""
     if len(rows.scans) > 1:
-        return f"(SELECT *, 1 AS copies FROM {rows.numbered()})"
+        return rows.numbered()
     return f"(SELECT *, 0 AS scan FROM {rows.table})"
 
 

@@ -7,11 +7,11 @@ import shlex
 
 from btjax.errors import InputError, counted, listed, quoted
 from btjax.io.layouts.known import PREFLIB
+from btjax.io.rows.ballot_query import BALLOT_KEY
 from btjax.io.rows.source_rows import SourceRows
 from btjax.io.sql import literal
 from btjax.limits import MAX_BALLOT
 
-_BALLOT = "grp, prompt, ballot"
 _ASK = (
     "If they lost to all that a ballot ranks, add --unranked last. If the voter did not see them, "
     "add --unranked unseen."
@@ -20,7 +20,7 @@ _CLEAR = 3  # A lead of so many standard deviations is no accident of which ball
 _FEWEST = 5  # Ballots that it takes to show a habit.
 
 
-def without_marks(rows: SourceRows, rank: str) -> str:
+def without_sentinel(rows: SourceRows, rank: str) -> str:
     """SQL for a rank, which is NULL where 0, or a number such as −99, marks an item as not ranked.
 
     Ranks that count from 0 have one on every ballot, and no more ties there than elsewhere.
@@ -29,29 +29,31 @@ def without_marks(rows: SourceRows, rank: str) -> str:
     if layout.from_zero or not rows.any(f"{rank} <= 0"):
         return rank
     ballots = f"""SELECT min(x) FILTER (x <= 0) AS least, max(x) FILTER (x <= 0) AS most,
-                         count(*) FILTER (x <= 0) AS marked, count(*) FILTER (x > 0) AS above,
+                         count(*) FILTER (x <= 0) AS sentinels, count(*) FILTER (x > 0) AS above,
                          above - count(DISTINCT x) FILTER (x > 0) AS tied,
                          count(*) - count(x) AS blank, min(copies) AS n
-                  FROM (SELECT *, {rank} AS x FROM {rows.table}) GROUP BY {_BALLOT}"""
-    tied_there = f"sum(tied) = 0 AND sum((marked > 1)::INT * n) >= greatest(sum(n) / 2, {_FEWEST})"
-    ((mark, only_mark, is_odd, has_blanks),) = rows.db.execute(
+                  FROM (SELECT *, {rank} AS x FROM {rows.table}) GROUP BY {BALLOT_KEY}"""
+    tied_there = (
+        f"sum(tied) = 0 AND sum((sentinels > 1)::INT * n) >= greatest(sum(n) / 2, {_FEWEST})"
+    )
+    sentinel, is_one_value, is_irregular, has_blanks = rows.db.row(
         f"""SELECT min(least), min(least) = max(most) AND sum(above) > 0,
-                   bool_or(marked = 0 AND above > 1) OR ({tied_there}), sum(blank) > 0
+                   bool_or(sentinels = 0 AND above > 1) OR ({tied_there}), sum(blank) > 0
             FROM ({ballots})"""
-    ).fetchall()
+    )
     is_meant = layout.unranked and layout.ranks and not has_blanks  # Nothing else is left out.
-    if not (only_mark and (is_odd or mark < -1 or is_meant)):
+    if not (is_one_value and (is_irregular or sentinel < -1 or is_meant)):
         return rank
     if not layout.unranked:
         raise InputError(
-            f"Some ballots hold a {mark:g} in {listed(layout.outcomes, 3)}, which may mark items "
-            f"that they do not rank. {_ASK} If it is the best rank, add --from-zero."
+            f"Some ballots hold a {sentinel:g} in {listed(layout.outcomes, 3)}, which may mark "
+            f"items that they do not rank. {_ASK} If it is the best rank, add --from-zero."
         )
-    return f"nullif({rank}, {mark})"
+    return f"nullif({rank}, {sentinel})"
 
 
 def place_unranked(rows: SourceRows) -> None:
-    """Puts them last in `scored` if the user says so, and otherwise asks where that is needed."""
+    """Puts them last in `entries` if the user says so, and otherwise asks where that is needed."""
     layout = rows.layout
     if layout.ranking and not layout.separator:
         _refuse_other_separators(rows)
@@ -65,35 +67,35 @@ def place_unranked(rows: SourceRows) -> None:
 
 def _put_last(rows: SourceRows) -> None:
     """A ballot leaves out its blanks; or in a table with none, the other items of its prompt."""
-    items = "SELECT DISTINCT grp, prompt, name FROM scored WHERE name IS NOT NULL"
+    items = "SELECT DISTINCT grp, prompt, name FROM entries WHERE name IS NOT NULL"
     keys = "grp, prompt"
-    blanks = "FROM scored WHERE place IS NULL AND name IS NOT NULL LIMIT 1"
-    if not rows.layout.ranking and rows.db.execute(blanks).fetchall():
-        items, keys = items.replace("grp, prompt", _BALLOT), _BALLOT
-    query = f"SELECT 1 FROM ({items}) GROUP BY {keys} HAVING count(*) > {MAX_BALLOT} LIMIT 1"
-    if rows.db.execute(query).fetchall():
+    blanks = "FROM entries WHERE place IS NULL AND name IS NOT NULL"
+    if not rows.layout.ranking and rows.db.exists(blanks):
+        items, keys = items.replace("grp, prompt", BALLOT_KEY), BALLOT_KEY
+    query = f"SELECT 1 FROM ({items}) GROUP BY {keys} HAVING count(*) > {MAX_BALLOT}"
+    if rows.db.exists(query):
         raise InputError(
             f"With --unranked last, a ballot has more responses than the limit of {MAX_BALLOT}."
         )
-    ranked = "(FROM scored WHERE place IS NOT NULL)"
+    ranked = "(FROM entries WHERE place IS NOT NULL)"
     ballots = f"(SELECT DISTINCT * EXCLUDE (name, place) FROM {ranked})"
     rows.db.execute(
-        f"""CREATE OR REPLACE TEMP TABLE scored AS FROM {ranked}
+        f"""CREATE OR REPLACE TEMP TABLE entries AS FROM {ranked}
             UNION ALL BY NAME SELECT *, 'inf'::DOUBLE AS place
                 FROM (FROM {ballots} JOIN ({items}) USING ({keys}))
-                ANTI JOIN {ranked} USING ({_BALLOT}, name)
-            UNION ALL BY NAME FROM scored ANTI JOIN {ranked} USING ({_BALLOT})"""
+                ANTI JOIN {ranked} USING ({BALLOT_KEY}, name)
+            UNION ALL BY NAME FROM entries ANTI JOIN {ranked} USING ({BALLOT_KEY})"""
     )
 
 
 def _lone_names(rows: SourceRows) -> str | None:
     """To name one item is to prefer it to the others, or else to say nothing."""
     leaves_out = "true" if rows.layout.ranking else "size > 1"
-    ((lone, ballots),) = rows.db.execute(
+    lone, ballots = rows.db.row(
         f"""SELECT sum(copies) FILTER (ranked = 1 AND {leaves_out}), sum(copies)
             FROM (SELECT count(place) AS ranked, count(*) AS size, min(copies) AS copies
-                  FROM scored GROUP BY {_BALLOT}) WHERE ranked > 0"""
-    ).fetchall()
+                  FROM entries GROUP BY {BALLOT_KEY}) WHERE ranked > 0"""
+    )
     if lone and lone >= max(_FEWEST, ballots / 10):
         return f"{lone:,} of {counted(ballots, 'ballot')} rank only one"
     return None
@@ -113,24 +115,24 @@ def _reversal(rows: SourceRows) -> str | None:
         if layout.ranking
         else "coalesce(sum(copies) FILTER (place IS NULL), 0)"
     )
-    items = f"(SELECT grp, prompt, name, {left_out} AS left_out FROM scored GROUP BY ALL)"
+    items = f"(SELECT grp, prompt, name, {left_out} AS left_out FROM entries GROUP BY ALL)"
     uneven = f"""SELECT grp, prompt FROM {items}
                  GROUP BY ALL HAVING max(left_out) - min(left_out) > {_CLEAR**2}"""
-    if not rows.db.execute(f"{uneven} LIMIT 1").fetchall():
+    if not rows.db.exists(uneven):
         return None
-    ranked = f"(FROM scored SEMI JOIN ({uneven}) USING (grp, prompt) WHERE place IS NOT NULL)"
+    ranked = f"(FROM entries SEMI JOIN ({uneven}) USING (grp, prompt) WHERE place IS NOT NULL)"
     shift = "(j.left_out - i.left_out)"
-    found = rows.db.execute(
+    found = rows.db.rows(
         f"""SELECT one, other
             FROM (SELECT grp, prompt, x.name AS one, y.name AS other, sum(x.copies) AS met,
                          sum(x.copies * sign(y.place - x.place)) AS lead
-                  FROM {ranked} x JOIN {ranked} y USING ({_BALLOT})
+                  FROM {ranked} x JOIN {ranked} y USING ({BALLOT_KEY})
                   WHERE x.name != y.name GROUP BY ALL) p
             JOIN {items} i ON (i.grp, i.prompt, i.name) = (p.grp, p.prompt, one)
             JOIN {items} j ON (j.grp, j.prompt, j.name) = (p.grp, p.prompt, other)
             WHERE lead <= 0 AND lead + {shift} > {_CLEAR} * sqrt(met + abs({shift}))
             ORDER BY ALL LIMIT 1"""
-    ).fetchall()
+    )
     return next((f"whether {quoted(x)} beats {quoted(y)} depends on why" for x, y in found), None)
 
 
@@ -138,12 +140,13 @@ def _refuse_other_separators(rows: SourceRows) -> None:
     """If no ballot has two names, something other than `>` may part them."""
     if len(rows.layout.ranking) > 1 or rows.layout.unranked or rows.any("entry = 1"):
         return
-    for mark in (";", "|", ",", "/", " "):
-        inner = f"contains(trim(a, {literal(mark + ' ')}), {literal(mark)})"
+    for separator in (";", "|", ",", "/", " "):
+        inner = f"contains(trim(a, {literal(separator + ' ')}), {literal(separator)})"
         query = f"SELECT avg({inner}::INT) > 0.5, min(a) FILTER ({inner}) FROM {rows.table}"
-        ((mostly, example),) = rows.db.execute(query).fetchall()
+        mostly, example = rows.db.row(query)
         if mostly:
             raise InputError(
                 f"Column {listed(rows.layout.ranking)} holds {quoted(example)}, with no > between "
-                f"the names. If that is a ranking, best first, add --separator {shlex.quote(mark)}"
+                "the names. If that is a ranking, best first, add --separator "
+                f"{shlex.quote(separator)}"
             )

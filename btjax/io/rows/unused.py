@@ -82,7 +82,7 @@ def _values(rows: SourceRows, name: str) -> tuple[float, float, bool] | None:
     cells = _cells(rows, lambda scan: scan.text(name))
     value = f"coalesce({number('x')}, try_cast(x AS BOOLEAN)::INT)"
     query = f"SELECT min(v), max(v), bool_and(v % 1 = 0) FROM (SELECT {value} AS v FROM {cells})"
-    ((least, most, whole),) = rows.db.execute(query).fetchall()
+    least, most, whole = rows.db.row(query)
     return None if least is None else (least, most, whole)
 
 
@@ -100,7 +100,7 @@ def _refuse_row_numbers(rows: SourceRows) -> None:
     """A `count` that rises by one from each row to the next counts the rows."""
     (name,), scan = rows.layout.count, rows.scans[0]
     query = f"SELECT try_cast({scan.text(name)} AS INT) FROM {scan.relation} WHERE {scan.is_data}"
-    found = [x for (x,) in rows.db.execute(f"{query} LIMIT 20").fetchall()]
+    found = [x for (x,) in rows.db.rows(f"{query} LIMIT 20")]
     if len(found) > 3 and found in (list(range(first, first + len(found))) for first in (0, 1)):
         raise InputError(
             f"Column {quoted(name)} seems to number the rows. If it does, add --ignore "
@@ -123,7 +123,7 @@ def _refuse_unused_ranks(rows: SourceRows) -> None:
     )
     has_ranks = f"CASE WHEN contains({scan.text(records)}, 'rank') THEN {unordered} END"
     first_rows = f"(FROM {scan.relation} LIMIT 1000)"
-    if rows.db.execute(f"FROM {first_rows} WHERE {has_ranks} LIMIT 1").fetchall():
+    if rows.db.exists(f"FROM {first_rows} WHERE {has_ranks}"):
         names = shlex.quote(path if key else f"{records}.{EACH}.value")
         raise InputError(
             f"The records in {quoted(records)} have a rank of their own. In place of --ranking, "
@@ -135,8 +135,8 @@ def _refuse_unused_ranks(rows: SourceRows) -> None:
 def _divides(rows: SourceRows, keys: Sequence[str], name: str) -> bool:
     """Whether a column has several values in rows that agree on some others."""
     cells = _cells(rows, lambda scan: f"[{', '.join(filled(scan.text(x)) for x in (name, *keys))}]")
-    query = f"SELECT 1 FROM {cells} GROUP BY x[2:] HAVING count(DISTINCT x[1]) > 1 LIMIT 1"
-    return bool(rows.db.execute(query).fetchall())
+    query = f"SELECT 1 FROM {cells} GROUP BY x[2:] HAVING count(DISTINCT x[1]) > 1"
+    return rows.db.exists(query)
 
 
 def _cells(rows: SourceRows, cell: Callable[[Scan], str]) -> str:

@@ -24,13 +24,15 @@ def winning_side(rows: SourceRows) -> str:
     """SQL that is 0 if `a` wins, 1 if `b` does, 2 for a tie, and NULL with no verdict."""
     layout = rows.layout
     # Most cells spell a label exactly, which spares folding their case.
-    words = [(f"x0 = {literal(x)}", i) for i, x in enumerate(layout.labels) if not is_number(x)]
-    tests = words + [(matching("x0", label), i) for i, label in enumerate(layout.labels)]
+    words = [
+        (f"outcome = {literal(x)}", i) for i, x in enumerate(layout.labels) if not is_number(x)
+    ]
+    tests = words + [(matching("outcome", label), i) for i, label in enumerate(layout.labels)]
     cases = " ".join(f"WHEN {test} THEN {min(i, 2)}" for test, i in tests)
     by_label = f"(CASE {cases} END)" if cases else "NULL::INTEGER"
-    by_name = "(CASE x0 WHEN a THEN 0 WHEN b THEN 1 END)"
-    by_name = f"coalesce({by_name}, CASE trim(x0) WHEN trim(a) THEN 0 WHEN trim(b) THEN 1 END)"
-    is_name = "trim(x0) IN (trim(a), trim(b))" if layout.by_name else "false"
+    by_name = "(CASE outcome WHEN a THEN 0 WHEN b THEN 1 END)"
+    by_name = f"coalesce({by_name}, CASE trim(outcome) WHEN trim(a) THEN 0 WHEN trim(b) THEN 1 END)"
+    is_name = "trim(outcome) IN (trim(a), trim(b))" if layout.by_name else "false"
     if not rows.any(f"{is_name} OR {_unknown(by_label)}"):  # As is usual, all are plain labels.
         return by_label
 
@@ -38,25 +40,25 @@ def winning_side(rows: SourceRows) -> str:
     if rows.any(is_name):
         side = _label_or_name(rows, by_label, by_name) if cases else by_name
     if layout.by_name and rows.any(_unknown(side)):  # A name may be typed otherwise than its side.
-        x, a, b = map(folded, ("x0", "a", "b"))
+        x, a, b = map(folded, ("outcome", "a", "b"))
         loosely = f"CASE WHEN {a} = {b} THEN NULL WHEN {x} = {a} THEN 0 WHEN {x} = {b} THEN 1 END"
         side = f"coalesce({side}, {loosely})"
     if rows.any(_unknown(side)):
         known = ", ".join([*map(quoted, layout.labels), *["the winner's name"] * layout.by_name])
-        rows.refuse(_unknown(side), "x0", layout.winner, f"Expected {known}. {_mend(rows)}")
+        rows.refuse(_unknown(side), "outcome", layout.winner, f"Expected {known}. {_mend(rows)}")
     return side
 
 
 def _unknown(side: str) -> str:
     """SQL for whether a row has an answer that gives no side."""
-    return f"CASE WHEN {side} IS NULL THEN {answered('x0')} IS NOT NULL ELSE false END"
+    return f"CASE WHEN {side} IS NULL THEN {answered('outcome')} IS NOT NULL ELSE false END"
 
 
 def _mend(rows: SourceRows) -> str:
     """The flag that would read this column, as exactly as its values allow."""
-    query = f"""SELECT min(trim(x0)) FROM {rows.table}
-                WHERE {answered("x0")} IS NOT NULL GROUP BY lower(trim(x0)) ORDER BY 1"""
-    found = rows.db.sql(query).limit(MAX_GRADES + 1).fetchall()
+    query = f"""SELECT min(trim(outcome)) FROM {rows.table}
+                WHERE {answered("outcome")} IS NOT NULL GROUP BY lower(trim(outcome)) ORDER BY 1"""
+    found = rows.db.rows(f"{query} LIMIT {MAX_GRADES + 1}")
     values = {re.sub(r"\.0$", "", x.lower()): x for (x,) in found}
     if 3 < len(values) <= MAX_GRADES and (scale := _as_scale(list(values))):
         return f"If these are grades of how much better one side is, add {grades_flag(scale)}."
@@ -97,20 +99,20 @@ def _label_or_name(rows: SourceRows, by_label: str, by_name: str) -> str:
     db, layout = rows.db, rows.layout
     # With responses 1 and 2, or 0 and 1, a winner could as well be a code for the position.
     coded = (f"bool_and(a IN {codes} AND b IN {codes})" for codes in (("0", "1"), ("1", "2")))
-    if db.execute(f"SELECT {' OR '.join(coded)} FROM {rows.table}").fetchall()[0][0]:
-        rows.refuse(f"a > b AND {by_name} IS NOT NULL", "x0", layout.winner, _LABEL_OR_NAME)
+    if db.row(f"SELECT {' OR '.join(coded)} FROM {rows.table}")[0]:
+        rows.refuse(f"a > b AND {by_name} IS NOT NULL", "outcome", layout.winner, _LABEL_OR_NAME)
 
     clash = f"a != b AND {by_label} != {by_name}"
-    ((clashes, has_label, has_name, spelled_as_label),) = db.execute(
+    clashes, has_label, has_name, spelled_as_label = db.row(
         f"""SELECT bool_or({clash}),
                    bool_or({by_label} < 2 AND {by_name} IS NULL),
                    bool_or({by_name} IS NOT NULL AND {by_label} IS NULL),
-                   bool_or({clash} AND trim(x0) IN ({", ".join(map(literal, layout.labels))}))
+                   bool_or({clash} AND trim(outcome) IN ({", ".join(map(literal, layout.labels))}))
             FROM {rows.table}"""
-    ).fetchall()
+    )
     if clashes and not has_label and (has_name or not spelled_as_label):
-        rows.refuse(f"{clash} AND {by_label} = 2", "x0", layout.winner, _LABEL_OR_NAME)
+        rows.refuse(f"{clash} AND {by_label} = 2", "outcome", layout.winner, _LABEL_OR_NAME)
         return f"coalesce({by_name}, {by_label})"
     if clashes and (has_name or not has_label):
-        rows.refuse(clash, "x0", layout.winner, _LABEL_OR_NAME)
+        rows.refuse(clash, "outcome", layout.winner, _LABEL_OR_NAME)
     return f"coalesce({by_label}, {by_name})"

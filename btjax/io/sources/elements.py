@@ -60,7 +60,7 @@ def _lists_ballots(db: Database, scan: Scan, name: str) -> bool:
     elements = f"SELECT unnest({scan.json(name)} ->> '$[*]') AS x FROM {scan.relation}"
     query = f"""SELECT bool_and(starts_with(x, '[')) OR bool_or(contains(x, ' > '))
                 FROM (FROM ({elements} WHERE {scan.is_data}) WHERE x IS NOT NULL LIMIT 1000)"""
-    return bool(db.execute(query).fetchall()[0][0])
+    return bool(db.row(query)[0])
 
 
 def _with_elements(db: Database, scan: Scan, lists: list[Place]) -> Scan:
@@ -77,7 +77,7 @@ def _with_elements(db: Database, scan: Scan, lists: list[Place]) -> Scan:
     added = dict(zip(names, own, strict=True))
     for name, element in zip(names, own, strict=True):
         query = f"SELECT DISTINCT unnest(json_keys({element})) FROM {relation} ORDER BY ALL"
-        added |= {f"{name}.{x}": inside(element, [x]) for (x,) in db.execute(query).fetchall()}
+        added |= {f"{name}.{x}": inside(element, [x]) for (x,) in db.rows(query)}
     return replace(
         scan,
         relation=relation,
@@ -96,7 +96,7 @@ def _check_lists(db: Database, scan: Scan, rows: str, lists: dict[str, str]) -> 
     uneven = f"least({', '.join(sizes)}) < greatest({', '.join(sizes)})"
     query = f"""SELECT min(btjax_row) FILTER ({uneven}), {", ".join(f"count({x})" for x in sizes)}
                 FROM {rows}"""
-    ((row, *found),) = db.execute(query).fetchall()
+    row, *found = db.row(query)
     if absent := [name for name, count in zip(lists, found, strict=True) if not count]:
         raise InputError(
             f"No row of {quoted(scan.name)} has a list with any element at {listed(absent)}. A "

@@ -38,7 +38,7 @@ def library_of(source: Any) -> str | None:
     return next((home for home in homes if home in LIBRARIES), None)
 
 
-def settled(frame: Any) -> Any:
+def snapshot(frame: Any) -> Any:
     """The frame as it is now, in a form that can be read twice. Its data are not copied."""
     library = library_of(frame)
     if library == "datasets" and isinstance(frame, dict):
@@ -52,7 +52,7 @@ def settled(frame: Any) -> Any:
 
 def frame_scan(db: Database, frame: Any) -> Scan:
     """Lets DuckDB read a frame where it lies."""
-    frame, objects = settled(frame), {}
+    frame, objects = snapshot(frame), {}
     library = library_of(frame)
     if library == "datasets" and hasattr(frame, "num_rows"):
         frame = frame.with_format("arrow")[:]  # Its own table knows nothing of filter or select.

@@ -12,7 +12,6 @@ from btjax.io.database import Database
 from btjax.io.scan import Scan
 from btjax.limits import MAX_VOTES
 
-PREFLIB = "preflib"  # The name of the layout that these files always have.
 FORMATS = ("soc", "soi", "toc", "toi")
 _NAME = re.compile(r"#\s*ALTERNATIVE\s+NAME\s+([0-9]+)\s*:(.*)", re.IGNORECASE)
 _TYPE = re.compile(r"#\s*DATA\s+TYPE\s*:\s*(\w+)", re.IGNORECASE)
@@ -60,7 +59,7 @@ def preflib_scan(db: Database, name: str, file: Path) -> Scan:
             f"{held:,}. Get the whole file or, if you changed it, correct its NUMBER VOTERS."
         )
     is_data = f"{cells[0]} != ''"
-    return Scan(name, relation, header, cells, originals, is_data=is_data, layout=PREFLIB)
+    return Scan(name, relation, header, cells, originals, is_data=is_data, is_preflib=True)
 
 
 def _order(line: str, names: dict[str, str]) -> tuple[str, str]:

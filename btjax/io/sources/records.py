@@ -39,7 +39,7 @@ def parquet_scan(db: Database, file: Path, copy: Path) -> Scan:
     ]
     with_added = f"(SELECT *, {', '.join(added)} FROM {relation})"
     scan = typed_scan(db, file.name, with_added) if added else scan
-    stored = db.execute(f"SELECT key, value FROM parquet_kv_metadata({_glob(copy)})").fetchall()
+    stored = db.rows(f"SELECT key, value FROM parquet_kv_metadata({_glob(copy)})")
     return replace(scan, class_names=class_names(dict(stored).get(KEY)))
 
 
@@ -47,7 +47,7 @@ def json_scan(db: Database, name: str, copy: Path, wants_lists: HeaderTest | Non
     """One object for each row, on lines or in an array."""
     scan = typed_scan(db, name, json_rows(copy), needs_all=True)
     file = f"{_path(copy)}, maximum_object_size = {MAX_ROW_BYTES}"
-    first = db.sql(f"FROM read_json_objects({file}, format = 'auto') LIMIT 2").fetchall()
+    first = db.rows(f"FROM read_json_objects({file}, format = 'auto') LIMIT 2")
     is_columns = len(first) == 1 and _holds_columns(parsed(first[0][0]))
     if is_columns and not (wants_lists and wants_lists(scan.header)):
         raise InputError(
@@ -72,5 +72,5 @@ def _holds_columns(row: Any) -> bool:
         return False
     if all(isinstance(x, dict) for x in columns):
         return all(key.isdigit() for x in columns for key in x)
-    alike = all(isinstance(x, list) and len(x) == len(columns[0]) > 1 for x in columns)
-    return alike and any(isinstance(x[0], str) for x in columns)
+    same_length = all(isinstance(x, list) and len(x) == len(columns[0]) > 1 for x in columns)
+    return same_length and any(isinstance(x[0], str) for x in columns)

@@ -39,7 +39,7 @@ def csv_scan(
         start = f"read_csv({literal(str(file))}, delim = {literal(separator)}, {_DIALECT}"
         try:
             sample = f"FROM {start}, all_varchar = 1, sample_size = 100, strict_mode = 0)"
-            rows = db.execute(f"{sample} LIMIT {_TOP_ROWS}").fetchall()
+            rows = db.rows(f"{sample} LIMIT {_TOP_ROWS}")
         except duckdb.InvalidInputException as error:
             too_long = error if LONG_LINE in str(error) else too_long
             continue
@@ -53,7 +53,7 @@ def csv_scan(
                 best = fit
         if not best and 2 * sum(w > 1 for w in widths) > sum(w > 0 for w in widths):
             at = next(i for i, width in enumerate(widths) if 2 * width >= max(*widths, 3))
-            # A mark that parts only the rows beneath a header lies inside their cells.
+            # A separator that parts only the rows beneath a header lies inside their cells.
             if fallback is None or (at < highest and separator != " "):
                 fallback, highest = _below(name, start, top[: at + 1]), at
     if fallback is None:
@@ -107,7 +107,7 @@ def below_further_headers(db: Database, scan: Scan, items: Sequence[str]) -> Sca
     tests = " AND ".join(words) or "false", " AND ".join(ids)
     row = f"json_array({', '.join(scan.cells)})::VARCHAR"
     query = f"SELECT {', '.join(tests)}, {row} FROM {scan.relation} WHERE {scan.is_data} LIMIT 3"
-    top = db.execute(query).fetchall()
+    top = db.rows(query)
     # If all three rows pass a test, that is how the data look, and it shows no header.
     depth = max(
         (i + 1 for k in (0, 1) for i, x in enumerate(top[:-1]) if x[k] and not top[-1][k]),
