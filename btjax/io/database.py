@@ -10,6 +10,7 @@ import os
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,10 +18,14 @@ from typing import Any, TypeVar
 import duckdb
 import numpy as np
 
+from btjax.errors import InputError
 from btjax.io.sql import literal
 
 Result = TypeVar("Result")
 _LEAST_MB, _MB_A_THREAD = 300, 100
+# Only closing an instance gives its memory back to the system, so it is closed after any use that
+# took more CPU seconds than this. Starting a new one takes about a tenth as long.
+_BRIEF = 0.1
 
 
 class _Instance:
@@ -107,22 +112,27 @@ def database() -> Iterator[tuple[Database, Path]]:
                 raise error.__cause__ or KeyboardInterrupt from None
             finally:
                 connection.interrupt()  # Closing waits for a query that other threads work on.
-            instance.reusable &= not spill.exists()  # Once it has spilled, it keeps that folder.
+                instance.reusable &= not spill.exists()  # It could not leave that folder.
 
 
 @contextlib.contextmanager
 def _borrowed() -> Iterator[_Instance]:
-    """The idle instance, or a new one. After any error it is closed, whatever state it is in."""
+    """The idle instance, or a new one. After an unforeseen error it is closed."""
     with _lock:
         instance = _idle.pop() if _idle else None
-    instance = instance or _Instance()
-    with contextlib.ExitStack() as closing:
-        closing.callback(instance.root.close)
+    instance, start = instance or _Instance(), time.process_time()
+    try:
         yield instance
+    except BaseException as error:
+        instance.reusable &= isinstance(error, InputError)
+        raise
+    finally:
         with _lock:
-            if instance.reusable and not _idle:
-                closing.pop_all()
+            keep = instance.reusable and not _idle and time.process_time() - start < _BRIEF
+            if keep:
                 _idle.append(instance)
+        if not keep:
+            instance.root.close()
 
 
 def _close_idle() -> None:

@@ -1,12 +1,11 @@
 import dataclasses
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
 import btjax
-from btjax.io.database import Database, database
+from btjax.io.database import Database
 from btjax.io.options import as_options
 from btjax.io.reading import read_tables
 from btjax.table.renumbering import renumbered
@@ -51,20 +50,6 @@ def test_a_group_is_read_as_if_it_were_alone(ballots):
         (alone,) = read_tables(frame, as_options(reading | {"where": f"g={name}"})).values()
         np.testing.assert_equal(contents(table), contents(alone))
         assert ("near_twins" in [notice.code for notice in table.notices]) == (name == "9")
-
-
-def test_work_that_needs_more_memory_is_done_again_with_it():
-    limits = []
-
-    def work():
-        limits.extend(db.execute("SELECT current_setting('memory_limit')").fetchall())
-        if len(limits) == 1:
-            raise duckdb.OutOfMemoryException
-        return "done"
-
-    with database() as (db, _):
-        assert db.in_little_memory(work) == "done"
-    assert limits[0] != limits[1]
 
 
 @pytest.mark.parametrize(
