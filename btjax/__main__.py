@@ -18,7 +18,6 @@ def main() -> None:
     from btjax.cli import failures, stopping, streams
 
     with failures.reported(Exception):
-        streams.leave_ascii()
         stopping.watch()
         streams.reopen()
 

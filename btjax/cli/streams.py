@@ -6,13 +6,6 @@ import sys
 from typing import TextIO
 
 
-def leave_ascii() -> None:
-    """Starts Python anew in UTF-8 mode, if it has taken arguments and file names for ASCII."""
-    utf8 = ["-X", "utf8"]
-    if sys.getfilesystemencoding() == "ascii" and sys.orig_argv[1:3] != utf8:
-        os.execv(sys.executable, [sys.executable, *utf8, *sys.orig_argv[1:]])
-
-
 def reopen() -> None:
     """Replaces standard output and standard error, unless they are closed or replaced already."""
     if sys.stdout and sys.stdout is sys.__stdout__:
@@ -22,7 +15,10 @@ def reopen() -> None:
 
 
 def _reopened(old: TextIO) -> TextIO:
-    """With a buffer, since `python -u` overlooks a write that a full disk cuts short."""
+    """With a buffer, which `reconfigure` cannot add.
+
+    Under `python -u` there is none, and a write that a full disk cuts short goes unnoticed.
+    """
     encoding = "utf-8" if old.encoding == "ascii" else old.encoding
     new = open(old.fileno(), "w", 1, encoding, "backslashreplace", closefd=False)  # noqa: SIM115
     atexit.register(_drain, new)

@@ -53,6 +53,13 @@ def test_a_damaged_entry_is_replaced_in_silence(compile_in, tmp_path, damage):
     assert list(tmp_path.iterdir()) == [entry]
 
 
+def test_other_warnings_are_still_shown():
+    with warnings.catch_warnings(record=True, action="always") as shown:
+        keep_compilations()
+        warnings.warn("something else", stacklevel=1)
+    assert [str(each.message) for each in shown] == ["something else"]
+
+
 def test_a_cache_that_cannot_be_written_is_harmless(compile_in, write):
     assert not compile_in(write("a file") / "cache")
 
@@ -70,6 +77,7 @@ def compile_and_load():
 """
 
 
+@pytest.mark.slow
 def test_a_kept_program_is_loaded_in_silence(tmp_path):
     settings = dict(
         JAX_COMPILATION_CACHE_DIR=tmp_path, JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0

@@ -30,6 +30,7 @@ def test_an_unforeseen_error_is_status_three_and_a_few_lines(monkeypatch, place,
     assert len(result.stderr) < 1200
 
 
+@pytest.mark.slow
 def test_a_broken_installation_is_status_three():
     status, _, err = finish(start("demo", before="import sys; sys.modules['jax'] = None"))
     assert status == 3
@@ -58,6 +59,7 @@ def test_a_closed_pipe_ends_the_process_quietly(stream, flag):
     assert not (out or err)  # noqa: PT018
 
 
+@pytest.mark.slow
 def test_output_that_a_full_disk_cuts_short_is_status_three(tmp_path):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
     env = dict(PYTHONUNBUFFERED=1, PYTHONDONTWRITEBYTECODE=1)

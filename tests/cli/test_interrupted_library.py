@@ -10,7 +10,8 @@ from tests.examples import VOTES
 
 
 def test_ctrl_c_in_a_query_stays_a_keyboard_interrupt(write, tmp_path, monkeypatch):
-    def query(db, _):
+    def query(sets):
+        db = sets[0].db
         db.execute("SET threads = 1")  # DuckDB 2 can miss a signal until a worker's task ends.
         threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
         db.sql("SELECT sum(hash(a.range + b.range)) FROM range(90000) a, range(90000) b").fetchall()

@@ -1,6 +1,5 @@
 import ast
 import importlib
-import inspect
 import json
 import re
 import subprocess
@@ -91,6 +90,7 @@ def test_bad_input_is_one_line_and_status_two(write):
     assert run("audit", write(CYCLE), "--fail-on", "cyclic").exit_code == 2
 
 
+@pytest.mark.slow
 def test_importing_loads_no_host_library_and_changes_no_setting():
     script = """
 import signal, sys
@@ -116,10 +116,11 @@ def test_the_installed_script_is_the_one_that_watches_for_signals():
     assert project["scripts"] == {"btjax": "btjax.__main__:main"}
 
 
-def test_type_checkers_see_the_names_that_are_loaded():
-    nodes = ast.walk(ast.parse(inspect.getsource(btjax)))
-    imports = [x for x in nodes if isinstance(x, ast.ImportFrom) and "btjax." in x.module]
-    homes = {each.name: x.module for x in imports for each in x.names}
+def test_every_listed_name_is_loaded_from_its_module():
+    stub = ast.parse((ROOT / "btjax/__init__.pyi").read_text("utf-8"))
+    imports = [x for x in stub.body if isinstance(x, ast.ImportFrom) and x.module]
+    # Type checkers take a stub's import as public only if it repeats the name after `as`.
+    homes = {each.asname: x.module for x in imports for each in x.names}
     assert homes.keys() == set(btjax.__all__)
     for name, module in homes.items():
-        assert getattr(btjax, name) is getattr(importlib.import_module(module), name)
+        assert getattr(btjax, name) is getattr(importlib.import_module(f"btjax.{module}"), name)

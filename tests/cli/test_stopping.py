@@ -8,7 +8,7 @@ import pytest
 from tests.cli.process import finish, start
 from tests.examples import VOTES
 
-slow = pytest.mark.slow
+pytestmark = pytest.mark.slow
 
 # `stall` says that it has been reached, and then stays in native code for minutes.
 STALL = """
@@ -30,9 +30,9 @@ sys.addaudithook(pause)
     "importing": "sys.addaudithook(lambda e, args: e == 'import' and args[0] == 'jax' and stall())",
     "querying": """
 import btjax.io.reading
-def query(db, _):
+def query(sets):
     print("stalled", flush=True)
-    db.execute("SELECT sum(hash(a.range + b.range)) FROM range(1000000) a, range(1000000) b")
+    sets[0].db.rows("SELECT sum(hash(a.range + b.range)) FROM range(1000000) a, range(1000000) b")
 btjax.io.reading.count_pairs = query
 """,
     "compiling": "import jax; jax.stages.Lowered.compile = stall",
@@ -89,9 +89,9 @@ def wait_for(condition):
         ("importing", signal.SIGTERM),
         ("importing", signal.SIGHUP),
         ("querying", signal.SIGTERM),
-        pytest.param("compiling", signal.SIGINT, marks=slow),
-        pytest.param("caching", signal.SIGINT, marks=slow),
-        pytest.param("writing", signal.SIGTERM, marks=slow),
+        ("compiling", signal.SIGINT),
+        ("caching", signal.SIGINT),
+        ("writing", signal.SIGTERM),
     ],
 )
 def test_a_signal_ends_any_phase_and_leaves_nothing(launch, tmp_path, phase, number):
@@ -109,7 +109,6 @@ def test_an_ignored_signal_stays_ignored(launch, tmp_path):
     assert_stops(process, signal.SIGTERM, tmp_path)
 
 
-@slow
 def test_waiting_for_a_named_pipe_can_be_stopped(launch, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     process = launch("pipe")

@@ -3,7 +3,9 @@ import pytest
 
 from tests.cli.process import finish, start
 
-ASCII = dict(LC_ALL="C", PYTHONUTF8=0, PYTHONCOERCECLOCALE=0)
+pytestmark = pytest.mark.slow
+
+ASCII = dict(LC_ALL="C", PYTHONUTF8=None)
 
 
 def test_messages_keep_their_names_in_an_ascii_locale(write):
@@ -13,7 +15,12 @@ def test_messages_keep_their_names_in_an_ascii_locale(write):
     assert "'égalité'" in err
 
 
-@pytest.mark.slow
+def test_names_are_printed_even_where_python_is_held_to_ascii(write):
+    env = ASCII | dict(PYTHONUTF8=0, PYTHONCOERCECLOCALE=0)
+    status, _, err = finish(start("audit", write("a,b,winner\nx,y,égalité\n"), env=env))
+    assert (status, "'égalité'" in err) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("env", "name"),
     [
