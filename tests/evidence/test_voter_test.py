@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import btjax
-from benchmarks.designs.electorates import contrarians, rankers, tasteful
+from benchmarks.designs.electorates import rankers, tasteful
 from benchmarks.designs.synthetic import complete, dense
 from btjax import Status, Verdict
 

@@ -11,6 +11,7 @@ from btjax.errors import InputError, listed, quoted
 from btjax.io.columns import EACH, Place, find
 from btjax.io.database import Database
 from btjax.io.scan import Scan, inside
+from btjax.io.sql import as_json
 from btjax.table.origin import Options
 
 _OF_A_BALLOT = "response", "rank", "rating", "ranking", "options"
@@ -59,13 +60,13 @@ def _lists_ballots(db: Database, scan: Scan, name: str) -> bool:
     elements = f"SELECT unnest({scan.json(name)} ->> '$[*]') AS x FROM {scan.relation}"
     query = f"""SELECT bool_and(starts_with(x, '[')) OR bool_or(contains(x, ' > '))
                 FROM (FROM ({elements} WHERE {scan.is_data}) WHERE x IS NOT NULL LIMIT 1000)"""
-    return bool(db.execute(query).fetchall()[0][0])
+    return bool(db.row(query)[0])
 
 
 def _with_elements(db: Database, scan: Scan, lists: list[Place]) -> Scan:
     """With a column for each list's element, and one for each key in that."""
     names = [_name(scan, place) for place in lists]
-    values = (inside(f"as_json({scan.cells[x.column]})", x.keys) for x in lists)
+    values = (inside(as_json(scan.cells[x.column]), x.keys) for x in lists)
     own = [f"btjax_list{len(scan.relation)}_{i}" for i in range(len(lists))]  # New at each depth.
     cells = [f"json_extract({x}, '$[*]') AS {name}" for x, name in zip(values, own, strict=True)]
     cells += ["row_number() OVER () AS btjax_row"] * (scan.source_row is None)
@@ -76,7 +77,7 @@ def _with_elements(db: Database, scan: Scan, lists: list[Place]) -> Scan:
     added = dict(zip(names, own, strict=True))
     for name, element in zip(names, own, strict=True):
         query = f"SELECT DISTINCT unnest(json_keys({element})) FROM {relation} ORDER BY ALL"
-        added |= {f"{name}.{x}": inside(element, [x]) for (x,) in db.execute(query).fetchall()}
+        added |= {f"{name}.{x}": inside(element, [x]) for (x,) in db.rows(query)}
     return replace(
         scan,
         relation=relation,
@@ -95,7 +96,7 @@ def _check_lists(db: Database, scan: Scan, rows: str, lists: dict[str, str]) -> 
     uneven = f"least({', '.join(sizes)}) < greatest({', '.join(sizes)})"
     query = f"""SELECT min(btjax_row) FILTER ({uneven}), {", ".join(f"count({x})" for x in sizes)}
                 FROM {rows}"""
-    ((row, *found),) = db.execute(query).fetchall()
+    row, *found = db.row(query)
     if absent := [name for name, count in zip(lists, found, strict=True) if not count]:
         raise InputError(
             f"No row of {quoted(scan.name)} has a list with any element at {listed(absent)}. A "
