@@ -25,6 +25,7 @@ QUICK = {
     "intervals": {},
     "pooled_effect": {},
     "position": dict(sets=1),
+    "few_clusters": {},
     "adjusted": dict(sets=FEWEST_TRIALS),
     "shared": dict(sets=FEWEST_TRIALS),
     "voters": dict(sets=FEWEST_TRIALS),

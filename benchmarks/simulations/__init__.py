@@ -93,5 +93,6 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         large.like_prompts,
         seasons.sparse_boards,
         seasons.graded_head_to_head,
+        explanations.few_clusters,
     )
 }

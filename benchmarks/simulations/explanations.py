@@ -8,9 +8,10 @@ from scipy.special import expit
 import btjax
 from benchmarks.designs.synthetic import as_frame, cast, cast_table, complete, draw
 from benchmarks.designs.tables import as_read
-from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rejects, share
+from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rate, rejects, share
 from btjax.analyses.named_voters import Voter
 from btjax.analyses.shared_cycles import SharedCycles
+from btjax.inference.position import position_within_pairs
 
 _PAIRS = complete(5)
 _BOTH_ORDERS = np.concatenate([_PAIRS, _PAIRS[:, ::-1]])
@@ -106,3 +107,26 @@ def voters(rng: np.random.Generator, sets: int = 200) -> Iterator[Row]:
     yield false_alarms("a noisy judge of a weak model: said to", noisy)
     fair = rejects([each[name].self_preference.p_value for each in alike for name in "04"])
     yield false_alarms("fair judges of the weakest and the strongest: said to", fair)
+
+
+def few_clusters(rng: np.random.Generator, sets: int = 400) -> Iterator[Row]:
+    """Intervals that rest on the scatter of about ten voters or prompts."""
+    sides = np.where(np.arange(20) < 10, 1, -1)
+    for name, shares in {"even": np.ones(10), "uneven": 1 / np.arange(1.0, 13)}.items():
+        voter = np.repeat(np.arange(len(shares)), np.round(4 * shares / shares.min()).astype(int))
+        found = []
+        for _ in range(sets):
+            habit = rng.normal(scale=0.7, size=len(shares))[voter, None]
+            logits = sides * np.tile(draw(rng, _PAIRS, 1, len(voter)).logits, 2) + habit
+            frame = cast(rng, _BOTH_ORDERS, logits, 1).assign(voter=np.repeat(voter, 20))
+            found.append(position_within_pairs(as_read(frame), False).p_value)  # pyright: ignore
+        yield false_alarms(f"{name} voters, whose habits cancel: a position effect", rejects(found))
+
+    covered = []
+    for _ in range(sets):
+        logits = draw(rng, _PAIRS, 1, 14, cyclic=0.3).logits
+        frame = as_frame(_PAIRS, p_a=expit(logits + rng.normal(0.5, 0.2, (14, 1))))
+        adjusted = btjax.audit(as_read(frame), position=True).summary.adjusted
+        if (effect := adjusted.effects["position"]).lower is not None:
+            covered.append(covers(effect.lower, 0.5, effect.upper))
+    yield rate("a judge on 14 prompts: its position effect is covered", covered, 0.9)

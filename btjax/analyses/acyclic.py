@@ -8,8 +8,9 @@ from jaxtyping import Float
 from btjax import limits
 from btjax.analyses.analysis import Finding, analysis
 from btjax.collection.allocation import next_round
+from btjax.evidence.few_clusters import FEWEST
 from btjax.inference.capability import Capability
-from btjax.inference.clustered_mean import FEWEST_UNITS, FEWEST_VOTES, clustered_mean, units_of
+from btjax.inference.clustered_mean import FEWEST_VOTES, clustered_mean, units_of
 from btjax.inference.estimate import Estimate
 from btjax.inference.evidence import Evidence
 from btjax.inference.findings import Findings
@@ -112,9 +113,9 @@ def _share(
     kept = weights > 0
     rows, wins, weights = rows.only(kept), wins[kept], weights[kept]
     votes = rows.counts.sum(axis=1)
-    if len(np.unique(rows.pair)) < FEWEST_UNITS or votes.sum() < FEWEST_VOTES:
+    if len(np.unique(rows.pair)) < FEWEST or votes.sum() < FEWEST_VOTES:
         return None
-    few = len(np.unique(table.pairs.prompts()[rows.pair])) < FEWEST_UNITS
+    few = len(np.unique(table.pairs.prompts()[rows.pair])) < FEWEST
     ways = [rows.pair] * few + units_of(table, rows, by_voter)
     noise = float(weights**2 @ votes / 4)
     lead = clustered_mean(weights * (wins - votes / 2), weights * votes, ways, noise)

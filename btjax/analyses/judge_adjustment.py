@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from btjax.analyses.effects import Adjusted, cell_graphs, pseudo_inverse
+from btjax.evidence.few_clusters import FEWEST, cluster_variance
 from btjax.inference.decision import Case
 from btjax.inference.estimate import Estimate
 from btjax.inference.findings import Findings
@@ -16,8 +17,6 @@ from btjax.outcomes.probabilities import allow_for_rounding
 from btjax.table.pooling import merge_rows
 from btjax.table.probabilities import mean_logits, row_logits
 from btjax.table.ragged import sum_by
-
-_FEWEST_PROMPTS = 10  # For an interval.
 
 
 def adjust_judge(findings: Findings, position: bool) -> Adjusted:
@@ -63,8 +62,7 @@ def adjust_judge(findings: Findings, position: bool) -> Adjusted:
 
 def _estimate(effect: float, pulls: np.ndarray, information: np.ndarray) -> Estimate:
     """With an interval from how far each prompt pulls it, if enough of them say anything."""
-    prompts = information.sum() ** 2 / np.sum(information**2)
-    if prompts < _FEWEST_PROMPTS:
-        return Estimate(float(effect))
-    # The last factor stands in for Student's t, and for what the fit takes off the pulls.
-    return Estimate.normal(effect, np.linalg.norm(pulls) * prompts / (prompts - 3))
+    variance, df = cluster_variance(pulls, information)
+    return (
+        Estimate.of(effect, np.sqrt(variance), df) if df >= FEWEST - 1 else Estimate(float(effect))
+    )

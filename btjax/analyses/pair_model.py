@@ -8,11 +8,11 @@ from jaxtyping import Array, Bool, Float
 
 from btjax.batching.kernel import kernel
 from btjax.batching.runner import Runner
+from btjax.evidence.few_clusters import FEWEST
 from btjax.graphs.incidence import Graph
 from btjax.hodge.field import as_field
 from btjax.inference.capability import Capability, capabilities
 from btjax.inference.clustered_mean import (
-    FEWEST_UNITS,
     FEWEST_VOTES,
     clustered_mean,
     units_of,
@@ -82,7 +82,7 @@ def _scatter_of_wins(evidence: Evidence) -> Float[np.ndarray, " pairs"]:
 def _few_voters(evidence: Evidence) -> int | None:
     """Their number, if they are too few to stand for any others."""
     voters = len(voter_labels(evidence.counted.rows())[0])
-    return voters if evidence.unit == "voter" and voters < FEWEST_UNITS else None
+    return voters if evidence.unit == "voter" and voters < FEWEST else None
 
 
 def _reaching_rewards(table: Table) -> float:

@@ -12,6 +12,7 @@ from btjax.analyses.pair_model import PairModel, against_scalars
 from btjax.analyses.score_checks import check_scores
 from btjax.batching.kernel import kernel
 from btjax.batching.streams import Stream
+from btjax.evidence.few_clusters import cluster_variance
 from btjax.evidence.seeds import Seed
 from btjax.graphs.incidence import Graph
 from btjax.inference.capability import Capability
@@ -95,10 +96,10 @@ def score_model(findings: Findings) -> Finding[ModelScore]:
 
     def standard_error(values: np.typing.ArrayLike) -> float | None:
         """That of the mean, with the prompts as the sample. Twice it also covers the bias."""
-        if (prompts := np.count_nonzero(votes)) < 2:
+        if np.count_nonzero(votes) < 2:
             return None
         deviations = votes * (np.nan_to_num(values) - mean(values))
-        error = np.sqrt(deviations @ deviations * prompts / (prompts - 1)) / votes.sum()
+        error = np.sqrt(cluster_variance(deviations, votes).variance) / votes.sum()
         return float(error * (1 + bias / 2))
 
     loss, floor, excess = mean(each.loss), mean(each.floor), mean(each.excess)

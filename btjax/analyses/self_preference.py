@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from jaxtyping import Bool, Float, Shaped
 
+from btjax.evidence.few_clusters import ClusterVariance, cluster_variance
 from btjax.inference.estimate import Estimate
 from btjax.numerics import divide
 from btjax.table.panel import Panel
@@ -64,24 +65,25 @@ def self_preference(
     if prompts < _FEW_PROMPTS or spare @ spare < 0.01 * side @ side:
         return Estimate(float(side @ (opinion - consensus) / (side @ side)))
 
-    def sums(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """With their standard errors, clustered by prompt."""
-        squares = np.sum(sum_by(prompt, terms, len(panel.graphs)) ** 2, axis=0)
-        return terms.sum(axis=0), np.sqrt(squares * prompts / (prompts - 2))
+    def clustered(weights: np.ndarray, terms: np.ndarray) -> ClusterVariance:
+        """That of the sum of the terms, where a prompt's go together."""
+        return cluster_variance(
+            *(sum_by(prompt, x, len(panel.graphs)) for x in (terms, weights**2))
+        )
 
     # The plain difference would accuse a sharp judge of a strong model, and a noisy judge of a
     # weak one. So the consensus is also scaled, in each way that this judge's votes leave open.
     differences = opinion[:, None] - consensus[:, None] * _SCALES
     controls = np.column_stack([side, orders])
     errors, weights = _less(differences, controls), spare / (spare @ spare)
-    favour, se = weights @ differences, sums(weights[:, None] * errors)[1]
+    favour, (variance, df) = weights @ differences, clustered(weights, weights[:, None] * errors)
     instrument, noise = _instrument(consensus, square, others[own], items)
     instrument = _less(instrument[:, None], controls)
-    total, spread = sums(instrument * errors + noise[:, None] * _SCALES)
-    misfit = np.abs(divide(total, spread))
+    terms = instrument * errors + noise[:, None] * _SCALES
+    misfit = np.abs(divide(terms.sum(axis=0), np.sqrt(clustered(instrument[:, 0], terms).variance)))
     best = misfit.argmin()
     allowed = np.union1d([0, best], np.flatnonzero(misfit <= 2))
-    found = [Estimate.normal(favour[k], float(se[k])) for k in allowed]
+    found = [Estimate.of(favour[k], np.sqrt(variance[k]), df) for k in allowed]
     agree = np.ptp(np.sign(favour[allowed])) == 0
     return Estimate(
         estimate=float(min(favour[[0, best]], key=abs)),

@@ -74,7 +74,7 @@ def adjust_votes(findings: Findings, position: bool) -> Adjusted | None:
     covariance = pseudo_inverse(curvature, information)
     errors, fixed = np.sqrt(np.diag(covariance)), np.diag(covariance @ curvature) > 0.999
     found = zip(effects / scale, errors / scale, fixed, strict=True)
-    estimates = [Estimate.normal(x, se) if known else None for x, se, known in found]
+    estimates = [Estimate.of(x, se) if known else None for x, se, known in found]
     dependence = tests_of(findings.evidence).dependence
     p_value, effect = _regression_adjusted(statistics, totals, information, dependence)
     case = Case.tested(True, p_value, p_value=p_value, effect=effect)

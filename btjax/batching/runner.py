@@ -42,11 +42,7 @@ class Runner:
 
     def seeds(self, prompts: int, stream: Stream) -> UInt32[np.ndarray, "prompts 2"]:
         """A seed for each prompt."""
-        return (
-            np.random.SeedSequence(self.seed + stream)
-            .generate_state(2 * prompts)
-            .reshape(-1, 2)
-        )
+        return np.random.SeedSequence(self.seed + stream).generate_state(2 * prompts).reshape(-1, 2)
 
     def rng(self, stream: Stream, *parts: int) -> np.random.Generator:
         """For draws on the host. Each of some numbered `parts`, such as rounds, has its own."""

@@ -1,7 +1,9 @@
-"""An estimate with its uncertainty, and the allowance for testing many."""
+"""An estimate with its uncertainty."""
 
 import math
 from dataclasses import dataclass
+
+import scipy
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,10 +16,10 @@ class Estimate:
     p_value: float | None = None
 
     @classmethod
-    def normal(cls, estimate: float, se: float) -> "Estimate":
-        """From a standard error."""
-        estimate, margin = float(estimate), 1.959964 * float(se)
-        p_value = 2 * normal_tail(abs(estimate) / se) if se > 0 else None
+    def of(cls, estimate: float, se: float, df: float = math.inf) -> "Estimate":
+        """From a standard error, by Student's t."""
+        estimate, margin = float(estimate), float(scipy.special.stdtrit(df, 0.975) * se)
+        p_value = float(2 * scipy.special.stdtr(df, -abs(estimate) / se)) if se > 0 else None
         return cls(estimate, estimate - margin, estimate + margin, p_value)
 
 

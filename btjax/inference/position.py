@@ -3,15 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
-from jaxtyping import Bool
+import scipy
+from jaxtyping import Float
 
+from btjax.evidence.few_clusters import FEWEST, cluster_variance
 from btjax.evidence.position import mantel_haenszel
 from btjax.inference.alpha_spending import over_all_looks
 from btjax.inference.estimate import Estimate, normal_tail
+from btjax.numerics import divide
 from btjax.table.ragged import sum_by
-from btjax.table.table import Table
+from btjax.table.table import Rows, Table
 
-_FEWEST_CLUSTERS = 10
+_LEAST_DF = 2  # With fewer, one or two voters cast nearly all the votes, and the effect is theirs.
 
 
 def position_over_looks(table: Table, independent: bool) -> Estimate | None:
@@ -28,36 +31,38 @@ def position_within_pairs(table: Table, independent: bool) -> Estimate | None:
     first, second = table.counts[both, :, 0], table.counts[both, :, 1]
     if not np.isfinite((found := mantel_haenszel(first, second)).standard_error):
         return None
-    inflation = 1.0 if independent else np.sqrt(_design_effect(table, both))
-    estimate = Estimate.normal(found.estimate, inflation * found.standard_error)
+    inflation = 1.0
+    if not independent and table.rows().several_voters():
+        rows = table.rows().only(both[table.rows().pair])
+        inflation = voter_inflation(table, rows, rows.oriented()[:, :2], np.array([1.0, 0]))
+    estimate = Estimate.of(found.estimate, inflation * found.standard_error)
     return replace(estimate, p_value=2 * normal_tail(found.z / inflation))
 
 
-def _design_effect(table: Table, both: Bool[np.ndarray, " pairs"]) -> float:
-    """How much more the test's score varies for one voter's votes going together.
+def voter_inflation(
+    table: Table,
+    rows: Rows,
+    counts: Float[np.ndarray, "rows outcomes"],
+    score: Float[np.ndarray, " outcomes"],
+) -> float:
+    """By how much the test's standard error grows for one voter's votes going together.
 
     Those on one prompt may, and those on all. With few voters, the effect is that of just these.
+    `counts` are the outcomes of the rows that are tested, and each outcome has a `score`.
     """
-    if (rows := table.distinct_rows) is None or not rows.several_voters():
-        return 1.0
-    rows, size = rows.only(both[rows.pair]), len(rows.voters) + 1
     assert rows.voter is not None
-    wins, losses = rows.oriented()[:, :2].T
-    totals = np.column_stack([wins + losses, wins, (wins + losses) * rows.swapped])
-    votes, won, swapped = sum_by(rows.pair, totals, len(both))[rows.pair].T
-    side, p = rows.swapped - swapped / votes, won / votes
-    scores, squares = (
-        side * (wins * (1 - p) - losses * p),
-        side**2 * (wins * (1 - p) ** 2 + losses * p**2),
-    )
+    cast = counts.sum(axis=1)
+    totals = np.column_stack([cast, counts @ score, cast * rows.swapped])
+    votes, scored, swapped = sum_by(rows.pair, totals, len(table.edges))[rows.pair].T
+    each = (rows.swapped - swapped / votes)[:, None] * (score - (scored / votes)[:, None])
+    terms, squares = (np.sum(counts * x, axis=1) for x in (each, each**2))
 
-    def clustered(codes: np.ndarray) -> float:
+    size, inflation = len(rows.voters) + 1, 1.0
+    for codes in (table.pairs.prompts()[rows.pair] * size + rows.voter % size, rows.voter):
         cluster = np.unique(codes, return_inverse=True)[1]
-        own, alone = (np.bincount(cluster, x) for x in (scores, squares))
-        if (clusters := np.count_nonzero(alone)) < _FEWEST_CLUSTERS:
-            return 1.0
-        scatter = np.sum((own - alone * own.sum() / alone.sum()) ** 2) / alone.sum()
-        return scatter * clusters / (clusters - 3.5)  # That stands in for Student's t.
-
-    voter = rows.voter % size
-    return max(clustered(table.pairs.prompts()[rows.pair] * size + voter), clustered(voter), 1.0)
+        own, alone = (np.bincount(cluster, x) for x in (terms, squares))
+        variance, df = cluster_variance(own - alone * divide(own.sum(), alone.sum()), alone)
+        if np.count_nonzero(alone) >= FEWEST and df >= _LEAST_DF:
+            student = scipy.special.stdtrit(df, 0.975) / scipy.special.ndtri(0.975)
+            inflation = max(inflation, student * np.sqrt(variance / alone.sum()))
+    return inflation

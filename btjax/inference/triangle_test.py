@@ -11,11 +11,11 @@ import itertools
 import numpy as np
 from jaxtyping import Float, Int
 
+from btjax.evidence.few_clusters import FEWEST
 from btjax.inference.estimate import normal_tail
 from btjax.inference.voter_votes import VoterVotes
 from btjax.table.ragged import PromptGraphs, Runs
 
-_FEWEST_PROMPTS = 10  # Their scatter is the standard error.
 _SPLITS, _CHUNK = 10, 4096
 _MOST_PATHS = 200_000  # Or four for each pair, if that is more. Beyond it, triangles are sampled.
 
@@ -30,7 +30,7 @@ def triangle_p(votes: VoterVotes, design_effect: float, rng: np.random.Generator
     size, prompt = table.tallies.sum(axis=1)[sides], table.pairs.prompts()[sides[:, 0]]
     usable = (size.min(axis=1) >= 2) & (size.sum(axis=1) >= 6) & (votes.blocs[prompt] >= 4)
     sides, size, prompt = sides[usable], size[usable], prompt[usable]
-    if len(np.unique(prompt)) < _FEWEST_PROMPTS:
+    if len(np.unique(prompt)) < FEWEST:
         return None
 
     products = np.zeros(len(sides))

@@ -6,12 +6,12 @@ import numpy as np
 import scipy
 
 from btjax.inference.estimate import Estimate, normal_tail
+from btjax.inference.position import voter_inflation
 from btjax.models.graded import scores, step
 from btjax.table.ragged import sum_by
-from btjax.table.table import Rows, Table
+from btjax.table.table import Table
 
 _FURTHEST = 50  # Logits.
-_FEWEST_CLUSTERS = 10
 
 
 def position_in_grades(table: Table, independent: bool, unit: float = 1.0) -> Estimate | None:
@@ -35,8 +35,7 @@ def position_in_grades(table: Table, independent: bool, unit: float = 1.0) -> Es
     if not (variance := np.sum(shown.prod(axis=1) * squares / (votes * (votes - 1)))) > 1e-9:
         return None
     if not independent and table.rows().several_voters():
-        each = (rows.swapped - (shown[:, 1] / votes)[pair])[:, None] * errors[pair]
-        variance *= _design_effect(table, rows, counts * each, counts * each**2)
+        variance *= voter_inflation(table, rows, counts, score) ** 2
 
     couples, d = cells[:, 0].T @ (cells[:, 1] / votes[:, None]), np.subtract.outer(score, score)
     distance = max(abs(np.sum(couples * d)) - step(len(score)) / 2, 0)
@@ -48,18 +47,5 @@ def position_in_grades(table: Table, independent: bool, unit: float = 1.0) -> Es
 
     effect = scipy.optimize.root_scalar(slope, bracket=(-_FURTHEST, _FURTHEST)).root
     information = np.sum(couples * d**2 / np.cosh(np.minimum(np.abs(effect * d), 300)) ** 2)
-    found = Estimate.normal(unit * effect, unit * np.sqrt(variance) / information)
+    found = Estimate.of(unit * effect, unit * np.sqrt(variance) / information)
     return replace(found, p_value=2 * normal_tail(distance / variance**0.5))
-
-
-def _design_effect(table: Table, rows: Rows, terms: np.ndarray, squares: np.ndarray) -> float:
-    """How much more the terms' sum varies if a voter's go together, on one prompt or on all."""
-    assert rows.voter is not None
-    size, effects = len(rows.voters) + 1, [1.0]
-    for codes in (table.pairs.prompts()[rows.pair] * size + rows.voter % size, rows.voter):
-        cluster = np.unique(codes, return_inverse=True)[1]
-        own, alone = (np.bincount(cluster, x.sum(axis=1)) for x in (terms, squares))
-        if (clusters := np.count_nonzero(alone)) >= _FEWEST_CLUSTERS:
-            scatter = np.sum((own - alone * own.sum() / alone.sum()) ** 2) / alone.sum()
-            effects.append(scatter * clusters / (clusters - 3.5))  # That stands in for Student's t.
-    return max(effects)
