@@ -94,5 +94,6 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         seasons.sparse_boards,
         seasons.graded_head_to_head,
         explanations.few_clusters,
+        dependence.pure_voters,
     )
 }

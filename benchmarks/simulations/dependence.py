@@ -1,7 +1,9 @@
 """Verdicts on votes that are not independent, in designs made to break them."""
 
+import functools
 from collections.abc import Callable, Collection, Iterator
 
+import jax
 import numpy as np
 import pandas as pd
 from scipy.special import logit
@@ -21,9 +23,9 @@ from benchmarks.designs.electorates import (
     with_second_rounds,
     with_tiebreakers,
 )
-from benchmarks.designs.synthetic import complete, draw
+from benchmarks.designs.synthetic import complete, dense, draw
 from benchmarks.designs.tables import as_read
-from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, share
+from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, rejects, share
 from btjax import Verdict
 from btjax.results.summary import Summary
 
@@ -233,3 +235,41 @@ def false_floors(rng: Rng, sets: int = 200, designs: Collection[str] = SCORED) -
         yield false_alarms(f"{name}: a floor claimed", floors)
         excesses = [x.excess is not None and x.excess > 2 * x.excess_se for x in found]
         yield false_alarms(f"{name}: an excess claimed", excesses)
+
+
+PURE: dict[str, Callable[[Rng], Electorate]] = {
+    "strangers, 30×5×8": lambda rng: _independent(rng, 30, 5, 8),
+    "rankers, 30×5×4": lambda rng: rankers(rng, 30, 5, 4),
+    "rankers with lasting tastes, 30×5×40": lambda rng: rankers(rng, 30, 5, 40, lasting=True),
+    "own cycles, 30×5×2": lambda rng: contrarians(rng, 30, 5, 2),
+    "own cycles, 30×5×40": lambda rng: contrarians(rng, 30, 5, 40),
+    "a lasting cycle either way, 30×5×6": lambda rng: either_way(rng, 30, 6),
+    "a lasting cycle either way, 30×5×40": lambda rng: either_way(rng, 30, 40),
+    "cyclic: tastes, 30×5×20": lambda rng: tasteful(rng, 30, 5, 20, cyclic=0.5),
+    "cyclic: three camps, 30×5×12": lambda rng: rankers(rng, 30, 5, 12, camps=3, spread=3),
+}
+
+
+def pure_voters(rng: Rng, sets: int = 200, designs: Collection[str] = PURE) -> Iterator[Row]:
+    """`voter_test` in float32, on the first prompt and on all together, with 40 rows of voters."""
+    test = jax.jit(jax.vmap(functools.partial(btjax.voter_test, draws=127), (0, None, 0, 0)))
+    for name in designs:
+        found = []
+        for _ in range(sets):
+            voters, keys = (
+                PURE[name](rng),
+                jax.random.split(jax.random.key(rng.integers(2**31)), 30),
+            )
+            won = voters.won.swapaxes(1, 2)
+            counts = (np.pad(x, ((0, 0), (0, 40 - x.shape[1]), (0, 0))) * 1.0 for x in (won, ~won))
+            each = test(keys, dense(voters.edges), *counts)
+            whole = jax.device_get(btjax.combine_tests(each))
+            truth = voters.effect() if name.startswith("cyclic") else 0.0
+            found.append([np.asarray(each.p_value)[0], whole.p_value, truth, whole.effect_upper])
+        one, combined, truth, upper = np.transpose(found)
+        if truth.any():
+            yield share(f"{name}: found in all together", rejects(combined), 0.7)
+            yield false_alarms(f"{name}: θ above its bound", 1 - at_most(truth, upper))
+        else:
+            yield false_alarms(f"{name}: a prompt is rejected", rejects(one))
+            yield false_alarms(f"{name}: all together are rejected", rejects(combined))

@@ -127,6 +127,6 @@ def few_clusters(rng: np.random.Generator, sets: int = 400) -> Iterator[Row]:
         logits = draw(rng, _PAIRS, 1, 14, cyclic=0.3).logits
         frame = as_frame(_PAIRS, p_a=expit(logits + rng.normal(0.5, 0.2, (14, 1))))
         adjusted = btjax.audit(as_read(frame), position=True).summary.adjusted
-        if (effect := adjusted.effects["position"]).lower is not None:
-            covered.append(covers(effect.lower, 0.5, effect.upper))
+        effect = adjusted.effects["position"]
+        covered.append(covers(effect.lower, 0.5, effect.upper))
     yield rate("a judge on 14 prompts: its position effect is covered", covered, 0.9)
