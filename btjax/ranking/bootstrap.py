@@ -6,16 +6,18 @@ from jaxtyping import Float
 
 from btjax.batching.runner import Runner
 from btjax.numerics import divide
-from btjax.ranking.groups import Group
+from btjax.ranking.groups import RankedGroup
 from btjax.ranking.pooled_fit import refit
+from btjax.ranking.pooled_votes import PooledVotes
 from btjax.ranking.separation import Parts
 from btjax.table.clusters import Clusters
 
-_FEW_LOST = 0.1  # The share of a centre's items that a draw can lose and still place the rest.
+# The share of a centre's items that a draw can lose and still place the rest. No study chose it.
+_FEW_LOST = 0.1
 
 
 def resample(
-    parts: Parts, groups: list[Group], clusters: Clusters, draws: int, runner: Runner
+    parts: Parts, groups: list[RankedGroup], clusters: Clusters, draws: int, runner: Runner
 ) -> tuple[Float[np.ndarray, "draws n"], int]:
     """The rewards of each draw of clusters, or of votes, and how many draws are degenerate.
 
@@ -23,7 +25,25 @@ def resample(
     A reward is NaN in a draw that gives it no finite gap to its group's centre. A draw is
     degenerate if it so loses an item that is not provisional.
     """
-    votes = parts.votes
+    rewards, sound, component = _refits(parts.votes, clusters, draws, runner)
+    centred, degenerate = np.full((draws, parts.votes.items), np.nan), np.zeros(draws, bool)
+    for items, _, core, centre in (group for group in groups if group.core.any()):
+        # The largest part holds the median label, if it holds most of the centre.
+        main = np.sort(component[:, items[centre]], axis=1)[:, [centre.sum() // 2]]
+        kept = core & sound[:, items] & (component[:, items] == main)
+        lost, fitted = 1 - kept[:, centre].mean(axis=1), parts.rewards[items][centre]
+        moved = np.where(kept[:, centre], rewards[:, items[centre]] - fitted, 0)
+        middle = fitted.mean() + divide(moved.mean(axis=1), 1 - lost)
+        kept &= (lost <= _FEW_LOST)[:, None]
+        centred[:, items] = np.where(kept, rewards[:, items] - middle[:, None], np.nan)
+        degenerate |= lost > 0
+    return centred, int(degenerate.sum())
+
+
+def _refits(
+    votes: PooledVotes, clusters: Clusters, draws: int, runner: Runner
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What `refit` gives for each draw, stacked."""
     copies, unit, place, share = votes.units(clustered=bool(clusters.ways))
     data, n, rng = votes.data, votes.edges.graph.n, runner.rng()
     units_to_counts = scipy.sparse.csr_array(
@@ -45,17 +65,4 @@ def resample(
         return counts
 
     work = max(len(votes.edges.counts if data is votes.edges else copies), n**2)
-    found = runner.replicate("Bootstrapping", refit, draw, draws, work, data=data)
-    (rewards, sound, component), degenerate = found, np.zeros(draws, bool)
-    centred = np.full((draws, votes.items), np.nan)
-    for items, _, core, centre in (group for group in groups if group.core.any()):
-        # The largest part holds the median label, if it holds most of the centre.
-        main = np.sort(component[:, items[centre]], axis=1)[:, [centre.sum() // 2]]
-        kept = core & sound[:, items] & (component[:, items] == main)
-        lost, fitted = 1 - kept[:, centre].mean(axis=1), parts.rewards[items][centre]
-        moved = np.where(kept[:, centre], rewards[:, items[centre]] - fitted, 0)
-        middle = fitted.mean() + divide(moved.mean(axis=1), 1 - lost)
-        kept &= (lost <= _FEW_LOST)[:, None]
-        centred[:, items] = np.where(kept, rewards[:, items] - middle[:, None], np.nan)
-        degenerate |= lost > 0
-    return centred, int(degenerate.sum())
+    return runner.replicate("Bootstrapping", refit, draw, draws, work, data=data)

@@ -6,19 +6,25 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from btjax.evidence.sandwich import ClusterScores, effective_clusters, jackknife_factor, sandwich
 from btjax.graphs.laplacian import gap_variances
 from btjax.numerics import divide
+from btjax.ranking.contributions import ScoreTerms
 from btjax.ranking.information import Information, Matrix
-from btjax.ranking.linking import THIN, linking_clusters
+from btjax.ranking.linking import FEWEST_EFFECTIVE, linking_clusters
 from btjax.ranking.pooled_fit import PooledFit
-from btjax.ranking.pooled_votes import PooledVotes, row_sums
-from btjax.ranking.scores import Scores
-from btjax.ranking.totals import entries, gram, totals
+from btjax.ranking.pooled_votes import PooledVotes, sums_at_ends
+from btjax.ranking.totals import entries, totals
 from btjax.table.clusters import Clusters, Labels
+from btjax.table.ragged import row_sums
 
+# The study `clustered_intervals` checks these three.
 _LEAST = 0.25  # Clusters that agree by luck leave at least this share of the plain variance.
+_LEAST_UNDER_TIES = 0.05  # So much is left, however many of the votes are ties.
 _LARGE = 0.2  # A cluster with more than this share of an estimate's votes pulls the fit its way.
-_SCATTER = 1.15  # Votes that vary this much more than their model says are taken as clusters.
+# Ballots or grades that vary this much more than their model says get the sandwich. The study
+# `ballot_intervals` checks it, on families of items and on an item that divides opinion.
+_OVERDISPERSION = 1.15
 
 
 class Covariance(NamedTuple):
@@ -63,44 +69,62 @@ def covariance_of(
     rows, by_ballot = votes.rows, clusters.or_ballots(votes.rows)
     if pooled.information is None or not pooled.fit.observed.any():
         return None, by_ballot
-    bread = Information.of_fit(pooled.information).inverse(pooled.fit.component)
+    bread = pooled.inverse_information()
     tied = rows.ballot is not None and rows.counts[:, 2].any()
     needed = clusters.ways or rows.weight is not None or tied
     if needed or by_ballot.ways or rows.grades:
-        sandwich = _sandwich(votes, pooled, bread, by_ballot)
-        scatters = np.any((sandwich.variances() > _SCATTER * np.diag(bread))[pooled.known])
-        if needed or scatters:
-            return sandwich, by_ballot
+        robust = _clustered(votes, pooled, bread, by_ballot)
+        excess = robust.variances() > _OVERDISPERSION * np.diag(bread)
+        if needed or excess[pooled.known].any():
+            return robust, by_ballot
     independent = _of_independent_votes(votes, pooled, bread)
     return Covariance(independent, np.full(len(bread), np.inf)), clusters
 
 
-def _sandwich(
+def _clustered(
     votes: PooledVotes, pooled: PooledFit, bread: Matrix, clusters: Clusters
 ) -> Covariance:
     """The degrees of freedom are each parameter's effective number of clusters, less one.
 
     With no clusters, each vote is one.
     """
-    scores = votes.scores(pooled, singly=not clusters.ways)
-    terms = [(sign, x[scores.row]) for sign, x in clusters.terms()]
-    signs, labels = zip(*terms or [(1, np.arange(len(scores.slopes[0])))], strict=True)
+    terms = votes.scores(pooled, singly=not clusters.ways)
+    groupings = [(sign, labels[terms.row]) for sign, labels in clusters.terms()]
     large = _LARGE if votes.rows.weight is None else 0.0  # Most of the variance is heavy votes'.
-    meats, effective = zip(*(_meat(scores, x, len(bread), large) for x in labels), strict=True)
-    matrices = [bread @ meat @ bread for meat in meats]
-    if len(matrices) > 1:
-        matrices[-1] = np.tensordot(signs, matrices, 1)
-    ways = clusters.ways.values()
-    linking = (linking_clusters(votes, pooled, bread, scores.information, x) for x in ways)
-    fewest = np.min([*effective, *linking], axis=0)
-    df = np.where(fewest < THIN, np.nan, fewest - 1)
+    matrices, effective = [], []
+    for sign, labels in groupings or [(1, np.arange(len(terms.scores[0])))]:
+        scores, number = _cluster_scores(terms, labels, len(bread), large)
+        matrices.append(sandwich(bread, [scores._replace(sign=sign)]))
+        effective.append(number)
+    matrices[-1] = sum(matrices[:-1], matrices[-1])  # The two-way sandwich, if there are two ways.
+
+    for labels in clusters.ways.values():
+        effective.append(linking_clusters(votes, pooled, bread, terms.information, labels))
+    fewest = np.min(effective, axis=0)
+    df = np.where(fewest < FEWEST_EFFECTIVE, np.nan, fewest - 1)
 
     if votes.rows.weight is None:
         independent = _of_independent_votes(votes, pooled, bread)
     else:
-        variances = np.bincount(votes.cells.of_row, votes.rows.weight * scores.information)
+        variances = np.bincount(votes.cells.of_row, votes.rows.weight * terms.information)
         independent = [_along_logits(votes, variances, bread)]
     return Covariance([*matrices, *(_LEAST * x for x in independent)], df)
+
+
+def _cluster_scores(
+    terms: ScoreTerms, cluster: Labels, parameters: int, large: float
+) -> tuple[ClusterScores, Float[np.ndarray, " parameters"]]:
+    """Each cluster's score, raised if its share is `large`; and the effective numbers of them."""
+    copies, values = np.ones(cluster.max() + 1), terms.scores
+    if terms.copies is not None:  # The meat squares them, and so counts each copy once.
+        copies, values = terms.copies, [np.sqrt(terms.copies) * x for x in values]
+    sums = totals(cluster, terms.parameters, values, parameters)
+    shares = totals(cluster, terms.parameters, terms.sizes, parameters)
+    (score, _), (share, columns) = entries(sums), entries(shares)
+    share *= divide(1.0, copies @ shares)[columns]
+    # Beyond this share, too few effective clusters are left for any interval.
+    score *= jackknife_factor(share, large, 1 / np.sqrt(FEWEST_EFFECTIVE))
+    return ClusterScores(sums, copies.sum()), effective_clusters(shares, copies)
 
 
 def _of_independent_votes(votes: PooledVotes, pooled: PooledFit, bread: Matrix) -> list[Matrix]:
@@ -112,10 +136,10 @@ def _of_independent_votes(votes: PooledVotes, pooled: PooledFit, bread: Matrix) 
     if not votes.halves_ties or not counts[:, 2].any():
         return [bread]
     variance = row_sums(counts) * pooled.slopes.variance[: len(counts)]
-    own = np.bincount(votes.ends.ravel(), np.repeat(variance, 2))
+    own = sums_at_ends(votes.ends, variance)
     information = np.minimum(*own[votes.ends.T])
     saved = counts[:, 2] / 4 * information / (information + 1)
-    return [bread - _along_logits(votes, saved, bread), 0.05 * bread]
+    return [bread - _along_logits(votes, saved, bread), _LEAST_UNDER_TIES * bread]
 
 
 def _along_logits(
@@ -123,21 +147,4 @@ def _along_logits(
 ) -> Matrix:
     """The sandwich for independent errors in the logits of the cells."""
     meat = Information.of_logits(votes.ends, votes.cells.design, variances, votes.edges.graph.n)
-    return bread @ meat.matrix(len(bread)) @ bread
-
-
-def _meat(scores: Scores, cluster: Labels, size: int, large: float) -> tuple[Matrix, np.ndarray]:
-    """The clusters' summed squared scores times `G / (G − 1)`, and their effective numbers.
-
-    The fit shrinks a cluster's score by about its share of the votes. That is undone beyond a
-    `large` share, as the jackknife would.
-    """
-    copies = np.ones(cluster.max() + 1) if scores.copies is None else scores.copies
-    terms = scores.slopes if scores.copies is None else np.sqrt(copies) * np.array(scores.slopes)
-    slopes = totals(cluster, scores.parameters, list(terms), size)
-    shares = totals(cluster, scores.parameters, scores.sizes, size)
-    (slope, _), (share, columns), clusters = entries(slopes), entries(shares), copies.sum()
-    share *= divide(1.0, copies @ shares)[columns]
-    effective = divide(1.0, copies @ shares**2)
-    slope *= (1 - large) / (1 - share.clip(large, 1 / np.sqrt(THIN)))
-    return gram(slopes) * clusters / max(clusters - 1, 1), effective
+    return meat.between(bread)

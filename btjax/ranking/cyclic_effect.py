@@ -5,7 +5,7 @@ voter's own votes have in common. Their sum `D` estimates `λ = θ² J`, with `J
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from btjax.evidence.pearson import pearson
 from btjax.inference.estimate import variance_ratio_p
 from btjax.notices import Notice
 from btjax.outcomes.ballot_orders import inner_ties, with_drawn_orders
+from btjax.ranking.board_fit import BoardFit, BoardModel
 from btjax.ranking.fitted_rows import fitted_rows
 from btjax.ranking.pooled_ballots import PooledBallots
 from btjax.ranking.pooled_fit import PooledFit, fit_pooled
@@ -26,6 +27,7 @@ from btjax.table.pooling import Pooled
 from btjax.table.probabilities import grid_of
 from btjax.table.table import Kind, Table
 
+# The studies `false_cycles`, `pooled_effect` and `shared_effect` check these two.
 _FEWEST_CLUSTERS = 10
 _Z = 2.576  # Nominally 99%, since upsets on lopsided pairs give the products a long tail.
 
@@ -48,6 +50,20 @@ class PooledCycles(NamedTuple):
     notices: tuple[Notice, ...] = ()
 
 
+def board_cycles(fitted: BoardFit, clusters: Clusters, runner: Runner) -> PooledCycles:
+    """A leaderboard's. Tied ballots and grades can be read in two ways, and both must show them."""
+    table, pooled = fitted.table, fitted.pooled
+    cycles = pooled_cycles(table, fitted.as_cast, fitted.fit, clusters)
+    if cycles.effect and cycles.effect.lower:
+        cycles = cycles_beyond_ties(table, pooled, cycles, clusters, runner)
+    if not fitted.votes.rows.grades:
+        return cycles
+    # A scalar gap bends the logits of who won if grades follow the model, and the grades if not.
+    plain = table.who_won()
+    by_wins = PooledVotes.of(plain, pooled, **fitted.model._asdict())
+    return _confirmed(pooled_cycles(plain, by_wins, None, clusters), cycles)
+
+
 def pooled_cycles(
     table: Table, votes: PooledVotes, pooled: PooledFit | None, clusters: Clusters
 ) -> PooledCycles:
@@ -63,7 +79,7 @@ def pooled_cycles(
     of_votes = table.kind is not Kind.probabilities or samples is not None
     if of_votes or clusters.ways:
         return _score_interval(pairs, clusters.fewest() or len(rows.pair) + 1, of_votes)
-    size = theta(pearson(pairs.surplus, pairs.variance), pairs.variance.sum())
+    size = theta(pearson(pairs.residual, pairs.variance), pairs.variance.sum())
     return PooledCycles(CyclicEffect(float(size), None, None), pairs=pairs)
 
 
@@ -73,19 +89,16 @@ def cycles_beyond_ties(
     """Those of the pairs within ballots must also stand with the orders of their ties drawn."""
     if not (table.ballots and inner_ties(table.ballots).any()):
         return cycles
-    model: Any = dict(position=False, ridge=0.0, tie_model="drop", firth=False)
+    model = BoardModel(tie_model="drop")._asdict()
     ranked = PooledBallots.of(table, pooled, **model)
     rewards = fit_pooled(ranked.data).fit.rewards[ranked.ballots.response]
     whole = with_drawn_orders(table, rewards, runner.rng(stream=9))
     again = pooled_cycles(whole, PooledVotes.of(whole, pooled, **model), None, clusters)
-    return confirmed(cycles, again)._replace(p_value=max(cycles.p_value or 0, again.p_value or 0))
+    return _confirmed(cycles, again)._replace(p_value=max(cycles.p_value or 0, again.p_value or 0))
 
 
-def confirmed(cycles: PooledCycles, otherwise: PooledCycles) -> PooledCycles:
-    """Those of who won, claimed only if another reading of the votes shows cycles too.
-
-    A scalar gap bends the logits of who won if grades follow the model, and the grades if not.
-    """
+def _confirmed(cycles: PooledCycles, otherwise: PooledCycles) -> PooledCycles:
+    """These, but claimed only if another reading of the votes shows cycles too."""
     if cycles.effect and cycles.effect.lower and not (otherwise.effect and otherwise.effect.lower):
         return cycles._replace(effect=replace(cycles.effect, lower=0.0))
     return cycles

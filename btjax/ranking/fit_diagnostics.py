@@ -3,7 +3,7 @@
 import numpy as np
 
 from btjax.codes import Status
-from btjax.errors import InputError, listed, quoted
+from btjax.errors import InputError, listed
 from btjax.notices import Notice
 from btjax.ranking.covariance import Covariance
 from btjax.ranking.pooled_fit import PooledFit
@@ -87,12 +87,3 @@ def thin_notices(
     if not clusters.ways:
         return [Notice("thin_votes", estimates=len(thin), names=thin)]
     return [Notice("thin_clusters", estimates=len(thin), names=thin, ways=list(clusters.ways))]
-
-
-def find_reference(pooled: PooledFit, names: list[str], reference: str | None) -> int | None:
-    """Its index. It has to be among the ranked items."""
-    if reference is None:
-        return None
-    if not pooled.fit.observed[names.index(reference)]:
-        raise InputError(f"--reference is {quoted(reference)}, which has no vote that counts.")
-    return names.index(reference)

@@ -7,7 +7,8 @@ from jaxtyping import Float, Int
 
 from btjax.models import graded
 from btjax.ranking.pooled_fit import PooledFit, fit_pooled
-from btjax.ranking.pooled_votes import PooledVotes, row_sums
+from btjax.ranking.pooled_votes import PooledVotes
+from btjax.table.ragged import row_sums
 
 Each = Float[np.ndarray, " rows"]
 

@@ -10,25 +10,28 @@ from jaxtyping import Bool, Float, Int
 
 from btjax.ranking.covariance import Covariance
 from btjax.ranking.pooled_fit import PooledFit
-from btjax.ranking.pooled_votes import PooledVotes, row_sums
+from btjax.ranking.pooled_votes import PooledVotes
 from btjax.ranking.separation import Parts
+from btjax.table.adjacency import adjacency, components
+from btjax.table.ragged import row_sums
 
+# The range of the votes that an item needs to be ranked. The study `sparse_boards` checks it.
 FEWEST_VOTES, ENOUGH_VOTES = 5, 10
 Items = Int[np.ndarray, " items"]
-Marks = Bool[np.ndarray, " items"]
+Mask = Bool[np.ndarray, " items"]
 
 
-class Group(NamedTuple):
+class RankedGroup(NamedTuple):
     """Items that can be compared: the best first, but the provisional after all the others."""
 
     items: Items
-    provisional: Marks
-    core: Marks  # The one part whose rewards have a variance.
-    centre: Marks  # Those whose mean is 0. They are of the core, if there is one.
+    provisional: Mask
+    core: Mask  # The one part whose rewards have a variance.
+    centre: Mask  # Those whose mean is 0. They are of the core, if there is one.
 
-    def only(self, kept: Marks) -> "Group":
-        """Those that are marked."""
-        return Group(*(column[kept] for column in self))
+    def only(self, kept: Mask) -> "RankedGroup":
+        """Those of its items that are kept."""
+        return RankedGroup(*(column[kept] for column in self))
 
     def neighbours(self) -> Iterator[tuple[int, int]]:
         """Each item and the next, but for the step down to the provisional."""
@@ -38,7 +41,7 @@ class Group(NamedTuple):
 
 def groups_of(
     votes: PooledVotes, pooled: PooledFit, parts: Parts, covariance: Covariance | None
-) -> list[Group]:
+) -> list[RankedGroup]:
     """The group with the most items that are not provisional comes first.
 
     An item is provisional if it has too few votes or too few clusters, or if too few votes tie its
@@ -46,7 +49,7 @@ def groups_of(
     """
     n, cast = votes.items, votes.item_votes()
     component, part = pooled.fit.component[:n], parts.pooled.fit.component[:n]
-    known, needed = parts.pooled.known[:n], votes_needed(cast, component)
+    known, needed = parts.pooled.known[:n], _votes_needed(cast, component)
     sound = pooled.fit.observed[:n] & (cast >= needed)
     if covariance:
         sound &= ~(known & np.isnan(covariance.df[:n]))
@@ -60,16 +63,23 @@ def groups_of(
     order = np.lexsort((-parts.rewards[:n].round(12), ~sound, label))
     order, groups = order[pooled.fit.observed[order]], []
     for items in np.split(order, np.flatnonzero(np.diff(label[order])) + 1):
-        ranked = sound[items] if sound[items].any() else np.ones(len(items), bool)
-        _, own = np.unique(part[items], return_inverse=True)
-        size = np.bincount(own, ranked & known[items])
-        core = (own == np.lexsort((np.bincount(own, cast[items]), size))[-1]) & (size.max() > 0)
-        centre = core & ranked if np.sum(core & ranked) > 1 else core if core.any() else ranked
-        groups.append(Group(items, ~sound[items], core, centre))
+        groups.append(_group(items, sound[items], known[items], part[items], cast[items]))
     return sorted(groups, key=lambda x: (-np.sum(~x.provisional), -len(x.items)))
 
 
-def votes_needed(
+def _group(
+    items: Items, sound: Mask, known: Mask, part: Items, cast: Float[np.ndarray, " items"]
+) -> RankedGroup:
+    """The core is the part with the most ranked items of finite reward, and then the most votes."""
+    ranked = sound if sound.any() else np.ones(len(items), bool)
+    _, part = np.unique(part, return_inverse=True)
+    size = np.bincount(part, ranked & known)
+    core = (part == np.lexsort((np.bincount(part, cast), size))[-1]) & (size.max() > 0)
+    centre = core & ranked if np.sum(core & ranked) > 1 else core if core.any() else ranked
+    return RankedGroup(items, ~sound, core, centre)
+
+
+def _votes_needed(
     cast: Float[np.ndarray, " items"], component: Items
 ) -> Float[np.ndarray, " items"]:
     """Half as many as its component's second-busiest item has, within fixed limits.
@@ -82,24 +92,21 @@ def votes_needed(
 
 
 def _blocs(votes: PooledVotes, parts: Parts, needed: Float[np.ndarray, " items"]) -> Items:
+    """A label for each item's bloc."""
     part, n = parts.pooled.fit.component, votes.edges.graph.n
     ends = np.sort(part[votes.ends], axis=1)
     _, link = np.unique(ends, axis=0, return_inverse=True)
     cast = np.bincount(link.ravel(), row_sums(parts.between))[link.ravel()]
-    ties = _graph(ends[cast > needed[votes.ends[:, 0]] - 1e-9], n)
-    return scipy.sparse.csgraph.connected_components(ties, directed=False)[1][part[: votes.items]]
+    enough = cast > needed[votes.ends[:, 0]] - 1e-9
+    return components(ends[enough], n)[part[: votes.items]]
 
 
-def _nearest(votes: PooledVotes, bloc: Items, ranked: Marks, component: Items) -> Items:
+def _nearest(votes: PooledVotes, bloc: Items, ranked: Mask, component: Items) -> Items:
     """A label for the nearest bloc that is ranked, or for the component if it has none."""
     if not ranked.any():
         return component
-    met = _graph(votes.ends[row_sums(votes.counted(votes.cells.counts)) > 0], votes.items)
+    met = adjacency(votes.ends[row_sums(votes.counted()) > 0], votes.items)
     *_, source = scipy.sparse.csgraph.dijkstra(
         met, False, np.flatnonzero(ranked), True, unweighted=True, min_only=True
     )
     return np.where(source < 0, component, votes.edges.graph.n + bloc[source.clip(0)])
-
-
-def _graph(ends: Int[np.ndarray, "m 2"], n: int) -> "scipy.sparse.csr_array":
-    return scipy.sparse.csr_array((np.ones(len(ends)), tuple(ends.T.astype(np.int32))), (n, n))

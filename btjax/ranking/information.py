@@ -10,8 +10,8 @@ from btjax.numerics import divide
 
 Square = Float[np.ndarray, "n n"]
 Matrix = Float[np.ndarray, "parameters parameters"]
-_FEW = 32  # Items that are eliminated one by one.
-_LOOSE = 2e-12  # An effect with less than this share of its information left is not fixed.
+_FEW = 32  # So few items are eliminated one by one. This changes only the speed.
+_LOOSE = 2e-12  # An effect with only this share of its information left is fixed by rounding alone.
 
 
 class Information(NamedTuple):
@@ -54,6 +54,10 @@ class Information(NamedTuple):
         whole[n : n + k, :n], whole[:n, n : n + k] = self.border, self.border.T
         whole[n : n + k, n : n + k] = self.corner
         return whole
+
+    def between(self, bread: Matrix) -> Matrix:
+        """The sandwich with this as its meat, as for independent errors in the logits."""
+        return bread @ self.matrix(len(bread)) @ bread
 
     def inverse(self, component: Int[np.ndarray, " n"]) -> Matrix:
         """For rewards that are centred in each component. The corner must fix every effect."""

@@ -1,4 +1,4 @@
-"""Confidence intervals for a leaderboard's rewards, ranks and effects. NaN stands for none."""
+"""Confidence intervals for a leaderboard's rewards and effects. NaN stands for none."""
 
 from typing import NamedTuple
 
@@ -7,15 +7,16 @@ import scipy
 from jaxtyping import Float, Int
 
 from btjax.numerics import root
+from btjax.ranking.bounds import one_sided_bounds
 from btjax.ranking.covariance import Covariance
-from btjax.ranking.groups import Group
+from btjax.ranking.groups import RankedGroup
 from btjax.ranking.pooled_fit import PooledFit
 from btjax.ranking.pooled_votes import PooledVotes
-from btjax.ranking.separation import Parts, one_sided_bounds
+from btjax.ranking.separation import Parts
 from btjax.table.clusters import Clusters
 
 ALPHA = 0.05
-_BEYOND = 1e100  # For infinity, between which and a number no quantile can be found.
+_BEYOND = 1e100  # Stands for infinity, since a quantile cannot be interpolated towards that.
 
 
 class Rewards(NamedTuple):
@@ -23,7 +24,7 @@ class Rewards(NamedTuple):
 
     group: Int[np.ndarray, " n"]  # −1 if it has no vote that counts.
     rewards: Float[np.ndarray, " n"]  # About its group's centre.
-    shifts: Float[np.ndarray, " n"]  # From there to where its interval must also hold.
+    shifts: Float[np.ndarray, " n"]  # From there to its shrunk reward: see `pairing.py`.
     limits: Float[np.ndarray, "n 2"]  # The least and the most that it can be, perhaps infinite.
     # The rest is relative to the reference, in the group that holds it.
     estimates: Float[np.ndarray, "n 4"]  # The reward, its standard error and its interval.
@@ -35,7 +36,7 @@ class Rewards(NamedTuple):
 def rewards_of(
     votes: PooledVotes,
     parts: Parts,
-    groups: list[Group],
+    groups: list[RankedGroup],
     covariance: Covariance | None,
     clusters: Clusters,
     shrunk: Float[np.ndarray, " padded"],
@@ -44,7 +45,7 @@ def rewards_of(
 ) -> Rewards:
     """Provisional items are no part of a group's centre, so they widen no other's interval.
 
-    Intervals also hold the `shrunk` rewards' own.
+    Each interval is stretched to hold the like one round the `shrunk` reward.
     """
     n = votes.items
     group, (rewards, shifts, variance) = np.full(n, -1), np.full((3, n), np.nan)
@@ -60,7 +61,7 @@ def rewards_of(
     bounds = stretched(bounds, shifts)
     limits = np.where(np.isnan(variance)[:, None], bounds, stretched(estimates[:, 2:], shifts))
     centre = groups[0].items[groups[0].centre]
-    reliability = separation_reliability(rewards[centre], variance[centre])
+    reliability = _separation_reliability(rewards[centre], variance[centre])
 
     if reference is not None:
         own, (items, _, core, _) = group == group[reference], groups[group[reference]]
@@ -84,7 +85,7 @@ def stretched(ends: Float[np.ndarray, "n 2"], shifts: Float[np.ndarray, " n"]) -
     return ends + np.column_stack([np.minimum(shifts, 0), np.maximum(shifts, 0)])
 
 
-def separation_reliability(
+def _separation_reliability(
     rewards: Float[np.ndarray, " items"], variances: Float[np.ndarray, " items"]
 ) -> float:
     """The share of the rewards' variance that is not that of their errors. It takes three items."""
@@ -92,25 +93,6 @@ def separation_reliability(
         return np.nan
     spread, noise = np.var(rewards, ddof=1), np.mean(variances)
     return float(1 - noise / spread) if spread > noise else 0.0
-
-
-def ranks_in(
-    group: Group, rewards: Rewards, covariance: Covariance | None
-) -> Float[np.ndarray, "items 3"]:
-    """Each item's rank, and the best and the worst that it could have.
-
-    Provisional items are ranked after the others, and have no part in those ranges.
-    """
-    items, provisional, core, _ = group
-    key, ranks = -rewards.rewards[items].round(9), np.full((len(items), 3), np.nan)
-    last = provisional & ~provisional.all()
-    ranks[~last, 0] = 1 + np.searchsorted(key[~last], key[~last])
-    ranks[last, 0] = 1 + np.sum(~last) + np.searchsorted(key[last], key[last])
-    if covariance:
-        items, df = items[~last], np.where(core, covariance.df[items], np.nan)[~last]
-        errors = root(covariance.gap_variances(items))
-        ranks[~last, 1:] = _rank_ranges(rewards.rewards[items], rewards.shifts[items], errors, df)
-    return ranks
 
 
 def effect_estimates(pooled: PooledFit, covariance: Covariance | None) -> Float[np.ndarray, "k 4"]:
@@ -144,24 +126,3 @@ def _percentiles(
     # Resampling few clusters scatters too little, and has tails too light (Hesterberg, 2015).
     widening = margin(1 + 1 / df, df) / margin(np.ones(1), np.full(1, np.inf))
     return rewards[:, None] + widening[:, None] * (ends - rewards[:, None])
-
-
-def _rank_ranges(
-    rewards: Float[np.ndarray, " n"],
-    shifts: Float[np.ndarray, " n"],
-    gap_errors: Float[np.ndarray, "n n"],
-    df: Float[np.ndarray, " n"],
-) -> Float[np.ndarray, "n 2"]:
-    """The best and the worst rank of each item, all right at once with chance `1 − ALPHA`.
-
-    An item lies below those that beat it, and above those that it beats, in tests of all the gaps
-    with Bonferroni's correction. One with no interval has no range, and could stand anywhere.
-    """
-    n = len(rewards)
-    critical = margin(np.ones(n), df, ALPHA / max(n * (n - 1) / 2, 1))
-    margins = np.maximum(critical[:, None], critical) * gap_errors
-    if shifts.any():
-        margins -= np.minimum(shifts[:, None] - shifts, 0)
-    beats = rewards[:, None] - rewards > margins + 1e-12
-    ranges = np.stack([1 + beats.sum(axis=0), n - beats.sum(axis=1)], axis=1)
-    return np.where(np.isnan(df)[:, None], np.nan, ranges)

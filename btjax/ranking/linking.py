@@ -7,13 +7,15 @@ from btjax.graphs.laplacian import gap_variances
 from btjax.numerics import divide
 from btjax.ranking.information import Matrix
 from btjax.ranking.pooled_fit import PooledFit
-from btjax.ranking.pooled_votes import PooledVotes
+from btjax.ranking.pooled_votes import PooledVotes, sums_at_ends
 from btjax.ranking.totals import totals
 from btjax.table.clusters import Labels
 
-THIN = 2.5  # An estimate's votes must be spread over about three clusters to have a scatter.
+# The study `clustered_intervals` checks these two, with four voters, and with six who link groups.
+FEWEST_EFFECTIVE = 2.5  # An estimate needs about three clusters to have a scatter.
 _LINKED = 0.2  # The share of an item's variance beyond which a few clusters' other votes matter.
-# Among many items, only those are checked whose variance is this much more than their own votes'.
+# To save time among many items, only those are looked at whose variance is this many times what
+# their own votes would give. No study chose these.
 _FEW_ITEMS, _INDIRECT = 128, 1.1
 
 
@@ -32,9 +34,9 @@ def linking_clusters(
     """
     cell, (i, j), n = votes.cells.of_row, votes.ends.T, votes.edges.graph.n
     weights = totals(cluster, [cell], [variance], len(i))
-    information = np.bincount(votes.ends.ravel(), np.repeat(weights.sum(axis=0), 2), n)
+    information = sums_at_ends(votes.ends, weights.sum(axis=0), n)
     # No cluster's share in any variance exceeds its leverage.
-    weights = weights[weights @ gap_variances(bread)[i, j] > _LINKED / THIN]
+    weights = weights[weights @ gap_variances(bread)[i, j] > _LINKED / FEWEST_EFFECTIVE]
     cells, found = np.flatnonzero(weights.sum(axis=0)), np.full(len(bread), np.inf)
     weights, i, j = weights[:, cells], i[cells], j[cells]
 
@@ -45,6 +47,9 @@ def linking_clusters(
     centred = bread[:n, :n] - (mean @ bread[:n, :n])[component].T
     variances = np.diag(centred) - (mean @ centred)[component, every]
     items = np.flatnonzero((variances * information > _INDIRECT) | (n <= _FEW_ITEMS))
+
+    # A cell's share in an item's variance is its information times its squared pull on the item.
+    # What counts is a cluster's share beyond that of its votes on the item itself.
     for block in np.array_split(items, 1 + len(items) * len(cells) // 10**7):
         pulls = (centred[:, block][i] - centred[:, block][j]) ** 2
         own = (i[:, None] == block) | (j[:, None] == block)

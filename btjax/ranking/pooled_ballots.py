@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Float, Int
 
-from btjax.outcomes.ballot_blocks import BallotBlocks
-from btjax.ranking.pooled_fit import Blocks, PooledFit
+from btjax.outcomes.ballot_blocks import BallotBlocks, Blocks
+from btjax.ranking.contributions import BootstrapUnits, ScoreTerms
+from btjax.ranking.pooled_fit import PooledFit
 from btjax.ranking.pooled_votes import PooledVotes
-from btjax.ranking.scores import Scores, Units
 from btjax.table.ballot_pairs import who_beat_whom
 from btjax.table.ballots import Ballots
 from btjax.table.pooling import Pooled, numbered
@@ -57,29 +57,31 @@ class PooledBallots(PooledVotes):
         above = ties.spread(entries.places()[ties.starts[:-1]])
         return int(above @ entries.spread(kept) + np.sum(self.ballots.drawn() & kept))
 
-    def scores(self, pooled: PooledFit, singly: bool) -> Scores:
+    def scores(self, pooled: PooledFit, singly: bool) -> ScoreTerms:
         """A ballot's information is shared evenly among its pairs."""
         rows, ballot = self._rows(), self.ballots.entries.prompts()
         weights = self.blocks.weights[ballot]
-        surplus, variance = weights * pooled.slopes[:, self.blocks.place]
+        residual, variance = weights * pooled.slopes[:, self.blocks.place]
         information = np.repeat(np.bincount(ballot, variance) / (2 * rows.sizes), rows.sizes)
-        return Scores(
-            rows.starts[ballot], [self.ballots.response], [surplus], [weights], information
+        return ScoreTerms(
+            rows.starts[ballot], [self.ballots.response], [residual], [weights], information
         )
 
-    def units(self, clustered: bool) -> Units:
+    def units(self, clustered: bool) -> BootstrapUnits:
         rows, blocks = self._rows(), self.blocks
-        return Units(np.ones(rows.starts[-1]), rows.starts[:-1], blocks.slot, blocks.weights)
+        return BootstrapUnits(
+            np.ones(rows.starts[-1]), rows.starts[:-1], blocks.slot, blocks.weights
+        )
 
     def within(self, part: Int[np.ndarray, " n"]) -> Self:
         """Each ballot keeps the items of its largest part, and is left out if those all tie."""
         ballots, entries = self.ballots, self.ballots.entries
         size = (np.bincount(part)[part] * len(part) + part)[ballots.response]
         kept = size == entries.spread(np.maximum.reduceat(size, entries.starts[:-1]))
-        counts = entries.count(kept) > 1
-        kept |= entries.spread(~counts)
+        compares = entries.count(kept) > 1
+        kept |= entries.spread(~compares)
         cut = Ballots.of(entries.prompts()[kept], ballots.response[kept], 1.0 * ballots.rank[kept])
-        top = cut.top() * (counts & (cut.ordered() | ballots.drawn()))
+        top = cut.top() * (compares & (cut.ordered() | ballots.drawn()))
         ballots = replace(cut, weight=ballots.weight)
         blocks = BallotBlocks.of(
             ballots, top, ballots.weights(), len(part), float(self.edges.ridge)

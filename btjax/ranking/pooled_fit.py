@@ -3,85 +3,17 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float
 
 from btjax import limits
 from btjax.batching.program import on_host
 from btjax.codes import Status
-from btjax.fitting.estimate import BaseFit, information, known, maximise
-from btjax.fitting.fit import fit
-from btjax.fitting.grades import GradedVotes
+from btjax.fitting.estimate import information, known
 from btjax.fitting.objective import Hessian
-from btjax.fitting.result import Fit, model_of
-from btjax.graphs.incidence import Graph
-from btjax.models.bradley_terry import vote_information
-from btjax.models.graded import Graded, score_moments
-from btjax.models.likelihood import deviance
-from btjax.models.paired_outcomes import TieModel
-from btjax.models.rankings import Block, PlackettLuce
-from btjax.numerics import AnyArray
 from btjax.outcomes.ballot_blocks import Blocks
-
-
-class Slopes(NamedTuple):
-    """What one more vote on each edge would add to the fit."""
-
-    logits: Float[AnyArray, " m"]
-    # Of each outcome's log-probability: in the logit, and then in each parameter of ties or grades.
-    scores: Float[AnyArray, "outcomes predictors m"]
-    variance: Float[AnyArray, " m"]  # Of the first of those.
-
-
-class Edges(eqx.Module):
-    """The arguments of `fit`, padded. Position is a column of `design`, like any covariate."""
-
-    graph: Graph
-    counts: Float[AnyArray, "m outcomes"]
-    design: Float[AnyArray, "m k"]
-    ridge: Float[AnyArray, ""]
-    tie_model: TieModel = eqx.field(static=True)
-    firth: bool = eqx.field(static=True)
-
-    def fit(self) -> Any:
-        (wins, losses, ties), covariates = self.counts.T, self.design if self.design.size else None
-        model: Any = dict(ridge=self.ridge, tie_model=self.tie_model, firth=self.firth)
-        return fit(self.graph, wins, losses, ties=ties, covariates=covariates, **model)
-
-    def describe(self, result: Any) -> tuple[Array, Slopes]:
-        """The deviance of its fit, and the slopes there."""
-        assert isinstance(result, Fit)
-        likelihood, parameters = model_of(result)
-        predictors = likelihood.predictors(parameters)
-
-        def slope(direction: Array) -> Array:
-            tangent = tuple(jnp.full_like(predictors[0], x) for x in direction)
-            return jax.jvp(likelihood.log_probabilities, (predictors,), (tangent,))[1]
-
-        scores = jax.vmap(slope, out_axes=1)(jnp.eye(2))
-        if self.tie_model == "drop":
-            scores = scores.at[2].set(0)
-        return result.deviance, Slopes(predictors[0], scores, vote_information(predictors[0]))
-
-
-class GradedEdges(Edges):
-    """The same, where `counts` has a column for each grade."""
-
-    def fit(self) -> Any:
-        return maximise(BaseFit, GradedVotes(self._model()), self.ridge)
-
-    def describe(self, result: Any) -> tuple[Array, Slopes]:
-        model, parameters = self._model(), jnp.concatenate([result.rewards, result.effects])
-        chances, scores = model.probabilities(parameters), model.slopes(parameters).swapaxes(0, 1)
-        expected = model.counts.sum(axis=0, keepdims=True) * chances
-        slopes = Slopes(model.logits(parameters), scores, score_moments(chances)[1])
-        return deviance(model.counts, expected, model.counts - expected), slopes
-
-    def _model(self) -> Graded:
-        return Graded(self.graph, self.counts.T, self.design.T)
+from btjax.ranking.edges import Edges
+from btjax.ranking.information import Information, Matrix
 
 
 class PooledFit(NamedTuple):
@@ -93,6 +25,16 @@ class PooledFit(NamedTuple):
     idle: Bool[np.ndarray, " k"]  # The effects that have nothing to model.
     deviance: float
     slopes: Any  # As the data `describe` them.
+
+    def free_rewards(self) -> int:
+        """One for each item with votes, less one for each component, whose mean is arbitrary."""
+        observed = self.fit.observed
+        return int(observed.sum() - len(np.unique(self.fit.component[observed])))
+
+    def inverse_information(self) -> Matrix:
+        """The model's own covariance, of rewards that are centred in each component."""
+        assert self.information is not None
+        return Information.of_fit(self.information).inverse(self.fit.component)
 
 
 def fit_pooled(data: Edges | Blocks) -> PooledFit:
@@ -108,27 +50,8 @@ def _fit_pooled(data: Edges | Blocks) -> tuple[Any, ...]:
     return replace(result, _data=None), hessian, known(result), idle, *data.describe(result)
 
 
-@on_host
-def ballot_deviance(data: Blocks, rewards: Float[AnyArray, " n"]) -> Array:
-    """At rewards that were found in another way."""
-    blocks = [Block.of(x[0], data.n, *x[1:]) for x in data.arguments()]
-    return 2 * PlackettLuce.of(blocks, data.n).loss(rewards)
-
-
 def refit(counts: Float[Array, "..."], data: Edges | Blocks) -> tuple[Array, Array, Array]:
     """The rewards under other votes, which of them mean anything, and their components."""
     result = replace(data, counts=counts).fit()
     sound = known(result)[: len(result.rewards)] & (result.status != Status.max_steps)
     return result.rewards, sound, result.component
-
-
-@on_host
-def gap_and_slopes(edges: Edges, items: Int[Array, " 2"]) -> tuple[Array, Array]:
-    """The gap between two items, NaN if it means nothing; and its derivative in every count."""
-
-    def gap(counts: Float[Array, "m 3"]) -> tuple[Array, Array]:
-        (upper, lower), (sound, _), (one, other) = (x[items] for x in refit(counts, edges))
-        return upper - lower, sound & (one == other)
-
-    (value, sound), slopes = jax.value_and_grad(gap, has_aux=True)(edges.counts)
-    return jnp.where(sound, value, jnp.nan), slopes

@@ -6,6 +6,8 @@ recorded, so the sum over their orders would stretch the rewards. But the first 
 is Bradley–Terry's winner, whatever the others do. So each pair is a vote, weighted by its share of
 the race when its interval began, which without ties gives Plackett–Luce's own fit. A tied pair adds
 what its unseen vote would add on average, which takes only a rough length for its interval.
+
+The studies `tied_intervals` and `unknown_scales` measure the bias that remains.
 """
 
 from dataclasses import dataclass, replace
@@ -13,11 +15,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import scipy
-from jaxtyping import Float, Int
+from jaxtyping import Array, Float, Int
 
+from btjax.batching.program import on_host
+from btjax.models.rankings import Block, PlackettLuce
+from btjax.numerics import AnyArray
+from btjax.outcomes.ballot_blocks import Blocks
 from btjax.outcomes.ballot_orders import strengths
+from btjax.ranking.bisection import bisect
 from btjax.ranking.pooled_ballots import PooledBallots
-from btjax.ranking.pooled_fit import PooledFit, ballot_deviance, fit_pooled
+from btjax.ranking.pooled_fit import PooledFit, fit_pooled
 from btjax.ranking.pooled_votes import PooledVotes
 from btjax.table.ballots import Ballots
 from btjax.table.ragged import Runs, sum_by
@@ -26,8 +33,7 @@ from btjax.table.table import Rows
 Entries = Float[np.ndarray, " entries"]
 Pairs = Float[np.ndarray, " rows"]
 
-_REFITS, _SETTLED = 50, 1e-6
-_HALVINGS, _SPAN = 30, 40.0  # For the log of an interval's length.
+_MAX_REFITS, _SETTLED = 50, 1e-6  # The refits end when no reward moves by more than this.
 
 
 @dataclass(frozen=True)
@@ -43,9 +49,9 @@ class PooledRatings(PooledVotes):
         votes, cell = cls(**plain, ranked=ranked), ranked.cells.of_row
         # A tie beats nobody, so it may not hold an item that never loses, or never wins.
         held = ranked.inside(ranked.parts(ranked.cells.counts * [1, 1, 0]))[cell]
-        cast, race = np.where(held, rows.counts, rows.counts * [1, 1, 0]), _Race.of(ranked.ballots)
-        rewards = np.zeros(ranked.edges.graph.n)
-        for _ in range(_REFITS):
+        cast = np.where(held, rows.counts, rows.counts * [1, 1, 0])
+        race, rewards = _CensoredRace.of(ranked.ballots), np.zeros(ranked.edges.graph.n)
+        for _ in range(_MAX_REFITS):
             rows = replace(rows, counts=cast * race.weights(rewards)[:, None])
             cells = ranked.cells._replace(counts=sum_by(cell, rows.outcomes(), len(ranked.ends)))
             votes = replace(votes, rows=rows, cells=cells, edges=ranked.with_counts(cells.counts))
@@ -65,14 +71,21 @@ class PooledRatings(PooledVotes):
         return self.ranked.free_probabilities()
 
     def deviance(self, pooled: PooledFit) -> float:
-        return float(ballot_deviance(self.ranked.data, pooled.fit.rewards))
+        return float(_ballot_deviance(self.ranked.data, pooled.fit.rewards))
 
     def within(self, part: Int[np.ndarray, " n"]) -> Self:
         return replace(super().within(part), ranked=self.ranked.within(part))
 
 
-class _Race(NamedTuple):
-    """A *heat* is the entries of one ballot at one level."""
+@on_host
+def _ballot_deviance(data: Blocks, rewards: Float[AnyArray, " n"]) -> Array:
+    """Plackett–Luce's, at rewards that its own fit did not find."""
+    blocks = [Block.of(x[0], data.n, *x[1:]) for x in data.arguments()]
+    return 2 * PlackettLuce.of(blocks, data.n).loss(rewards)
+
+
+class _CensoredRace(NamedTuple):
+    """Arrivals that are known only by their interval. A *heat* is one ballot's entries in one."""
 
     ballots: Ballots
     level: Int[np.ndarray, " entries"]
@@ -81,7 +94,7 @@ class _Race(NamedTuple):
     lower: Int[np.ndarray, " rows"]
 
     @classmethod
-    def of(cls, ballots: Ballots) -> "_Race":
+    def of(cls, ballots: Ballots) -> "_CensoredRace":
         assert ballots.level is not None
         return cls(ballots, ballots.level, ballots.ties(), *ballots.pairs())
 
@@ -113,12 +126,12 @@ class _Race(NamedTuple):
         codes = self.ballots.response * levels + self.level
         cells, first, cell = np.unique(codes, return_index=True, return_inverse=True)
         level, rate, peers = cells % levels, rate[first], np.bincount(cell, peers)
-        logs, step = np.zeros(levels), _SPAN / 2
-        for _ in range(_HALVINGS):
-            length = np.exp(logs)
-            arrivals = np.bincount(level, peers * _slope(length[level] * rate))
-            logs, step = logs + np.where(arrivals >= length * exposure, step, -step), step / 2
-        return np.exp(logs)
+
+        def too_short(log_length: np.ndarray) -> np.ndarray:
+            length = np.exp(log_length)
+            return np.bincount(level, peers * _slope(length[level] * rate)) >= length * exposure
+
+        return np.exp(bisect(too_short, levels, reach=40, halvings=30))
 
 
 def _slope(hazard: np.ndarray) -> np.ndarray:
@@ -129,8 +142,8 @@ def _slope(hazard: np.ndarray) -> np.ndarray:
 def _fall(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """How steeply `h` falls between two hazards: ½ near 0, and 0 far from it.
 
-    Where two arrive in one interval, their vote's expected surplus is twice this times that of half
-    a win. From a hazard of 0, it is the mean share of an interval that passes before an arrival.
+    Where two arrive in one interval, their vote's expected residual is twice this times that of
+    half a win. From a hazard of 0, it is the mean share of the interval that precedes an arrival.
     """
     low, high = np.minimum(one, other), np.maximum(one, other) * (1 + 1e-6) + 1e-6
     return (_slope(low) - _slope(high)) / (high - low)

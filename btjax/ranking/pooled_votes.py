@@ -4,20 +4,22 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import scipy  # Its parts load when they are first used.
 from jaxtyping import Bool, Float, Int
 
 from btjax.batching.padding import buckets
 from btjax.graphs.incidence import Graph
 from btjax.models.paired_outcomes import TIE_MODELS
-from btjax.ranking.pooled_fit import Blocks, Edges, GradedEdges, PooledFit
-from btjax.ranking.scores import Scores, Units
+from btjax.outcomes.ballot_blocks import Blocks
+from btjax.ranking.contributions import BootstrapUnits, ScoreTerms, touched_parameters
+from btjax.ranking.edges import Edges, GradedEdges
+from btjax.ranking.pooled_fit import PooledFit
+from btjax.table.adjacency import components
 from btjax.table.pooling import Cells, Pooled, merge_rows
-from btjax.table.ragged import sum_by
+from btjax.table.ragged import row_sums, sum_by
 from btjax.table.table import Rows, Table
 
 Counts = Float[np.ndarray, "rows outcomes"]
-_MANY_CELLS = 2**18
+_MANY_CELLS = 2**18  # Beyond this, padding to a power of two costs more than compiling again.
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class PooledVotes:
         ((n, _),) = buckets(np.array([max(items, 16)]), np.array([m]))
         ends = pairs.take(cells.pair, axis=0)
         padded, counts, design = (
-            _padded(x, _length(m)) for x in (ends, cells.counts, cells.design)
+            _padded(x, _padded_length(m)) for x in (ends, cells.counts, cells.design)
         )
         edges = (GradedEdges if rows.grades else Edges)(
             Graph(*padded.T, n=n), counts, design, np.float64(ridge), **model
@@ -61,32 +63,33 @@ class PooledVotes:
         """Whether that counts a tie as half a win each way."""
         return self.edges.tie_model == "half" and not self.rows.grades
 
-    def counted(self, counts: Counts) -> Counts:
-        """Without the ties, if the model drops them."""
+    def counted(self, counts: Counts | None = None) -> Counts:
+        """These counts, by default the cells' own, without the ties if the model drops them."""
+        counts = self.cells.counts if counts is None else counts
         return counts if self.rows.grades else counts * [1, 1, self.edges.tie_model != "drop"]
 
     def item_votes(self) -> Float[np.ndarray, " items"]:
         """How many each item has, whatever their weights."""
         votes = np.bincount(self.cells.of_row, row_sums(self.rows.counts))
-        return np.bincount(self.ends.ravel(), np.repeat(votes, 2), self.items)
+        return sums_at_ends(self.ends, votes, self.items)
 
     def free_probabilities(self) -> int:
         """How many a model would need to fit every cell exactly."""
-        counts = self.counted(self.cells.counts)
+        counts = self.counted()
         modelled = self.edges.tie_model in TIE_MODELS and counts[:, 2].any()
         outcomes = used_grades(counts).sum() if self.rows.grades else 3 if modelled else 2
         return int(np.count_nonzero(row_sums(counts)) * (outcomes - 1))
+
+    def residual_df(self, pooled: PooledFit) -> int:
+        """The deviance's degrees of freedom."""
+        effects = int(pooled.known[self.edges.graph.n :].sum())
+        return self.free_probabilities() - pooled.free_rewards() - effects
 
     def deviance(self, pooled: PooledFit) -> float:
         """That of a fit to its `data`."""
         return float(pooled.deviance)
 
-    def touched(self, cell: Int[np.ndarray, " terms"], many: int) -> list[np.ndarray]:
-        """The first so `many` parameters of some cells: their two items, and then the effects."""
-        effects = self.edges.graph.n + np.arange(many - 2)
-        return [*self.ends[cell].T, *(np.full(len(cell), k) for k in effects)]
-
-    def scores(self, pooled: PooledFit, singly: bool) -> Scores:
+    def scores(self, pooled: PooledFit, singly: bool) -> ScoreTerms:
         """Those of whole rows; or `singly`, of one vote of each outcome that a row has."""
         cell, counts = self.cells.of_row, self.counted(self.rows.outcomes())
         information = counts.sum(axis=1) * pooled.slopes.variance[cell]
@@ -96,14 +99,17 @@ class PooledVotes:
             weight = np.ones(len(row)) if self.rows.weight is None else self.rows.weight[row]
             cell, copies = cell[row], counts[row, outcome] / weight
             counts = weight[:, None] * np.eye(counts.shape[1])[outcome]
+
+        # The score in the logit, and then those in the model's own parameters of ties or grades.
         logit, *own = np.einsum("ro,opr->pr", counts, pooled.slopes.scores[:, :, cell])
         design, total = self.cells.design[cell].T, counts.sum(axis=1)
         own = own[: len(pooled.idle) - len(design)]
-        slopes = [logit, -logit, *(logit * design), *own]
+        scores = [logit, -logit, *(logit * design), *own]
         sizes = [total, total, *(total * design**2), *[total] * len(own)]
-        return Scores(row, self.touched(cell, len(slopes)), slopes, sizes, information, copies)
+        parameters = touched_parameters(self.ends[cell], self.edges.graph.n, len(scores) - 2)
+        return ScoreTerms(row, parameters, scores, sizes, information, copies)
 
-    def units(self, clustered: bool) -> Units:
+    def units(self, clustered: bool) -> BootstrapUnits:
         """Rows if `clustered`, and otherwise single votes. A soft label is drawn whole."""
         weighted, cast = self.rows.outcomes(), replace(self.rows, weight=None).outcomes()
         row, outcome = np.nonzero(cast)
@@ -114,7 +120,7 @@ class PooledVotes:
         else:
             unit, copies = np.arange(len(row)), cast[row, outcome]
         place = cast.shape[1] * self.cells.of_row[row] + outcome
-        return Units(copies, unit, place, weighted[row, outcome] / copies[unit])
+        return BootstrapUnits(copies, unit, place, weighted[row, outcome] / copies[unit])
 
     def with_counts(self, counts: Counts) -> Edges:
         """The edges, with other votes on them."""
@@ -131,9 +137,7 @@ class PooledVotes:
 
     def parts(self, counts: Counts) -> Int[np.ndarray, " n"]:
         """A label for each set of items that all reach one another by wins."""
-        n, arcs = self.edges.graph.n, self.win_graph(counts)
-        beats = scipy.sparse.csr_array((np.ones(len(arcs)), tuple(arcs.T)), (n, n))
-        return scipy.sparse.csgraph.connected_components(beats, connection="strong")[1]
+        return components(self.win_graph(counts), self.edges.graph.n, strong=True)
 
     def inside(self, part: Int[np.ndarray, " n"]) -> Bool[np.ndarray, "cells 1"]:
         """The cells whose two items are of one part."""
@@ -147,13 +151,8 @@ class PooledVotes:
         return replace(self, rows=rows, cells=cells, edges=self.with_counts(cells.counts))
 
 
-def row_sums(counts: Counts) -> Float[np.ndarray, " rows"]:
-    """By a product, which is several times as fast as a sum along so short an axis."""
-    return counts @ np.ones(counts.shape[1])
-
-
-def _length(cells: int) -> int:
-    """A power of two; or where padding costs more than compiling, at most an eighth more."""
+def _padded_length(cells: int) -> int:
+    """A power of two; or for very many cells, at most an eighth more than there are."""
     power = max(256, 1 << (cells - 1).bit_length())
     step = power // 16 if power > _MANY_CELLS else power
     return -(-cells // step) * step
@@ -163,13 +162,13 @@ def _padded(rows: np.ndarray, length: int) -> np.ndarray:
     return np.concatenate([rows, np.zeros((length - len(rows), rows.shape[1]), rows.dtype)])
 
 
+def sums_at_ends(
+    ends: Int[np.ndarray, "m 2"], values: Float[np.ndarray, " m"], n: int = 0
+) -> Float[np.ndarray, " n"]:
+    """For each node, the sum of the values on its edges."""
+    return np.bincount(ends.ravel(), np.repeat(values, 2), n)
+
+
 def used_grades(counts: Counts) -> Bool[np.ndarray, " grades"]:
     """The grades of a size that was given."""
     return (counts + counts[:, ::-1]).any(axis=0)
-
-
-def residual_df(votes: PooledVotes, pooled: PooledFit) -> int:
-    """The deviance's degrees of freedom."""
-    fit = pooled.fit
-    rewards = fit.observed.sum() - len(np.unique(fit.component[fit.observed]))
-    return int(votes.free_probabilities() - rewards - pooled.known[len(fit.rewards) :].sum())

@@ -6,17 +6,21 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from btjax.evidence.between_voters import product_variance
+from btjax.evidence.sandwich import ClusterScores, gram, sandwich
 from btjax.graphs.laplacian import gap_variances
 from btjax.numerics import divide
+from btjax.ranking.contributions import touched_parameters
 from btjax.ranking.fitted_rows import FittedRows
 from btjax.ranking.information import Information
-from btjax.ranking.totals import Totals, gram, totals
+from btjax.ranking.totals import totals
 from btjax.table.clusters import Clusters, Labels
 from btjax.table.ragged import sum_by
 
 _BRIDGE = 0.02  # A bridge has leverage 1, less up to this much for rounding.
-_FEW_VOTES = 10
-_BLOCS = 256  # Clusters are merged into this many, where every two are compared.
+_FEW_VOTES = (
+    10  # A pair with fewer weighs less. The study `false_cycles` checks it on tie-breakers.
+)
+_BLOCS = 256  # Clusters are merged into this many where every two are compared, to bound the work.
 Pairs = Float[np.ndarray, " pairs"]
 
 
@@ -26,30 +30,28 @@ class PairResiduals(NamedTuple):
     ends: Int[np.ndarray, "pairs 2"]  # Each pair's two items.
     wins: Pairs  # `y`, those of its first item.
     losses: Pairs  # `k − y`.
-    surplus: Pairs  # `y − kp`, the sum of its units' errors.
+    residual: Pairs  # `y − kp`, the sum of its units' errors.
     variance: Pairs  # `w = kp(1 − p)`.
-    leverage: (
-        Pairs  # `h = w · Var(logit)`, the share of the surplus's variance that the fit absorbs.
-    )
+    leverage: Pairs  # `h = w · Var(logit)`, the share of that variance which the fit absorbs.
     between_units: Pairs  # `1 − Σ (w_unit / w)²`, the share of `w²` that pairs two different units.
     design_effect: Pairs  # The units' summed squared errors over `w`.
     weight: Pairs  # `v`, its part in the cyclic effect.
     cross: Pairs  # The products of different units' errors over `w`, and what the fit took of them.
     scatter: float  # The variance of `v · cross` that the clusters show, or 0 if there are none.
-    span: float  # The surplus that turning one loss into a win would add.
+    span: float  # The residual that turning one loss into a win would add.
 
     def standardised(self) -> Pairs:
-        """Each surplus in its own standard errors."""
+        """Each residual in its own standard errors."""
         noise = self.variance * (1 - self.leverage) * np.maximum(self.design_effect, 1)
-        return self.surplus / np.sqrt(noise)
+        return self.residual / np.sqrt(noise)
 
 
 def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
-    """Works out each of those sums."""
+    """Sums the rows by pair, and finds how much of each sum the fit has absorbed."""
     pair, size = rows.pair, len(rows.ends)
     errors, variances = rows.errors, rows.variances
     by_row = *rows.counts.T, errors, variances, *(variances * rows.design.T)
-    wins, losses, surplus, variance, *design = (np.bincount(pair, x, size) for x in by_row)
+    wins, losses, residual, variance, *design = (np.bincount(pair, x, size) for x in by_row)
     design = divide(np.reshape(design, (-1, size)), variance).T
 
     # Up to a point, each product of two errors weighs the same. If a pair's weight hung on its
@@ -61,28 +63,27 @@ def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
     leverage = variance * _logit_variances(bread, rows.ends, design)
 
     if clusters.ways:
-        squared_errors, squared_variances, meat = 0, 0, 0
+        squared_errors, squared_variances, scores = 0, 0, []
         for sign, cluster in clusters.terms():
             own, shares = (totals(cluster, [pair], [x], size) for x in (errors, variances))
-            scores, many = _scores(rows, cluster, errors), cluster.max() + 1
             squared_errors += sign * (own**2).sum(axis=0)
             squared_variances += sign * (shares**2).sum(axis=0)
-            meat += sign * gram(scores) * many / max(many - 1, 1)
+            scores.append(_cluster_scores(rows, cluster, sign))
         between_units = (1 - divide(squared_variances, variance**2)).round(12)
-        absorbed = variance * _logit_variances(bread @ meat @ bread, rows.ends, design)
+        absorbed = variance * _logit_variances(sandwich(bread, scores), rows.ends, design)
         scatter = max(_scatter(x, pair, errors * scale[pair], size) for x in clusters.ways.values())
     else:
         squared_errors, votes, absorbed = sum_by(pair, rows.squares, size), wins + losses, leverage
         if rows.weight is not None:
             votes = divide(votes**2, sum_by(pair, rows.weight * rows.counts.sum(axis=1), size))
-            covariance = bread @ _information(rows, rows.squares).matrix(len(bread)) @ bread
+            covariance = _information(rows, rows.squares).between(bread)
             absorbed = variance * _logit_variances(covariance, rows.ends, design)
         between_units, scatter = (1 - 1 / np.maximum(votes, 1)).round(12), 0.0
 
-    cross = divide(surplus**2 - squared_errors, variance) + between_units * absorbed
+    cross = divide(residual**2 - squared_errors, variance) + between_units * absorbed
     plain = not clusters.ways and rows.weight is None
     design_effect = np.ones(size) if plain else divide(squared_errors, variance)
-    columns = rows.ends, wins, losses, surplus, variance, leverage, between_units, design_effect
+    columns = rows.ends, wins, losses, residual, variance, leverage, between_units, design_effect
     on_cycle = (variance > 0) & (1 - leverage > _BRIDGE)
     kept = (x.compress(on_cycle, axis=0) for x in (*columns, weight, cross))
     return PairResiduals(*kept, scatter=scatter, span=rows.span)
@@ -93,11 +94,14 @@ def _information(rows: FittedRows, weights: Float[np.ndarray, " rows"]) -> Infor
     return Information.of_logits(ends, rows.design, weights, items)
 
 
-def _scores(rows: FittedRows, cluster: Labels, values: np.ndarray) -> Totals:
-    """Each cluster's sum of the values times the slopes of the logit, in items and then effects."""
-    items, k = rows.ends.max() + 1, rows.design.shape[1]
-    columns = [*rows.ends[rows.pair].T, *(np.full(len(values), items + j) for j in range(k))]
-    return totals(cluster, columns, [values, -values, *(values * rows.design.T)], items + k)
+def _cluster_scores(rows: FittedRows, cluster: Labels, sign: int) -> ClusterScores:
+    """Each cluster's errors times the slopes of their logits, in the items and then the effects."""
+    errors, items, effects = rows.errors, rows.ends.max() + 1, rows.design.shape[1]
+    parameters = touched_parameters(rows.ends[rows.pair], items, effects)
+    scores = [errors, -errors, *(errors * rows.design.T)]
+    return ClusterScores(
+        totals(cluster, parameters, scores, items + effects), cluster.max() + 1, sign
+    )
 
 
 def _logit_variances(

@@ -7,7 +7,8 @@ import numpy as np
 from btjax.table.clusters import Labels, cluster_sums
 
 Totals = Any  # A NumPy array or a `csr_array`. Both have `@`, `**`, `.T` and `.sum`.
-_SMALL, _SPARSEST = 2**15, 4  # Places in all, or for each term, up to which dense is faster.
+# Dense is used up to so many places in all, or for each term. These change only the speed.
+_SMALL, _SPARSEST = 2**15, 4
 
 
 def totals(cluster: Labels, columns: list, values: list, width: int) -> Totals:
@@ -28,9 +29,3 @@ def entries(matrix: Totals) -> tuple[np.ndarray, np.ndarray | slice]:
     if isinstance(matrix, np.ndarray):
         return matrix, slice(None)
     return matrix.data, matrix.indices
-
-
-def gram(matrix: Totals) -> np.ndarray:
-    """The inner products of its columns."""
-    products = matrix.T @ matrix
-    return products if isinstance(products, np.ndarray) else products.toarray()

@@ -2,8 +2,8 @@
 
 import difflib
 import math
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,19 +11,13 @@ from jaxtyping import Float, Int
 
 from btjax.errors import InputError, listed, quoted
 from btjax.notices import Notice
-from btjax.ranking.cyclic_effect import CyclicEffect, PooledCycles
-from btjax.ranking.groups import Group
+from btjax.ranking.cyclic_effect import CyclicEffect
 from btjax.ranking.head_to_head import HeadToHead
-from btjax.ranking.intervals import Rewards
-from btjax.ranking.swaps import Reversal
-from btjax.results.forms import Columns, optional, plain, whole
+from btjax.results.forms import Columns, optional, plain
 from btjax.results.tabular import Tabular
 from btjax.table.origin import Origin
-from btjax.table.pooling import numbered
-from btjax.table.table import Table
 
 SCALES = {"logit": (0.0, 1.0), "elo": (1000.0, 400 / math.log(10))}  # The zero, and the unit.
-_WORST_PAIRS, _REMOVALS = 5, 20  # How many of each are listed.
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,11 +141,10 @@ class Leaderboard(Tabular):
     swaps: list[Swap]
     warnings: list[str]
     settings: dict[str, Any]
+    ballots: int | None
+    reliability: float | None
+    omitted: int
     _origin: Origin
-    ballots: int | None = None
-    reliability: float | None = None
-    omitted: int = 0
-    _: KW_ONLY
     _numbers: dict[str, int]  # Of every item, listed or not.
     _contests: list[Contest]  # By `Item.component`.
     _head_to_head: HeadToHead
@@ -203,73 +196,3 @@ class Leaderboard(Tabular):
         types = {x: int if all(isinstance(y, int) for y in values[x]) else float for x in values}
         types |= dict(name=object, provisional=bool)
         return {x: np.array(values[x], types[x]) for x in values}
-
-
-def name_items(
-    names: list[str],
-    votes: Float[np.ndarray, " n"],
-    rewards: Rewards,
-    groups: Iterable[tuple[Group, Float[np.ndarray, "items 3"]]],
-    scale: str,
-) -> list[Item]:
-    """Each group with its ranks, and then any items that have no vote which counts."""
-    (zero, unit), items, cast = SCALES[scale], [], list(map(whole, votes.tolist()))
-    ratings = zero + unit * rewards.estimates[:, [0, 2, 3]]
-    numbers = optional(np.column_stack([rewards.estimates, ratings, rewards.resampled]))
-    group, bounds = rewards.group.tolist(), optional(rewards.bounds)
-    for own, ranks in groups:
-        for i, mark, row in zip(own.items, own.provisional.tolist(), optional(ranks), strict=True):
-            values: list[Any] = [*numbers[i], *(place and int(place) for place in row), group[i]]
-            values += [mark, *bounds[i]]
-            items.append(Item(names[i], cast[i], *values))
-    return items + [Item(names[i], cast[i]) for i in np.flatnonzero(rewards.group < 0)]
-
-
-def name_contests(table: Table, groups: list[Group], group: Int[np.ndarray, " n"]) -> list[Contest]:
-    """`group` is that of each of the table's distinct names, or −1."""
-    prompts: list[set[str | None]] = [set() for _ in groups]
-    if len(groups) > 1:
-        seen = np.column_stack([group[numbered(table.names)[1]], table.responses.prompts()])
-        for own, prompt in np.unique(seen[seen[:, 0] >= 0], axis=0).tolist():
-            prompts[own].add(table.prompts[prompt])
-    return [
-        Contest(
-            int(np.sum(~own.provisional)), names.pop() if len(names) == 1 < len(table) else None
-        )
-        for own, names in zip(groups, prompts, strict=True)
-    ]
-
-
-def name_effects(names: list[str], found: Float[np.ndarray, "k 4"]) -> dict[str, Effect | None]:
-    """Position, the parameter of ties, and each covariate's effect."""
-    rows = zip(names, optional(found), strict=True)
-    fixed = {name: Effect(*row) for name, row in rows if row[0] is not None}
-    return dict(position=None, tie=None) | fixed
-
-
-def name_worst_pairs(names: list[str], cycles: PooledCycles) -> list[Misfit]:
-    """Those furthest from the fit, each from the side that does better than it."""
-    if (pairs := cycles.pairs) is None:
-        return []
-    z, worst, noisy = pairs.standardised(), [], cycles.p_value is not None
-    for e in np.argsort(-np.abs(z).round(9), kind="stable")[:_WORST_PAIRS]:
-        side = 1 if z[e] > 0 else -1
-        a, b = (names[i] for i in pairs.ends[e, ::side])
-        wins, losses = (float(x[e]) for x in (pairs.wins, pairs.losses)[::side])
-        fitted = float(wins - abs(pairs.surplus[e]) / pairs.span) / (wins + losses)
-        worst.append(Misfit(a, b, wins, losses, fitted, float(abs(z[e])) if noisy else None))
-    return worst
-
-
-def name_swap(pooled: Table, found: Reversal) -> Swap:
-    """With the commonest of the removed votes."""
-    upper, lower, removed = pooled.names[found.upper], pooled.names[found.lower], found.removed
-    if removed is None:
-        return Swap(upper, lower, optional([found.gap])[0], None, None, [])
-    removals = []
-    for place in np.argsort(-removed.ravel(), kind="stable")[:_REMOVALS].tolist():
-        pair, outcome = divmod(place, 3)
-        a, b = (pooled.names[i] for i in pooled.edges[pair, :: -1 if outcome == 1 else 1])
-        if votes := int(removed[pair, outcome]):
-            removals.append(Removal(a, b, outcome == 2, votes))
-    return Swap(upper, lower, found.gap, int(removed.sum()), found.gap_after, removals)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from btjax.evidence.sandwich import gram
 from btjax.graphs.laplacian import gap_variances
 from btjax.ranking.information import Information
-from btjax.ranking.totals import entries, gram, totals
+from btjax.ranking.totals import entries, totals
 from btjax.table.clusters import cluster_sums
 
 

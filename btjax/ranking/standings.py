@@ -1,0 +1,77 @@
+"""The second step of a leaderboard: who is ranked with whom, and how sure each reward is."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool
+
+from btjax.batching.runner import Runner
+from btjax.errors import InputError
+from btjax.notices import Notice
+from btjax.ranking.board_fit import BoardFit
+from btjax.ranking.bootstrap import resample
+from btjax.ranking.covariance import Covariance, covariance_of
+from btjax.ranking.fit_diagnostics import reward_notices, thin_notices
+from btjax.ranking.groups import RankedGroup, groups_of
+from btjax.ranking.intervals import Rewards, rewards_of
+from btjax.ranking.pairing import paired_by_results, shrunk_rewards
+from btjax.table.clusters import Clusters
+from btjax.table.table import Kind
+
+
+class Standings(NamedTuple):
+    """The rewards with their intervals, and what those were made from."""
+
+    listed: Bool[np.ndarray, " n"]  # The items that have `min_votes`.
+    groups: list[RankedGroup]  # Of those alone.
+    rewards: Rewards
+    covariance: Covariance | None
+    clusters: Clusters  # The votes that may depend on one another.
+    clustered_by: Clusters  # Those of the covariance, which may need none for ballots.
+    draws: int | None  # Of the bootstrap, if there was one.
+    degenerate_draws: int | None
+    notices: list[Notice]
+
+
+def standings_of(
+    fitted: BoardFit,
+    runner: Runner,
+    reference: str | None,
+    independent: bool,
+    bootstrap: int,
+    min_votes: float,
+) -> Standings:
+    """The keywords are those of `leaderboard`. Raises if there is nothing to rank."""
+    table, votes, fit, parts = fitted.table, fitted.votes, fitted.fit, fitted.parts
+    zero = None if reference is None else fitted.reference(reference)
+
+    given = Clusters.of(table, independent)
+    clusters = given.or_ballots(votes.rows)
+    covariance, used = covariance_of(parts.votes, parts.pooled, given)
+    groups = groups_of(votes, fit, parts, covariance)
+    notices = reward_notices(votes, fit, fitted.names, len(groups))
+    notices += thin_notices(votes, parts.pooled, covariance, used, fitted.names, fitted.effects)
+
+    draws = degenerate = None
+    if bootstrap:
+        draws, degenerate = resample(parts, groups, clusters, bootstrap, runner)
+    if degenerate:
+        notices.append(Notice("degenerate", degenerate=degenerate, draws=bootstrap))
+    if table.kind is Kind.probabilities and not clusters.ways:
+        notices.append(Notice("probabilities_as_votes"))
+    if table.repeated_votes and independent:
+        notices.append(Notice("repeated_pairs"))
+
+    shrunk = parts.rewards
+    if covariance and paired_by_results(votes):
+        shrunk = shrunk_rewards(votes, fit)
+        notices.append(Notice("paired_by_results"))
+    rewards = rewards_of(votes, parts, groups, covariance, clusters, shrunk, draws, zero)
+
+    cast = votes.item_votes()
+    if not (listed := cast >= min_votes - 1e-9).any():
+        raise InputError(f"--min-votes leaves no item: the most that one has is {cast.max():,g}.")
+    groups = [group.only(listed[group.items]) for group in groups]
+    return Standings(
+        listed, groups, rewards, covariance, clusters, used, bootstrap or None, degenerate, notices
+    )

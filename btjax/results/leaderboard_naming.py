@@ -1,0 +1,140 @@
+"""A leaderboard's arrays as its result, with names in place of indices."""
+
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from btjax.notices import Notice
+from btjax.ranking.board_fit import BoardFit
+from btjax.ranking.cyclic_effect import PooledCycles
+from btjax.ranking.head_to_head import HeadToHead, WinOdds
+from btjax.ranking.intervals import effect_estimates
+from btjax.ranking.ranks import ranks_in
+from btjax.ranking.standings import Standings
+from btjax.ranking.swaps import Reversal
+from btjax.results.forms import optional, whole
+from btjax.results.leaderboard import (
+    SCALES,
+    Contest,
+    Effect,
+    Intervals,
+    Item,
+    Leaderboard,
+    Misfit,
+    Removal,
+    Swap,
+)
+from btjax.table.pooling import numbered
+from btjax.table.table import Kind, Table
+
+_MODELS = {Kind.rankings: "plackett-luce", Kind.choices: "luce", Kind.grades: "adjacent-category"}
+_WORST_PAIRS, _REMOVALS = 5, 20  # How many of each are listed.
+
+
+def name_leaderboard(
+    fitted: BoardFit,
+    standings: Standings,
+    cycles: PooledCycles,
+    reversals: list[Reversal],
+    settings: dict[str, Any],
+    notices: list[Notice],
+    warnings: list[str],
+) -> Leaderboard:
+    """`settings` are the user's, and `warnings` are the notices in words."""
+    table, names, parts = fitted.table, fitted.names, fitted.parts
+    rewards, covariance, used = standings.rewards, standings.covariance, standings.clustered_by
+    items = _items(fitted, standings, settings["scale"])[: settings["top"]]
+    clustering = " and ".join(used.ways) or None, used.fewest()
+    read_as = dict(layout=table.origin.layout, columns=table.origin.columns())
+    return Leaderboard(
+        items=items,
+        effects=_effects(fitted.effects, effect_estimates(parts.pooled, covariance)),
+        deviance=parts.votes.deviance(parts.pooled),
+        df=parts.votes.residual_df(parts.pooled),
+        votes=whole(table.counts.sum()),
+        prompts=len(table),
+        intervals=Intervals(*clustering, standings.draws, standings.degenerate_draws),
+        cyclic_effect=cycles.effect,
+        worst_pairs=_worst_pairs(names, cycles),
+        swaps=[_swap(fitted.pooled.table, reversal) for reversal in reversals],
+        warnings=warnings,
+        settings=settings | read_as | dict(model=_MODELS.get(table.kind, "bradley-terry")),
+        ballots=len(table.ballots) if table.ballots else None,
+        reliability=optional([rewards.reliability])[0],
+        omitted=len(names) - len(items),
+        _origin=table.origin,
+        _numbers={name: i for i, name in enumerate(names)},
+        _contests=_contests(table, standings),
+        _head_to_head=HeadToHead(
+            rewards, parts.pooled.fit.component, covariance, WinOdds.of(parts)
+        ),
+        _notices=notices,
+    )
+
+
+def _items(fitted: BoardFit, standings: Standings, scale: str) -> list[Item]:
+    """Each group with its ranks, and then any items that have no vote which counts."""
+    (zero, unit), names, rewards = SCALES[scale], fitted.names, standings.rewards
+    cast = list(map(whole, fitted.votes.item_votes().tolist()))
+    ratings = zero + unit * rewards.estimates[:, [0, 2, 3]]
+    numbers = optional(np.column_stack([rewards.estimates, ratings, rewards.resampled]))
+    bounds, items = optional(rewards.bounds), []
+    for component, group in enumerate(standings.groups):
+        ranks = optional(ranks_in(group, rewards, standings.covariance))
+        for i, provisional, row in zip(group.items, group.provisional.tolist(), ranks, strict=True):
+            values: list[Any] = [*numbers[i], *(rank and int(rank) for rank in row)]
+            items.append(Item(names[i], cast[i], *values, component, provisional, *bounds[i]))
+    idle = np.flatnonzero(standings.listed & (rewards.group < 0))
+    return items + [Item(names[i], cast[i]) for i in idle]
+
+
+def _contests(table: Table, standings: Standings) -> list[Contest]:
+    """One for each group, named after its prompt if all its items belong to that one alone."""
+    groups, group = standings.groups, standings.rewards.group
+    prompts: list[set[str | None]] = [set() for _ in groups]
+    if len(groups) > 1:
+        seen = np.column_stack([group[numbered(table.names)[1]], table.responses.prompts()])
+        for own, prompt in np.unique(seen[seen[:, 0] >= 0], axis=0).tolist():
+            prompts[own].add(table.prompts[prompt])
+    return [
+        Contest(
+            int(np.sum(~own.provisional)), names.pop() if len(names) == 1 < len(table) else None
+        )
+        for own, names in zip(groups, prompts, strict=True)
+    ]
+
+
+def _effects(names: list[str], found: Float[np.ndarray, "k 4"]) -> dict[str, Effect | None]:
+    """Position, the parameter of ties, and each covariate's effect."""
+    rows = zip(names, optional(found), strict=True)
+    fixed = {name: Effect(*row) for name, row in rows if row[0] is not None}
+    return dict(position=None, tie=None) | fixed
+
+
+def _worst_pairs(names: list[str], cycles: PooledCycles) -> list[Misfit]:
+    """Those furthest from the fit, each from the side that does better than it."""
+    if (pairs := cycles.pairs) is None:
+        return []
+    z, worst, noisy = pairs.standardised(), [], cycles.p_value is not None
+    for e in np.argsort(-np.abs(z).round(9), kind="stable")[:_WORST_PAIRS]:
+        side = 1 if z[e] > 0 else -1
+        a, b = (names[i] for i in pairs.ends[e, ::side])
+        wins, losses = (float(x[e]) for x in (pairs.wins, pairs.losses)[::side])
+        fitted = float(wins - abs(pairs.residual[e]) / pairs.span) / (wins + losses)
+        worst.append(Misfit(a, b, wins, losses, fitted, float(abs(z[e])) if noisy else None))
+    return worst
+
+
+def _swap(pooled: Table, found: Reversal) -> Swap:
+    """With the commonest of the removed votes."""
+    upper, lower, removed = pooled.names[found.upper], pooled.names[found.lower], found.removed
+    if removed is None:
+        return Swap(upper, lower, optional([found.gap])[0], None, None, [])
+    removals = []
+    for place in np.argsort(-removed.ravel(), kind="stable")[:_REMOVALS].tolist():
+        pair, outcome = divmod(place, 3)
+        a, b = (pooled.names[i] for i in pooled.edges[pair, :: -1 if outcome == 1 else 1])
+        if votes := int(removed[pair, outcome]):
+            removals.append(Removal(a, b, outcome == 2, votes))
+    return Swap(upper, lower, found.gap, int(removed.sum()), found.gap_after, removals)
