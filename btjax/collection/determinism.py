@@ -5,9 +5,11 @@ import enum
 import numpy as np
 from jaxtyping import Float
 
-from btjax.table.questions import Answers, Questions, Responses, is_vote
+from btjax.collection.votes import is_vote
+from btjax.table.questions import Answers, Questions, Responses
 from btjax.table.ragged import sum_by
 
+# The study `probed_judges` checks these two: a judge's noise must not be taken for a cycle.
 _JITTER = 0.05  # In logits. Arithmetic in batches of other sizes changes a probability a little.
 _REPEATS = 16  # After the last new answer. Half as many follow the first batch.
 ALL_REPEATS = _REPEATS + _REPEATS // 2
@@ -18,16 +20,16 @@ class Manner(enum.Enum):
 
     noisy = "winner"  # Fresh votes. Votes are taken so until repeats show otherwise.
     unchecked = "p_a"  # Probabilities, as in any other table.
-    steady = "steady_p_a"
+    deterministic = "steady_p_a"  # Votes or probabilities that were seen not to change.
 
 
 def manner_of(answers: Answers) -> Manner:
-    """A judge is steady once enough repeats have followed its last new answer, and all agree."""
+    """A judge is deterministic if enough repeats follow its last new answer, and all agree."""
     if varies(answers := answers.given()) or not len(answers.p):
         return Manner.noisy
     if latest_repeats(answers) >= repeats_needed(len(np.unique(answers.question))):
-        return Manner.steady
-    return Manner.noisy if answers.are_votes() else Manner.unchecked
+        return Manner.deterministic
+    return Manner.noisy if is_vote(answers.p).all() else Manner.unchecked
 
 
 def manner_meanwhile(answers: Answers, latest: list[float]) -> Manner:
@@ -61,7 +63,7 @@ def disagree(before: Float[np.ndarray, " some"], after: Float[np.ndarray, " some
 
 
 def repeats_needed(questions: int) -> int:
-    """To call a judge steady that has answered so many."""
+    """To call a judge deterministic that has answered so many."""
     return min(_REPEATS, 2 * questions)
 
 

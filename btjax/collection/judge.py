@@ -110,7 +110,7 @@ class _Call:
 
     async def _take_later(self, given: Any) -> None:
         try:
-            given = await _settled(given)
+            given = await _awaited(given)
             if not isinstance(given, AsyncIterable):
                 return self._take_all(given)
             async for value in given:
@@ -130,7 +130,7 @@ class _Call:
 
     async def _await_reply(self, place: int, value: Any) -> None:
         try:
-            value = await _settled(value)
+            value = await _awaited(value)
         except _ERRORS as error:
             value = error
         self._hand_on({place: value})
@@ -177,7 +177,7 @@ def _is_pending(value: Any) -> bool:
     return isinstance(value, Future) or inspect.isawaitable(value)
 
 
-async def _settled(value: Any) -> Any:
+async def _awaited(value: Any) -> Any:
     while _is_pending(value):
         value = await (asyncio.wrap_future(value) if isinstance(value, Future) else value)
     return value

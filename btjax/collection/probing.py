@@ -11,11 +11,12 @@ from jaxtyping import Bool, Float, Int
 from btjax.batching.runner import Runner
 from btjax.collection import determinism as steadiness
 from btjax.collection.unanswered import given_up, in_outage, spent
+from btjax.collection.votes import table_of_votes
 from btjax.evidence.e_value import SIZES, over_sizes
 from btjax.inference.findings import Rules
 from btjax.inference.martingale import Bets
 from btjax.inference.rounds import position_over_looks, swayed, to_bet_on, verdicts_of_rounds
-from btjax.table.questions import Answers, Questions, Responses, table_of_votes
+from btjax.table.questions import Answers, Questions, Responses
 from btjax.table.ragged import PerPrompt, Runs
 
 _NEIGHBOURS = 4  # A visit compares each response with so many on either side of it, on a ring.

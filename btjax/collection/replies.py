@@ -7,15 +7,15 @@ from typing import Any
 from btjax.table.questions import Failure, Reply
 
 _WORDS = dict(a=1.0, b=0.0, tie=0.5)
-_MARKS = r"[\s*_`\"'“”‘’()\[\]]*+"  # Emphasis, quotes and brackets.
-_LABEL = rf"(?:(?:answer|response|verdict|winner)(?![a-z]){_MARKS}:?{_MARKS})*+"
+_MARKUP = r"[\s*_`\"'“”‘’()\[\]]*+"  # Emphasis, quotes and brackets.
+_LABEL = rf"(?:(?:answer|response|verdict|winner)(?![a-z]){_MARKUP}:?{_MARKUP})*+"
 _NUMBER = r"-?(?:\d*\.)?\d+(?:e[-+]?\d+)?"
-_PLAIN = re.compile(rf"{_MARKS}{_LABEL}(a|b|tie|skip|{_NUMBER})(%?){_MARKS}[.!]?{_MARKS}")
+_PLAIN = re.compile(rf"{_MARKUP}{_LABEL}(a|b|tie|skip|{_NUMBER})(%?){_MARKUP}[.!]?{_MARKUP}")
 _LONGEST = 30_000  # Characters that are kept. A spreadsheet's cell holds little more.
 
 
 def read_reply(value: Any) -> Reply:
-    """A probability, `a`, `b`, `tie` or `skip`, with any marks that a chat model puts round it."""
+    """A probability, `a`, `b`, `tie` or `skip`, with any markup that a chat model puts round it."""
     if isinstance(value, BaseException):  # Its message may hold a key, so the text is its type.
         return Reply(math.nan, type(value).__name__, Failure.error, value)
     if isinstance(value, bytes):

@@ -8,8 +8,10 @@ from jaxtyping import Bool
 
 from btjax.table.questions import Answers, Failure, Questions, Responses
 
+# These three bound what a failing judge can cost. No study chose them.
 OUTAGE = 8  # Failures in a row.
-_TRIES, _CONTROLS = 3, 3
+_TRIES = 3  # Of a question that gets no answer.
+_CONTROLS = 3  # Other questions that are tried before the judge is given up.
 _SILENT = Failure.skipped, Failure.empty, Failure.error
 
 

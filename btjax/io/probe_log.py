@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import filelock
 import numpy as np
 
+from btjax.collection.votes import sides_of
 from btjax.errors import InputError, quoted
 from btjax.io.database import database
 from btjax.io.export.writing import drafting, writing
@@ -24,7 +25,7 @@ from btjax.io.sources.opening import open_scans, unescaped
 from btjax.io.sql import FORMULA
 from btjax.io.unreadable import readable
 from btjax.table.origin import Options
-from btjax.table.questions import Answers, Failure, Responses, sides_of
+from btjax.table.questions import Answers, Failure, Responses
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".jsonl": None}
 _DIGEST, _PREFIX = "btjax_responses", "set-"

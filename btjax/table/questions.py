@@ -7,7 +7,6 @@ import enum
 import functools
 import hashlib
 import json
-import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,8 +14,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from btjax.graphs.incidence import complete_edges
-from btjax.table.ragged import PromptGraphs, Runs, sum_by
-from btjax.table.table import Kind, Rows, Table
+from btjax.table.ragged import PromptGraphs, Runs
 
 Questions = Int[np.ndarray, " questions"]
 
@@ -69,30 +67,6 @@ class Responses(PromptGraphs):
         return 2 * np.searchsorted(self.ends() @ [size, 1], codes) + (first > second)
 
 
-@dataclass(frozen=True)
-class Identity:
-    """A judge, as a log names it: `ask (MODEL=5f2b1c function=09d1e7 +c41a80)`."""
-
-    name: str
-    settings: dict[str, str]  # A digest of each that decides its answers.
-    rest: str  # One of its code, and of whatever else might.
-
-    @classmethod
-    def parse(cls, text: str) -> "Identity | None":
-        """The inverse of `str`."""
-        if not (found := re.fullmatch(r"(.*) \(((?:\w*=\w+ )*)\+(\w+)\)", text, re.DOTALL)):
-            return cls(text, {}, "") if text else None
-        return cls(found[1], dict(re.findall(r"(\w*)=(\w+)", found[2])), found[3])
-
-    def __str__(self) -> str:
-        settings = "".join(f"{name}={digest} " for name, digest in self.settings.items())
-        return f"{self.name} ({settings}+{self.rest})"
-
-    def differences(self, other: "Identity") -> list[str]:
-        """The settings that both have, with other values. Mending a judge may add or drop some."""
-        return [name for name, x in self.settings.items() if other.settings.get(name, x) != x]
-
-
 class Failure(enum.IntEnum):
     """Why a reply holds no answer. A log has the name."""
 
@@ -138,51 +112,3 @@ class Answers(NamedTuple):
         again = np.ones(len(self.p), bool)
         again[np.unique(self.question, return_index=True)[1]] = False
         return again
-
-    def are_votes(self) -> bool:
-        return bool(is_vote(self.p).all())
-
-
-def is_vote(p: Float[np.ndarray, " answers"]) -> Bool[np.ndarray, " answers"]:
-    """Whether each is 0, ½ or 1."""
-    return 2 * p % 1 == 0
-
-
-def sides_of(
-    p: Float[np.ndarray, " answers"], earlier: int = 0, all_votes: bool = True
-) -> tuple[Int[np.ndarray, " answers"], bool]:
-    """0 if the first wins, 1 if the second does, and 2 for a tie; and whether all are votes so far.
-
-    Probabilities that change on asking again have no known noise, but a vote that is drawn from
-    each has. The draws go on from those of the `earlier` answers, and leave them as they were.
-    """
-    chance = np.random.Generator(np.random.PCG64(0).advance(earlier)).random(len(p))
-    votes = np.logical_and.accumulate(is_vote(p)) & all_votes
-    return np.where((p == 0.5) & votes, 2, chance >= p), all_votes and bool(votes.all())
-
-
-def table_of_votes(responses: Responses, answers: Answers) -> tuple[Table, Int[np.ndarray, " p"]]:
-    """What reading the log would give; and which of all the prompts its own are."""
-    codes, row = np.unique(
-        answers.question * (steps := answers.rounds() + 1) + answers.round, return_inverse=True
-    )
-    question, round = np.divmod(codes, steps)
-    pairs, pair = np.unique(question // 2, return_inverse=True)
-    prompt, *ends = responses.shown(2 * pairs)
-    prompts, place, sizes = np.unique(prompt, return_inverse=True, return_counts=True)
-    seen, ends = np.unique(np.column_stack(ends), return_inverse=True)
-    runs = Runs(np.append(np.searchsorted(seen, responses.responses.starts[prompts]), len(seen)))
-
-    counts = sum_by(row, np.eye(3)[sides_of(answers.p)[0]], len(codes))
-    rows = Rows(pair, question % 2 == 1, counts, np.zeros((len(pair), 0)), round=1.0 * round)
-    table = Table(
-        prompts=[responses.prompts[p] for p in prompts.tolist()],
-        names=[responses.names[i] for i in seen.tolist()],
-        responses=runs,
-        edges=(ends.reshape(-1, 2) - runs.starts[place, None]).astype(np.int32),
-        pairs=Runs.of(sizes),
-        kind=Kind.votes,
-        counts=np.zeros((len(pairs), 2, 3)),
-        fractional=np.zeros(len(pairs), bool),
-    )
-    return table.with_rows(rows), prompts

@@ -11,20 +11,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import jax
-import numpy as np
-
 from btjax.batching.runner import Progress, Runner
-from btjax.collection.determinism import varies
+from btjax.collection.gaps import coverage_notices, failure_notices
 from btjax.collection.judge import Judge
 from btjax.collection.probing import Planner
 from btjax.errors import InputError, require_number
 from btjax.inference.findings import Rules
-from btjax.notices import Notice
 from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
 from btjax.results.audit import Audit
-from btjax.table.questions import Answers, Failure, Responses
 from btjax.workflows.audit import audit
 from btjax.workflows.checks import check_settings
 
@@ -80,8 +75,8 @@ def probe(
     from btjax.io.export.writing import check_target
     from btjax.io.probe_log import open_log  # `import btjax` loads neither DuckDB nor rich.
     from btjax.io.responses import read_responses
-    from btjax.report.progress import ASKING, progress_bar
-    from btjax.workflows.interview import Interview
+    from btjax.report.progress import progress_bar
+    from btjax.workflows.interview import interview
 
     require_number("budget", budget, 6, math.inf, numbers.Integral)
     require_number("batch", batch, 1, 10**6, numbers.Integral)
@@ -89,26 +84,18 @@ def probe(
     _check_judge(judge, judge_name)
     known, files = read_responses(responses)
     path = check_target(log or Path(tempfile.mkdtemp(prefix="btjax"), "log.csv"), files)
-    rules, budget, batch = Rules(alpha, tolerance, independent=True), int(budget), int(batch)
+    rules = Rules(alpha, tolerance, independent=True)
 
     bar = contextlib.nullcontext(progress) if progress else progress_bar()
     with bar as report, open_log(path, known) as kept:
-
-        def tell(done: int) -> None:
-            report(f"{ASKING}: {done:,} of at most {budget:,}", done, budget)
-
-        interview = Interview(judge, kept, budget, batch, tell)
-        planner = Planner(known, budget, batch, rules, Runner(int(seed)), interview.start)
-        notices = [] if interview.identify(judge_name) else [Notice("judge_unchecked")]
-        while len(questions := _planned(planner, kept.answers)):
-            interview.ask(questions)
-        interview.settle()
-        interview.require_answers()
+        planner = Planner(known, int(budget), int(batch), rules, Runner(int(seed)), len(kept.rows))
+        notices = interview(judge, judge_name, planner, kept, report)
         found = audit(path, seed=seed, alpha=alpha, tolerance=tolerance, progress=report)
     if not log:  # Until then, the tables of rows are read from it.
         atexit.register(shutil.rmtree, path.parent, ignore_errors=True)
     answers, texts = kept.answers, [row.text for row in kept.rows]
-    notices += _failures(known, answers, texts) + _coverage(found, known, answers)
+    notices += failure_notices(known, answers, texts)
+    notices += coverage_notices(known, answers, in_rounds=bool(found.summary.anytime))
     notices = in_order([*notices, *found._notices])
     summary = replace(found.summary, warnings=sentences(notices))
     return replace(found, summary=summary, _notices=notices)
@@ -119,41 +106,3 @@ def _check_judge(judge: Any, name: Any) -> None:
         raise InputError(f"The judge must be a function of three lists, but is {judge!r:.60}.")
     if name is not None and not (isinstance(name, str) and name.strip() and name.isprintable()):
         raise InputError(f"The judge's name is {name!r:.60}, but must be one line of text.")
-
-
-def _planned(planner: Planner, answers: Answers) -> np.ndarray:
-    """The judge may use JAX too, and is called under the user's own settings."""
-    with jax.enable_x64():
-        return planner.next_round(answers)
-
-
-def _failures(responses: Responses, answers: Answers, texts: list[str]) -> list[Notice]:
-    """The question that is named is one that still has no answer, if there is any."""
-    if not len(failed := np.flatnonzero(answers.failure)):
-        return []
-    unanswered = failed[~np.isin(answers.question[failed], answers.given().question)]
-    row = (unanswered if len(unanswered) else failed)[-1]
-    example = (
-        *responses.names_of(int(answers.question[row])),
-        Failure(answers.failure[row]).name,
-        texts[row],
-    )
-    if questions := len(np.unique(answers.question[unanswered])):
-        return [Notice("unanswered", questions=questions, example=example)]
-    return [Notice("answered_again", replies=len(failed), example=example)]
-
-
-def _coverage(found: Audit, responses: Responses, replies: Answers) -> list[Notice]:
-    """What was left unasked or unchecked, which an audit of the log alone would not know."""
-    few, answers = int(np.sum(responses.pairs.sizes == 0)), replies.given()
-    reached = np.unique(responses.shown(replies.question)[0])
-    unreached = len(responses) - few - len(reached)
-    notices = [Notice("few_responses", prompts=few)] * bool(few)
-    notices += [Notice("unreached", prompts=unreached)] * bool(unreached)
-    lacking = responses.pairs.sizes[reached].sum() - len(np.unique(answers.question // 2))
-    notices += [Notice("unreached_pairs", pairs=lacking)] * bool(lacking)
-    if found.summary.anytime and not answers.are_votes():
-        notices.append(Notice("drawn_votes"))
-    elif found.summary.anytime and not varies(answers):
-        notices.append(Notice("unsteady_unknown"))
-    return notices

@@ -15,10 +15,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from btjax.collection.identity import identify
+from btjax.collection.identity import Identity, identify
 from btjax.collection.judge import call
 from btjax.collection.replies import read_reply
-from btjax.table.questions import Failure, Identity
+from btjax.table.questions import Failure
 from tests.cli.process import ROOT
 
 PLAIN = {

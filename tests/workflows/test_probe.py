@@ -11,9 +11,9 @@ from numpy.testing import assert_allclose
 import btjax
 from benchmarks.designs.judges import Judge
 from btjax import InputError, Verdict
+from btjax.collection.votes import table_of_votes
 from btjax.io.probe_log import open_log
 from btjax.io.responses import read_responses
-from btjax.table.questions import table_of_votes
 from tests.examples import run, said
 
 
