@@ -13,9 +13,10 @@ from btjax.errors import InputError, listed, quoted
 from btjax.notices import Notice
 from btjax.ranking.cyclic_effect import CyclicEffect
 from btjax.ranking.head_to_head import HeadToHead
-from btjax.results.forms import Columns, optional, plain
+from btjax.results.forms import Columns, plain
 from btjax.results.tabular import Tabular
 from btjax.table.origin import Origin
+from btjax.values import optional
 
 SCALES = {"logit": (0.0, 1.0), "elo": (1000.0, 400 / math.log(10))}  # The zero, and the unit.
 

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from btjax.notices import Notice
+from btjax.outcomes.kinds import outcome_of
 from btjax.ranking.board_fit import BoardFit
 from btjax.ranking.cyclic_effect import PooledCycles
 from btjax.ranking.head_to_head import HeadToHead, WinOdds
@@ -13,7 +14,6 @@ from btjax.ranking.intervals import effect_estimates
 from btjax.ranking.ranks import ranks_in
 from btjax.ranking.standings import Standings
 from btjax.ranking.swaps import Reversal
-from btjax.results.forms import optional, whole
 from btjax.results.leaderboard import (
     SCALES,
     Contest,
@@ -26,9 +26,9 @@ from btjax.results.leaderboard import (
     Swap,
 )
 from btjax.table.pooling import numbered
-from btjax.table.table import Kind, Table
+from btjax.table.table import Table
+from btjax.values import optional, whole
 
-_MODELS = {Kind.rankings: "plackett-luce", Kind.choices: "luce", Kind.grades: "adjacent-category"}
 _WORST_PAIRS, _REMOVALS = 5, 20  # How many of each are listed.
 
 
@@ -59,7 +59,7 @@ def name_leaderboard(
         worst_pairs=_worst_pairs(names, cycles),
         swaps=[_swap(fitted.pooled.table, reversal) for reversal in reversals],
         warnings=warnings,
-        settings=settings | read_as | dict(model=_MODELS.get(table.kind, "bradley-terry")),
+        settings=settings | read_as | dict(model=outcome_of(table).likelihood),
         ballots=len(table.ballots) if table.ballots else None,
         reliability=optional([rewards.reliability])[0],
         omitted=len(names) - len(items),

@@ -18,11 +18,11 @@ from btjax.ranking.standings import standings_of
 from btjax.ranking.swaps import find_reversals
 from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
-from btjax.results.forms import whole
 from btjax.results.leaderboard import SCALES, Leaderboard
 from btjax.results.leaderboard_naming import name_leaderboard
 from btjax.results.tabular import Groups
 from btjax.table.table import Table
+from btjax.values import whole
 from btjax.workflows.checks import check_items, check_position, check_rankable
 from btjax.workflows.read import tables_of
 

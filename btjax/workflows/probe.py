@@ -16,7 +16,7 @@ from btjax.collection.gaps import coverage_notices, failure_notices
 from btjax.collection.judge import Judge
 from btjax.collection.probing import Planner
 from btjax.errors import InputError, require_number
-from btjax.inference.findings import Rules
+from btjax.inference.study import Rules
 from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
 from btjax.results.audit import Audit
