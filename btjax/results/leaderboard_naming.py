@@ -84,7 +84,8 @@ def _items(fitted: BoardFit, standings: Standings, scale: str) -> list[Item]:
         ranks = optional(ranks_in(group, rewards, standings.covariance))
         for i, provisional, row in zip(group.items, group.provisional.tolist(), ranks, strict=True):
             values: list[Any] = [*numbers[i], *(rank and int(rank) for rank in row)]
-            items.append(Item(names[i], cast[i], *values, component, provisional, *bounds[i]))
+            values += [component, provisional, *bounds[i]]
+            items.append(Item(names[i], cast[i], *values))
     idle = np.flatnonzero(standings.listed & (rewards.group < 0))
     return items + [Item(names[i], cast[i]) for i in idle]
 
