@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from btjax.io.rows.source_rows import SourceRows
+from btjax.io.sql import union_all
 from btjax.notices import Notice
 from btjax.table.origin import Spelling
 
@@ -33,7 +34,11 @@ def find_spellings(
     """With the notices of each group. It needs the dictionaries of the counted rows."""
     spellings, merged, apart = [], collections.defaultdict(set), collections.defaultdict(set)
     has_voters = any(rows.layout.voter for rows in sets)
-    for role in list(_DICTIONARIES)[: 2 + has_voters]:
+    roles = list(_DICTIONARIES)[: 2 + has_voters]
+    each = union_all(f"SELECT '{x}' AS role, text FROM {_DICTIONARIES[x]}" for x in roles)
+    query = f"SELECT DISTINCT role FROM {each} GROUP BY role, {_ROUGH} HAVING count(*) > 1"
+    with_twins = {role for (role,) in sets[0].db.rows(query)}
+    for role in (role for role in roles if role in with_twins):
         for prompt, groups, are_two in _twins(sets, role):
             best, *others = groups
             is_text = role == "prompt" and sets[0].layout.of_texts
@@ -60,8 +65,6 @@ def _twins(sets: Sequence[SourceRows], role: str) -> list[_Twins]:
     """
     db, dictionary = sets[0].db, _DICTIONARIES[role]
     shared = f"SELECT {_ROUGH} FROM {dictionary} GROUP BY ALL HAVING count(*) > 1"
-    if not db.execute(f"{shared} LIMIT 1").fetchall():
-        return []
     # Names hold across prompts, as a leaderboard takes them to. Texts belong to their prompt.
     scope = "prompt" if role == "response" and sets[0].layout.of_texts else "''"
     selects = (
@@ -71,12 +74,12 @@ def _twins(sets: Sequence[SourceRows], role: str) -> list[_Twins]:
         for later, rows in enumerate(sets)
     )
     db.execute(
-        f"""CREATE OR REPLACE TEMP TABLE uses AS FROM ({" UNION ALL ".join(selects)})
+        f"""CREATE OR REPLACE TEMP TABLE uses AS FROM {union_all(selects)}
             WHERE text IN (SELECT text FROM {dictionary} WHERE {_ROUGH} IN ({shared}))"""
     )
     found = collections.defaultdict(dict)
     query = "SELECT scope, list(DISTINCT grp), text, min(later), sum(copies) FROM uses GROUP BY ALL"
-    uses = sorted(db.execute(query).fetchall(), key=lambda use: _preference(*use[2:]))
+    uses = sorted(db.rows(query), key=lambda use: _preference(*use[2:]))
     for prompt, groups, text, *_ in uses:
         found[prompt, _without_zeros(_bare(text))][text] = groups
 
@@ -84,7 +87,7 @@ def _twins(sets: Sequence[SourceRows], role: str) -> list[_Twins]:
     for together, told_by in [("later, scan", _bare)] + [("meeting", str)] * (role == "response"):
         query = f"""SELECT DISTINCT scope, list_sort(list(DISTINCT text)) FROM uses
                     GROUP BY scope, {together} HAVING count(DISTINCT text) > 1"""
-        for prompt, texts in db.execute(query).fetchall():
+        for prompt, texts in db.rows(query):
             keys = collections.Counter(_without_zeros(_bare(x)) for x in set(map(told_by, texts)))
             two |= {(prompt, key) for key, count in keys.items() if count > 1}
     return [_Twins(key[0], texts, key in two) for key, texts in found.items() if len(texts) > 1]
@@ -93,7 +96,7 @@ def _twins(sets: Sequence[SourceRows], role: str) -> list[_Twins]:
 def _by_file(rows: SourceRows) -> str:
     """SQL for the rows, with their `scan` and `copies`."""
     if len(rows.scans) > 1:
-        return f"(SELECT *, 1 AS copies FROM {rows.numbered()})"
+        return rows.numbered()
     return f"(SELECT *, 0 AS scan FROM {rows.table})"
 
 

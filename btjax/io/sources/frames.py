@@ -38,7 +38,7 @@ def library_of(source: Any) -> str | None:
     return next((home for home in homes if home in LIBRARIES), None)
 
 
-def settled(frame: Any) -> Any:
+def snapshot(frame: Any) -> Any:
     """The frame as it is now, in a form that can be read twice. Its data are not copied."""
     library = library_of(frame)
     if library == "datasets" and isinstance(frame, dict):
@@ -52,7 +52,7 @@ def settled(frame: Any) -> Any:
 
 def frame_scan(db: Database, frame: Any) -> Scan:
     """Lets DuckDB read a frame where it lies."""
-    frame, objects = settled(frame), {}
+    frame, objects = snapshot(frame), {}
     library = library_of(frame)
     if library == "datasets" and hasattr(frame, "num_rows"):
         frame = frame.with_format("arrow")[:]  # Its own table knows nothing of filter or select.
@@ -108,7 +108,7 @@ def _with_objects(db: Database, objects: dict[int, Any]) -> str:
     def object_at(column: int, row: int) -> str:
         return json.dumps(_plain(objects[column][row]), ensure_ascii=False, separators=(",", ":"))
 
-    db.create_function("object_at", object_at)
+    db.define(object_at, holds_data=True)
     names = list(map(identifier, db.sql("FROM frame").columns))
     cells = (f"nullif(object_at({i}, {names[i]}), 'null')::JSON AS {names[i]}" for i in objects)
     return f"(SELECT * REPLACE ({', '.join(cells)}) FROM frame)"
