@@ -12,6 +12,7 @@ from btjax.batching.runner import Runner
 from btjax.batching.streams import Stream
 from btjax.collection import determinism as steadiness
 from btjax.collection.unanswered import given_up, in_outage, spent
+from btjax.collection.votes import table_of_votes
 from btjax.evidence.e_value import SIZES, over_sizes
 from btjax.evidence.multiple_testing import benjamini_hochberg
 from btjax.inference.martingale import Martingales, p_from_e
@@ -19,7 +20,7 @@ from btjax.inference.position import position_over_looks
 from btjax.inference.rounds import swayed, to_weigh
 from btjax.inference.study import Rules, Study
 from btjax.outcomes.wins import evidence_in_rounds
-from btjax.table.questions import Answers, Questions, Responses, table_of_votes
+from btjax.table.questions import Answers, Questions, Responses
 from btjax.table.ragged import PerPrompt, Runs
 
 # The study `following_evidence` measures the calls that these save.

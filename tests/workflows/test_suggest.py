@@ -1,3 +1,5 @@
+"""A program is compiled for each goal and power of eight in the budget, so most keep to one."""
+
 import io
 
 import pandas as pd
@@ -54,10 +56,10 @@ def test_a_triangle_changes_sides_from_round_to_round():
 
 
 def test_nothing_is_suggested_where_nothing_helps():
-    found = btjax.suggest(counts(q=CYCLE[:1]), 5)
+    found = btjax.suggest(counts(q=CYCLE[:1]), 4)
     assert (found.comparisons, found.power.to_detect) == ([], None)
     assert "Only 0 comparisons" in found.warnings[0]
-    judged = btjax.suggest(pd.DataFrame(dict(a=list("xy"), b=list("yz"), p_a=0.6)), 5).to_frame()
+    judged = btjax.suggest(pd.DataFrame(dict(a=list("xy"), b=list("yz"), p_a=0.6)), 4).to_frame()
     assert judged.columns.tolist() == ["a", "b", "p_a", "btjax_reason"]
     assert [set(pair) for pair in judged[["a", "b"]].values] == [{"x", "z"}]
     with pytest.raises(btjax.InputError, match="budget is 0"):
@@ -67,5 +69,5 @@ def test_nothing_is_suggested_where_nothing_helps():
 def test_pairs_for_ballots_do_not_depend_on_who_won():
     orders = ["w > x > y > z", "z > y > x > w", "x > z > w > y"]
     frames = (pd.DataFrame(dict(ranking=orders, count=x)) for x in ([9, 1, 2], [1, 4, 7]))
-    one, other = (btjax.suggest(frame, 8) for frame in frames)
-    assert (one.comparisons, len(one.comparisons), len(one.warnings)) == (other.comparisons, 8, 1)
+    one, other = (btjax.suggest(frame, 4) for frame in frames)
+    assert (one.comparisons, len(one.comparisons), len(one.warnings)) == (other.comparisons, 4, 1)

@@ -1,8 +1,5 @@
-import itertools
-import json
-from dataclasses import asdict
+"""Who is ranked with whom, and how surely, where votes are few or one-sided."""
 
-import choix
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,14 +10,8 @@ from scipy.special import expit, logit
 
 import btjax
 from benchmarks.designs.seasons import knockout_season, marking
-from tests.examples import PUDDING, PUDDING_PAIRS, pairs, run
-
-ABC = ("A", "B", 60, 40), ("B", "C", 60, 40), ("A", "C", 70, 30)
-ESTIMATES = "reward", "se", "lower", "upper", "rank", "rank_best", "rank_worst"
-
-
-def listed(board, *fields):
-    return [tuple(getattr(x, name) for name in fields) for x in board.items]
+from tests.examples import pairs
+from tests.ranking.boards import ABC, ESTIMATES, listed
 
 
 @pytest.fixture(scope="module")
@@ -44,15 +35,6 @@ def test_newcomers_neither_lead_nor_move_the_others(newcomers):
     assert (board.items[3].name, board.items[3].rank) == ("N", 4)
     assert board.reliability == pytest.approx(alone.reliability)
     assert_allclose(board.versus("A", "C").lower, alone.versus("A", "C").lower)
-
-
-def test_the_bootstrap_and_the_swaps_survive_a_newcomer():
-    board = btjax.leaderboard(pairs(*ABC, ("N", "C", 1, 1)), bootstrap=300, swaps=1)
-    assert board.intervals.degenerate_draws == 0
-    ends = listed(board, "lower", "bootstrap_lower")
-    assert_allclose(*np.transpose(ends[:3]), atol=0.05)
-    assert ends[3][1] is None
-    assert btjax.leaderboard(pairs(*ABC, ("N", "C", 1, 0)), swaps=1).swaps[0].votes
 
 
 def test_a_sparse_season_agrees_with_statsmodels_on_the_items_that_have_an_mle(season):
@@ -136,19 +118,6 @@ def test_an_even_design_of_few_votes_and_a_star_keep_their_items():
         assert not any(x.provisional for x in btjax.leaderboard(table).items)
 
 
-def test_rankings_with_an_unbeaten_guest_agree_with_choix():
-    rng = np.random.default_rng(0)
-    orders = np.argsort(-np.arange(4) / 2 - rng.gumbel(size=(40, 4)), axis=1).tolist()
-    ballots = [*orders[:-2], [9, *orders[-2]], [9, *orders[-1], 8]]
-    board = btjax.leaderboard(
-        pd.DataFrame(dict(ranking=[" > ".join(map(str, x)) for x in ballots]))
-    )
-    expected = choix.ilsr_rankings(4, orders, tol=1e-12)[[int(x.name) for x in board.items[:4]]]
-    assert_allclose([x.reward for x in board.items[:4]], expected, atol=1e-6)
-    assert listed(board, "name", "provisional")[4:] == [("9", True), ("8", True)]
-    assert all(x.se for x in board.items[:4])
-
-
 def test_the_reliability_is_the_share_of_variance_that_is_not_error():
     board = btjax.leaderboard(marking(np.random.default_rng(0), 12, 30, 0.8)[0])
     rewards, errors = np.transpose(listed(board, "reward", "se"))
@@ -160,76 +129,39 @@ def test_the_reliability_is_the_share_of_variance_that_is_not_error():
 
 @pytest.mark.parametrize("adaptive", [False, True])
 def test_pairing_by_results_widens_the_intervals_of_equal_items(adaptive):
-    board = btjax.leaderboard(marking(np.random.default_rng(0), 100, 12, 0, adaptive)[0])
+    frame, _ = marking(np.random.default_rng(0), 84, 12, 0, adaptive)  # Padded as the season is.
+    board = btjax.leaderboard(frame)
     reward, se, lower, upper = np.array(listed(board, *ESTIMATES[:4]), float).T
     assert (np.mean(np.abs(reward) > 1.96 * se) > 0.3) == adaptive == (board.reliability > 0.7)
     assert np.mean((lower > 0) | (upper < 0)) < 0.1
     assert ("paired with winners" in "".join(board.warnings)) == adaptive
 
 
-def test_head_to_head_follows_the_model_of_ties():
-    frame = pd.DataFrame(
-        np.c_[PUDDING_PAIRS, *PUDDING], columns=["a", "b", "wins_a", "wins_b", "ties"]
-    )
-    for model in "davidson", "rao-kupper":
-        board = btjax.leaderboard(frame[:1] * [1, 1, 3, 1, 1], tie_model=model)
-        assert board.versus(0, 1).probability == pytest.approx(57 / 79)
-
-
-def test_head_to_head_of_grades_is_the_share_of_wins():
-    grades = np.repeat([2, 1, 0, -1, -2], [160, 40, 30, 10, 10])  # Exactly adjacent-category.
-    frame = pd.DataFrame(dict(a="x", b="y", winner=grades))
-    found = btjax.leaderboard(frame, grades="2,1,0,-1,-2").versus("x", "y")
-    assert found.probability == pytest.approx(200 / 220)
-
-
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [
-        (dict(versus=["A"]), "takes two items"),
-        (dict(versus="AB"), "takes two items"),
-        (dict(versus=["A", "A"]), "two different items"),
-        (dict(versus=["A", "b"]), "No item is called 'b'"),
-        (dict(top=0), "top is 0"),
-        (dict(min_votes=201), "the most that one has is 200"),
-    ],
-)
-def test_bad_settings(settings, message):
-    with pytest.raises(btjax.InputError, match=message):
-        btjax.leaderboard(pairs(*ABC), **settings)
-
-
-def test_the_command(write, tmp_path):
-    frame = pairs(*ABC, ("N", "C", 1, 0), ("X", "Y", 2, 1))
-    path, flags = write(frame.to_csv(index=False)), ("--versus", "A", "--versus", "C")
-    printed = json.loads(run("leaderboard", path, *flags, "--top", 2, "--json").stdout)
-    assert printed["versus"] == asdict(btjax.leaderboard(frame).versus("A", "C"))
-    assert [(x["name"], x["provisional"]) for x in printed["items"]] == [("A", False), ("B", False)]
-    shown = run("leaderboard", path, *flags).stdout
-    assert "Is A better than C?\n  Yes. A would win 70% of" in shown
-    assert "B  " not in shown
-    shown = run("leaderboard", path, "--output", tmp_path / "items.csv").stdout
-    assert shown.index("C  ") < shown.index("provisional, with") < shown.index("not comparable")
-    assert pd.read_csv(tmp_path / "items.csv").provisional.tolist() == [False] * 3 + [True] * 3
-    assert "cannot say" in run("leaderboard", path, "--versus", "A", "--versus", "X").stdout
-    assert "N  " not in run("leaderboard", path, "--min-votes", 5).stdout
-
-
-def test_contests_that_never_meet_have_no_overall_winner(write):
-    frames = [
-        pairs(*((a + topic, b + topic, 4, 3) for a, b in itertools.combinations(items, 2))).assign(
-            topic=topic
-        )
-        for topic, items in dict(p="ABCD", q="ABCDE", r="ABCD", s="ABCD").items()
+def test_a_clone_has_equal_intervals_and_rank():
+    top, one, two = btjax.leaderboard(
+        pairs(("x", "y", 80, 20), ("x", "z", 80, 20), ("y", "z", 5, 5))
+    ).items
+    assert_allclose([one.lower, one.upper], [two.lower, two.upper])
+    assert [(x.rank, x.rank_best, x.rank_worst) for x in (top, one, two)] == [
+        (1, 1, 1),
+        (2, 2, 3),
+        (2, 2, 3),
     ]
-    frames.append(pairs(("new", "Ar", 1, 0)).assign(topic="r"))
-    path = write(pd.concat(frames).to_csv(index=False))
-    text = " ".join(run("leaderboard", path, "--prompt", "topic").stdout.split())
-    assert "No one overall: 4 groups" in text
-    assert "In topic q, Aq leads" in text
-    assert "could rank last of 5" in text
-    assert "Collect more votes before you publish" in text
-    assert "--pool" not in text.split("What do I do next?")[1].split("rank item")[0]
-    assert "topic s, not comparable with those above: 1 As" in text
-    assert "topic r, not comparable with those above (1 with too few votes did better)" in text
-    assert "… and 6 more." in text
+
+
+def test_components_are_ranked_apart_and_the_unbeaten_are_named():
+    frame = pairs(("x", "y", 7, 3), ("u", "v", 2, 0), ("v", "w", 1, 1), ("idle", "x", 0, 0))
+    board = btjax.leaderboard(frame, reference="y", scale="elo")
+    assert [(x.name, x.component, x.rank) for x in board.items if x.name not in "vw"] == [
+        ("x", 0, 1),
+        ("y", 0, 2),
+        ("u", 1, 1),
+        ("idle", None, None),
+    ]
+    x, u = board.items[0], board.items[2]
+    assert_allclose(
+        [x.reward, x.se, x.rating], [0.8473, 0.6901, 1000 + 400 * np.log10(7 / 3)], atol=5e-5
+    )
+    assert u.se is u.rank_best is board.cyclic_effect is None
+    assert "never lose to the rest: 'u'." in board.warnings[-1]
+    assert btjax.leaderboard(frame, firth=True).items[2].se > 0

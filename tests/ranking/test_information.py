@@ -3,8 +3,6 @@ import pytest
 
 from btjax.graphs.laplacian import gap_variances
 from btjax.ranking.information import Information
-from btjax.ranking.totals import entries, gram, totals
-from btjax.table.clusters import cluster_sums
 
 
 def two_components(n, effects):
@@ -45,18 +43,3 @@ def test_a_light_link_keeps_its_digits():
         np.zeros(100, int)
     )
     assert gap_variances(inverse)[0, 99] == pytest.approx(np.sum(1 / weights), rel=1e-12)
-
-
-@pytest.mark.parametrize(("clusters", "dense"), [(5, True), (5000, False)])
-def test_totals_are_the_same_in_either_form(clusters, dense):
-    rng = np.random.default_rng(0)
-    terms = (
-        rng.integers(0, clusters, 200),
-        [*rng.integers(0, 30, (2, 200))],
-        [*rng.random((2, 200))],
-    )
-    found, expected = totals(*terms, 30), cluster_sums(*terms, 30).toarray() * np.arange(30)
-    assert isinstance(found, np.ndarray) == dense
-    values, columns = entries(found)
-    values *= np.arange(30)[columns]
-    np.testing.assert_allclose(gram(found), expected.T @ expected)
