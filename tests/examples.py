@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import btjax
 from benchmarks.designs.synthetic import complete, dense
 from btjax.cli.main import app
-from btjax.report.terminal import render
+from btjax.report.audit.terminal import render
 from tests.cases import padded
 
 # Stigler's citations among Biometrika, Comm Statist, JASA and JRSS-B, as in BradleyTerry2.

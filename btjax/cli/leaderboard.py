@@ -21,7 +21,7 @@ from btjax.cli.options import (
     option,
     writes,
 )
-from btjax.report.leaderboard import render_board, render_boards
+from btjax.report.leaderboard.terminal import render_board, render_boards
 from btjax.table.origin import Origin
 from btjax.workflows.leaderboard import leaderboard
 

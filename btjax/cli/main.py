@@ -16,7 +16,7 @@ from btjax.cli.options import AsJson, Overwrite, Target, option
 from btjax.cli.probe import probe_command
 from btjax.cli.suggest import power_command, suggest_command
 from btjax.io.demo import write_demo
-from btjax.report.terminal import about_the_demo, render
+from btjax.report.audit.terminal import about_the_demo, render
 from btjax.workflows.audit import audit
 
 _PLAIN: dict = dict(rich_markup_mode=None, pretty_exceptions_enable=False)

@@ -16,7 +16,7 @@ from btjax.cli.console import Outputs, inputs, show, working, write_page, writte
 from btjax.cli.options import AsJson, Overwrite, Report, Seed, option
 from btjax.collection.judge import Judge
 from btjax.errors import InputError, quoted
-from btjax.report.terminal import render
+from btjax.report.audit.terminal import render
 from btjax.workflows.probe import probe
 
 _RESPONSES = typer.Argument(metavar="FILE...", help="A table of prompt, response, text.")

@@ -3,12 +3,12 @@
 import html
 from typing import Any
 
-from btjax.report import prose
-from btjax.report.answers import questions
+from btjax.report.audit import prose
+from btjax.report.audit.answers import questions
+from btjax.report.audit.groups import render_groups
+from btjax.report.audit.next_step import next_step
 from btjax.report.commands import command_on_result
-from btjax.report.groups import render_groups
-from btjax.report.leaderboard import render_board, render_boards
-from btjax.report.next_step import next_step
+from btjax.report.leaderboard.terminal import render_board, render_boards
 from btjax.report.priorities import on_screen
 from btjax.report.suggestions import render_suggestions
 from btjax.report.text import printable

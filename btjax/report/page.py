@@ -10,8 +10,8 @@ import jinja2
 from btjax.errors import InputError
 from btjax.io.replacing import check_output
 from btjax.io.writing import drafting
-from btjax.report.audit_page import audit_page
-from btjax.report.leaderboard_page import leaderboard_page
+from btjax.report.audit.page import audit_page
+from btjax.report.leaderboard.page import leaderboard_page
 from btjax.report.text import printable
 from btjax.results.audit import Audit
 from btjax.results.leaderboard import Leaderboard

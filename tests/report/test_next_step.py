@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import btjax
+from btjax.report.audit.next_step import next_step
 from btjax.report.commands import command
-from btjax.report.next_step import next_step
 from tests.examples import CYCLE, EVEN, counts, run
 
 FEW = [("x", "y", 3, 2, 0), ("y", "z", 2, 3, 0), ("z", "x", 3, 2, 0)]

@@ -12,7 +12,7 @@ import btjax
 from benchmarks.designs.electorates import tasteful
 from benchmarks.designs.seasons import marking
 from benchmarks.designs.synthetic import as_table, complete, draw
-from btjax.report.ranking_words import versus
+from btjax.report.leaderboard.words import versus
 from btjax.report.text import short
 from tests.examples import CYCLE, EVEN, counts, run
 

@@ -1,7 +1,7 @@
 import json
 
 import btjax
-from btjax.report.terminal import render
+from btjax.report.audit.terminal import render
 from tests.examples import CYCLE, counts
 
 

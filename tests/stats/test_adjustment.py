@@ -5,7 +5,7 @@ from scipy.special import comb
 
 import btjax
 from btjax import Verdict
-from btjax.report.terminal import render
+from btjax.report.audit.terminal import render
 from tests.examples import CYCLE, counts
 
 

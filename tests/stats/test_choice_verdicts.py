@@ -12,7 +12,7 @@ from btjax import Verdict, limits
 from btjax.batching.runner import Runner
 from btjax.inference.findings import Rules
 from btjax.outcomes.choices import verdicts_of_choices
-from btjax.report.choices import company, witness
+from btjax.report.audit.choices import company, witness
 from btjax.results.prompts import Comparison
 from btjax.table.ballot_pairs import table_of_ballots
 from btjax.table.ballots import Ballots

@@ -15,7 +15,7 @@ from btjax.batching.runner import Runner
 from btjax.inference import exact_tests
 from btjax.inference.findings import Rules
 from btjax.outcomes.wins import verdicts_of_votes
-from btjax.report.terminal import render
+from btjax.report.audit.terminal import render
 from tests.examples import CYCLE, EVEN, counts, said
 
 

@@ -9,7 +9,7 @@ from btjax.analyses.acyclic import Acyclic
 from btjax.codes import Verdict
 from btjax.collection.determinism import ALL_REPEATS
 from btjax.inference.estimate import significant
-from btjax.report.answers import is_guessing, is_slight
+from btjax.report.audit.answers import is_guessing, is_slight
 from btjax.report.commands import Step, unused
 from btjax.report.text import short
 from btjax.results.audit import Audit

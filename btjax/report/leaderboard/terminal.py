@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 
 from btjax.errors import counted
-from btjax.report import ranking_words as words
 from btjax.report.commands import command
+from btjax.report.leaderboard import words
 from btjax.report.numerals import figure
 from btjax.report.text import aligned, answered, labelled, screen, short
 from btjax.results.leaderboard import SCALES, Item, Leaderboard

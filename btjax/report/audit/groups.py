@@ -8,10 +8,10 @@ from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.inference.estimate import Estimate
 from btjax.notices import Notice
-from btjax.report.answers import CAN_I_USE, HOW_SURE, WHAT_NEXT
+from btjax.report.audit.answers import CAN_I_USE, HOW_SURE, WHAT_NEXT
+from btjax.report.audit.explanations import model_score
+from btjax.report.audit.next_step import again
 from btjax.report.commands import Step, command, conditions
-from btjax.report.explanations import model_score
-from btjax.report.next_step import again
 from btjax.report.numerals import even_match, figure
 from btjax.report.priorities import in_order, on_screen
 from btjax.report.text import (

@@ -4,9 +4,9 @@ from btjax.analyses.reward_model import ModelScore
 from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.inference.estimate import significant
-from btjax.report.acyclic import still_shown
+from btjax.report.audit.acyclic import still_shown
+from btjax.report.audit.pair_model import pair_model_score
 from btjax.report.numerals import p_figure
-from btjax.report.pair_model import pair_model_score
 from btjax.report.text import short
 from btjax.results.audit import Audit
 from btjax.results.summary import Summary, Voter

@@ -4,8 +4,8 @@ import math
 
 from btjax.codes import Verdict
 from btjax.errors import counted
-from btjax.report import choices
-from btjax.report.explanations import explanations
+from btjax.report.audit import choices
+from btjax.report.audit.explanations import explanations
 from btjax.report.text import Paragraphs, how_read, short
 from btjax.results.audit import Audit
 from btjax.results.prompts import Comparison, PromptResult

@@ -8,11 +8,11 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from btjax.report.plots.choices import draw_odds
+from btjax.report.audit.odds_plot import draw_odds
+from btjax.report.audit.prose import score
 from btjax.report.plots.drawing import FEW, Sketch, draw_graph, draw_residuals
 from btjax.report.plots.evidence import draw_null_law, draw_rounds
 from btjax.report.plots.style import labels
-from btjax.report.prose import score
 from btjax.results.audit import Audit
 from btjax.results.prompts import PromptResult
 from btjax.table.table import Kind

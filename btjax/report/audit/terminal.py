@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from btjax.report import prose
-from btjax.report.answers import questions
+from btjax.report.audit import prose
+from btjax.report.audit.answers import questions
+from btjax.report.audit.next_step import next_step
 from btjax.report.commands import command
-from btjax.report.next_step import next_step
 from btjax.report.priorities import on_screen
 from btjax.report.text import answered, labelled, printable, screen
 from btjax.results.audit import Audit

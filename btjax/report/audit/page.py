@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from btjax.report import groups, pictures, prose
-from btjax.report.answers import questions
+from btjax.report.audit import groups, pictures, prose
+from btjax.report.audit.answers import questions
+from btjax.report.audit.next_step import next_step
 from btjax.report.commands import command, conditions
-from btjax.report.next_step import next_step
 from btjax.report.priorities import on_screen
 from btjax.report.text import short
 from btjax.results.audit import Audit

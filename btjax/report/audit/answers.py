@@ -5,7 +5,7 @@ A *loop* is a cycle of the graph, and a *cycle* is one of preferences. A *score*
 
 from btjax.codes import Verdict
 from btjax.errors import counted
-from btjax.report.assumptions import assumed
+from btjax.report.audit.assumptions import assumed
 from btjax.report.numerals import even_match, p_figure
 from btjax.report.text import Questions, short
 from btjax.results.audit import Audit

@@ -6,7 +6,7 @@ from typing import Any
 
 from btjax import limits
 from btjax.errors import counted
-from btjax.report.answers import WHAT_NEXT
+from btjax.report.audit.answers import WHAT_NEXT
 from btjax.report.commands import Step, unused
 from btjax.report.numerals import even_match
 from btjax.report.priorities import on_screen

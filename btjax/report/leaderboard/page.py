@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from btjax.errors import counted
-from btjax.report import ranking_words as words
 from btjax.report.commands import command
-from btjax.report.leaderboard import cells, headings
+from btjax.report.leaderboard import words
+from btjax.report.leaderboard.terminal import cells, headings
 from btjax.report.text import printable, short
 from btjax.results.forms import optional
 from btjax.results.leaderboard import Item, Leaderboard
