@@ -15,7 +15,7 @@ _ONLY = dict(covariates=("audit", "leaderboard"), round=("audit", "suggest"))
 _ONLY |= dict(cluster=("leaderboard",), by=())
 
 
-class Step(NamedTuple):
+class NextStep(NamedTuple):
     """Some advice, and the command that starts on it."""
 
     advice: str
@@ -23,7 +23,7 @@ class Step(NamedTuple):
     flags: Mapping[str, Any] = {}  # In place of those that were given. None takes one away.
 
 
-def command(origin: Origin, step: Step, shared: bool = False) -> str:
+def command(origin: Origin, step: NextStep, shared: bool = False) -> str:
     """A line for a shell; or of Python, if a frame was read. A `shared` one names no folder."""
     if not step.verb:
         return ""
@@ -42,7 +42,7 @@ def command(origin: Origin, step: Step, shared: bool = False) -> str:
     return printable(shlex.join(words))
 
 
-def command_on_result(origin: Origin, step: Step) -> str:
+def command_on_result(origin: Origin, step: NextStep) -> str:
     """For a reader who holds the audit, and need not run it again to write its files."""
     if step.verb == "audit" and (written := _written(step.flags)):
         return _writing("result", written)

@@ -3,7 +3,7 @@
 import html
 from typing import Any
 
-from btjax.report.audit import prose
+from btjax.report.audit import prose, witness
 from btjax.report.audit.answers import questions
 from btjax.report.audit.groups import render_groups
 from btjax.report.audit.next_step import next_step
@@ -11,7 +11,7 @@ from btjax.report.commands import command_on_result
 from btjax.report.leaderboard.terminal import render_board, render_boards
 from btjax.report.priorities import on_screen
 from btjax.report.suggestions import render_suggestions
-from btjax.report.text import printable
+from btjax.report.text import notes, printable
 from btjax.results.audit import Audit
 from btjax.results.leaderboard import Leaderboard
 from btjax.results.tabular import Groups
@@ -22,12 +22,12 @@ def display(result: Any) -> str:
     files = result._origin.files
     title = files[0].name if files else "the table"
     if isinstance(result, Audit):
-        worst = [row for each in prose.worst(result)[:3] for row in prose.evidence(result, each)]
+        worst = [row for x in witness.worst(result)[:3] for row in witness.evidence(result, x)]
         warnings, asides = on_screen(result._notices, result.summary.warnings)
         step = next_step(result)
         advice = f"{step.advice} {command_on_result(result._origin, step)}"
         paragraphs = [(x, " ".join(y)) for x, y in questions(result, warnings, advice)]
-        paragraphs += [*prose.findings(result), *worst, *(("Note", aside) for aside in asides)]
+        paragraphs += [*prose.findings(result), *worst, *notes(asides)]
         paragraphs += prose.source(result, title)
         cell = 'style="text-align: left; vertical-align: top"'
         rows = (

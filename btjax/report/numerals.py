@@ -8,6 +8,11 @@ def figure(value: float | None, form: str = ".2f") -> str:
     return "–" if value is None else format(value, form)
 
 
+def with_error(value: float, se: float | None) -> str:
+    """A loss, and two standard errors if those are known."""
+    return f"{value:.3f}" + ("" if se is None else f" ± {2 * se:.3f}")
+
+
 def p_figure(p_value: float, draws: int | None = None) -> str:
     """As a bound, rounded up, if it is as small as so many draws, or an approximation, can show."""
     least = 1 / (draws + 1) if draws else 0.001

@@ -1,4 +1,4 @@
-"""Laying out text for a terminal, in which users' text stays text."""
+"""Phrases that all reports share, and a terminal's layout, in which users' text stays text."""
 
 import re
 import textwrap
@@ -10,6 +10,8 @@ from btjax.table.origin import Origin
 
 Paragraphs = list[tuple[str, str]]  # Each has a label.
 Questions = list[tuple[str, list[str]]]  # Each has the paragraphs of its answer.
+WHAT_NEXT = "What do I do next?"
+CYCLES = "cycles, as in rock, paper, scissors"
 _MARGIN = 10
 # Control codes, surrogates, line and paragraph separators, and codes for the direction of text.
 _OBEYED = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]"
@@ -47,6 +49,11 @@ def answered(questions: Questions, command: str, width: int) -> list[list[str]]:
         for question, answer in questions
     ]
     return [*blocks[:-1], [*blocks[-1], *[f"    {command}"] * bool(command)]]
+
+
+def notes(asides: Sequence[str]) -> Paragraphs:
+    """The warnings that say nothing against the answer."""
+    return [("Note", aside) for aside in asides]
 
 
 def screen(*blocks: list[str]) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from btjax.notices import Notice
+from btjax.results.audit_details import AuditDetails
 from btjax.results.audit_tables import AuditTables
 from btjax.results.forms import Columns, plain
 from btjax.results.prompts import PromptResult, prompt_fields
@@ -43,6 +44,10 @@ class Audit(Tabular):
 
     def __repr__(self) -> str:
         return f"Audit(summary={self.summary}, prompts=[{self.summary.prompts} results])"
+
+    @property
+    def _details(self) -> AuditDetails:
+        return AuditDetails(self._found.table, self._found.findings, self._found.witnesses)
 
     def _lazy_dict(self) -> dict[str, Any]:
         """`to_dict`, with an iterator over the prompts."""

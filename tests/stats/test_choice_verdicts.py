@@ -12,7 +12,7 @@ from btjax import Verdict, limits
 from btjax.batching.runner import Runner
 from btjax.inference.findings import Rules
 from btjax.outcomes.choices import verdicts_of_choices
-from btjax.report.audit.choices import company, witness
+from btjax.report.audit.witness import choice_witness, company
 from btjax.results.prompts import Comparison
 from btjax.table.ballot_pairs import table_of_ballots
 from btjax.table.ballots import Ballots
@@ -126,7 +126,7 @@ def test_the_witness_names_the_sets(tmp_path):
     audit = btjax.audit(
         chosen(DECOY | dict(wx=[1, 1]), cycle | dict(wx=[1, 1]), swayed, names="wxyz")
     )
-    decoy, round_, third = (witness(x.witness_steps) for x in audit.prompts)
+    decoy, round_, third = (choice_witness(x.witness_steps) for x in audit.prompts)
     assert decoy[0][1] == (
         "x is chosen against y 80–20 when offered {x, y}, but 30–70 when offered {x, y, z}"
     )

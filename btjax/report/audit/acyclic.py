@@ -6,6 +6,7 @@ from btjax.analyses.acyclic import Acyclic
 from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.inference.estimate import Estimate
+from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.text import short
 from btjax.results.audit import Audit
 
@@ -42,7 +43,7 @@ def _repeats(audit: Audit, found: Acyclic) -> str:
     if found.agreement is None:
         return ""
     by_voter = audit.summary.unit == "voter"
-    two = "voters" if by_voter else "judgments" if audit.summary.ties is None else "votes"
+    two = "voters" if by_voter else vocabulary(audit.summary).repeats
     return (
         f"two {two} name the same winner {found.agreement:.0%} of the time, on "
         f"{counted(found.repeated_pairs, 'repeated pair')}. Coin flips would give 50%"

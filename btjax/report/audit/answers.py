@@ -6,20 +6,14 @@ A *loop* is a cycle of the graph, and a *cycle* is one of preferences. A *score*
 from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.report.audit.assumptions import assumed
+from btjax.report.audit.explanations import shares_a_cycle
+from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.numerals import even_match, p_figure
-from btjax.report.text import Questions, short
+from btjax.report.text import CYCLES, WHAT_NEXT, Questions, short
 from btjax.results.audit import Audit
-from btjax.table.table import Kind
+from btjax.results.summary import Summary
 
 CAN_I_USE, HOW_SURE = "Can I use one number per response?", "How sure is that?"
-WHAT_NEXT = "What do I do next?"
-_CYCLES = "cycles, as in rock, paper, scissors"
-_UNTESTED = {
-    Kind.rankings: "No ranking can contradict itself, and these share too few responses to "
-    "contradict one another.",
-    Kind.choices: "One set of options cannot contradict itself, and these share too few responses "
-    "to contradict one another.",
-}
 
 
 def questions(audit: Audit, warnings: list[str], advice: str) -> Questions:
@@ -37,39 +31,32 @@ def is_slight(audit: Audit) -> bool:
 
 def is_guessing(audit: Audit) -> bool:
     """Whether guessed votes, or another link, would explain an obstruction."""
-    return bool((found := audit.summary.guessing) and found.explains) and not _shared(audit)
+    guessing = audit.summary.guessing
+    return bool(guessing and guessing.explains) and not shares_a_cycle(audit.summary)
 
 
 def can_i_use(audit: Audit) -> str:
     """It opens with a word or two, and then the verdict's name."""
-    summary, kind, data = audit.summary, audit._found.table.kind, _data(audit)
+    summary, words = audit.summary, vocabulary(audit.summary)
     if summary.verdict == Verdict.unidentifiable:
         ties = ", each with a winner" * bool(summary.ties)
-        return "These data cannot tell (unidentifiable). " + _UNTESTED.get(
-            kind,
-            f"A test needs a loop of comparisons on one prompt: A with B, B with C and C with A"
-            f"{ties}. There is none, so scores fit these {data} whatever they say.",
+        return "These data cannot tell (unidentifiable). " + (
+            words.untested
+            or f"A test needs a loop of comparisons on one prompt: A with B, B with C and C with A"
+            f"{ties}. There is none, so scores fit these {words.data} whatever they say."
         )
     if summary.verdict == Verdict.inconclusive:
         found = summary.verdicts["obstructed"]
         some = f" But {counted(found, 'prompt')} did show them." * bool(found)
         return (
-            f"Not known (inconclusive). The {data} do not show {_CYCLES}, which no scores could "
-            f"fit. Nor do they rule those out.{some}"
+            f"Not known (inconclusive). The {words.data} do not show {CYCLES}, which no scores "
+            f"could fit. Nor do they rule those out.{some}"
         )
     if summary.verdict == Verdict.scalar:
-        tested = "sets" if kind is Kind.choices else "pairs"
-        fits = f"One score for each response fits the {tested} that could be tested"
+        fits = f"One score for each response fits the {words.shown}s that could be tested"
         word = "On average" if summary.verdicts["obstructed"] else "Yes"
         return f"{word} (scalar). {fits}."
-    fault = f"The {data} have {_CYCLES}, which no scores can fit."
-    if summary.guessing and summary.guessing.verdict != Verdict.obstructed and not _shared(audit):
-        fault = f"No scores fit how often each response wins. The cause is guessing, or {_CYCLES}."
-    if summary.adjusted and summary.adjusted.verdict != Verdict.obstructed:
-        causes = " and ".join(map(short, summary.adjusted.effects))
-        fault = f"No scores fit these {data} as they stand, but {causes} could explain that."
-    if kind is Kind.choices:
-        fault = "The odds between two responses change with the other options, as no scores allow."
+    fault = words.misfit or _fault(summary, words.data)
     size = ""
     if summary.effect is not None and 0.02 <= summary.effect <= 1:
         size = f" Where scores say 50–50, the truth is typically {even_match(summary.effect)}."
@@ -92,13 +79,15 @@ def how_sure(audit: Audit) -> str:
     return " ".join(filter(None, parts))
 
 
-def _shared(audit: Audit) -> bool:
-    return bool((found := audit.summary.shared_cycles) and found.witness)
-
-
-def _data(audit: Audit) -> str:
-    kind = audit._found.table.kind
-    return "votes" if kind is Kind.fractions or audit._found.findings.steady_votes else kind.name
+def _fault(summary: Summary, data: str) -> str:
+    """What an obstruction means, given what else could explain it."""
+    if summary.adjusted and summary.adjusted.verdict != Verdict.obstructed:
+        causes = " and ".join(map(short, summary.adjusted.effects))
+        return f"No scores fit these {data} as they stand, but {causes} could explain that."
+    guessing = summary.guessing
+    if guessing and guessing.verdict != Verdict.obstructed and not shares_a_cycle(summary):
+        return f"No scores fit how often each response wins. The cause is guessing, or {CYCLES}."
+    return f"The {data} have {CYCLES}, which no scores can fit."
 
 
 def _chance(audit: Audit) -> str:

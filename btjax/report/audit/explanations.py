@@ -1,16 +1,17 @@
 """The lines of an audit that explain it. Each is empty where it has nothing to say."""
 
-from btjax.analyses.reward_model import ModelScore
 from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.inference.estimate import significant
 from btjax.report.audit.acyclic import still_shown
-from btjax.report.audit.pair_model import pair_model_score
+from btjax.report.audit.model_score import model_score
+from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.numerals import p_figure
 from btjax.report.text import short
 from btjax.results.audit import Audit
 from btjax.results.summary import Summary, Voter
 
+FEWEST_SWAPPED = 20  # The fewest pairs, judged in both orders, on which a rate of flips is told.
 _POOLED = {
     Verdict.scalar: "one score for each name fits",
     Verdict.obstructed: "no scores for the names fit",
@@ -28,12 +29,17 @@ def explanations(audit: Audit) -> list[tuple[str, str]]:
         *still_shown(audit),
         ("Pooled", _pooled(summary)),
         ("Voters", _voters(audit.voters, alpha)),
-        ("Judges", favouritism(audit.voters, alpha)),
+        ("Judges", _favouritism(audit.voters, alpha)),
         ("Model", model_score(summary.scores)),
     ]
 
 
-def favouritism(voters: list[Voter], alpha: float) -> str:
+def shares_a_cycle(summary: Summary) -> bool:
+    """Whether many prompts lean round the same cycle, which guessing would not make them do."""
+    return bool(summary.shared_cycles and summary.shared_cycles.witness)
+
+
+def _favouritism(voters: list[Voter], alpha: float) -> str:
     """The judges that favour their own responses, allowing for how many were checked."""
     checked = [(x.name, x.self_preference) for x in voters]
     checked = [(name, own) for name, own in checked if own and own.p_value is not None]
@@ -43,34 +49,9 @@ def favouritism(voters: list[Voter], alpha: float) -> str:
     return f"these favour their own responses: {', '.join(named)}." if named else ""
 
 
-def model_score(score: ModelScore | None) -> str:
-    """A reward model's accuracy and loss, and whether training can lower that."""
-    if score is None:
-        return ""
-    if score.pairwise:
-        return pair_model_score(score, score.pairwise)
-
-    def part(value: float, se: float | None) -> str:
-        return f"{value:.3f}" + ("" if se is None else f" ± {2 * se:.3f}")
-
-    floor = "these data cannot show a floor"
-    if score.floor is not None:
-        floor = f"{part(score.floor, score.floor_se)} no scalar reward can remove"
-    best = score.best_scale
-    scale = "" if best is None else f", least at {best:.3g} times the scores"
-    parts = "it is not known how much of it training could remove"
-    if score.excess is not None:
-        excess = part(score.excess, score.excess_se)
-        parts = f"{score.entropy:.3f} is entropy, {excess} a better reward model could remove"
-    return (
-        f"accuracy {score.accuracy:.1%}, calibration error {score.calibration_error:.3f}. Loss "
-        f"{score.loss:.3f} a vote{scale}: {parts}, and {floor}."
-    )
-
-
 def _order(summary: Summary, voters: int) -> str:
     flips = summary.flips
-    if flips is None or flips.pairs < 20:
+    if flips is None or flips.pairs < FEWEST_SWAPPED:
         return ""
     who = "a voter's choice" if voters else "the choice"
     return f"swapping the sides reverses {who} on {flips.rate:.0%} of {flips.pairs:,} pairs."
@@ -85,14 +66,13 @@ def _link(summary: Summary, alpha: float) -> str:
         upsets = guessing.p_value is not None and guessing.p_value <= alpha / 2
         return "cycles remain beyond what guessed votes would explain." * upsets
     if not guessing.explains:
-        shared = summary.shared_cycles and summary.shared_cycles.witness
-        return "" if shared else "these votes cannot tell cycles from guessing."
+        return "" if shares_a_cycle(summary) else "these votes cannot tell cycles from guessing."
     cause = "another curve from scores to odds"
     if guessing.p_value is not None and guessing.p_value <= alpha:
         share = f"{guessing.lower or 0:.0%} to {guessing.upper or 0:.0%}"
         cause = f"guesses on about {guessing.estimate:.0%} of the votes ({share})"
-    if summary.ties is None and guessing.estimate > 0:
-        cause = "a judge that is never quite certain"
+    if guessing.estimate > 0:
+        cause = vocabulary(summary).guessing or cause
     return f"no cycle is detected beyond what {cause} would explain."
 
 
@@ -124,8 +104,7 @@ def _pooled(summary: Summary) -> str:
     if pooled is None or pooled.reason or pooled.verdict == Verdict.unidentifiable:
         return ""
     size = "" if pooled.effect is None else f", size {pooled.effect:.2f}"
-    shared = summary.shared_cycles and summary.shared_cycles.witness
-    explained = summary.verdict == Verdict.obstructed or shared or summary.adjusted
+    explained = summary.verdict == Verdict.obstructed or shares_a_cycle(summary) or summary.adjusted
     made = pooled.verdict == Verdict.obstructed and not explained
     merged = f"with all prompts merged{', and not adjusted' * bool(summary.adjusted)}"
     finding = f"{merged}, {_POOLED[pooled.verdict]} ({pooled.verdict.name}{size})."

@@ -8,19 +8,23 @@ from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.inference.estimate import Estimate
 from btjax.notices import Notice
-from btjax.report.audit.answers import CAN_I_USE, HOW_SURE, WHAT_NEXT
-from btjax.report.audit.explanations import model_score
+from btjax.report.audit.answers import CAN_I_USE, HOW_SURE
+from btjax.report.audit.explanations import FEWEST_SWAPPED
+from btjax.report.audit.model_score import model_score
 from btjax.report.audit.next_step import again
-from btjax.report.commands import Step, command, conditions
+from btjax.report.commands import NextStep, command, conditions
 from btjax.report.numerals import even_match, figure
 from btjax.report.priorities import in_order, on_screen
 from btjax.report.text import (
+    CYCLES,
+    WHAT_NEXT,
     Paragraphs,
     Questions,
     aligned,
     answered,
     how_read,
     labelled,
+    notes,
     screen,
     short,
 )
@@ -29,8 +33,7 @@ from btjax.results.audit import Audit
 _NAMED = 8
 _LEANS = "position_effect", "judge_position"
 _ANSWERS = {
-    Verdict.obstructed: "No for {}: there are cycles, as in rock, paper, scissors, which no scores "
-    "can fit.",
+    Verdict.obstructed: f"No for {{}}: there are {CYCLES}, which no scores can fit.",
     Verdict.scalar: "Yes for {}, on the pairs that could be tested.",
     Verdict.inconclusive: "Not known for {}: cycles, which no scores could fit, are neither shown "
     "nor ruled out.",
@@ -69,13 +72,13 @@ def render_groups(audits: Mapping[str, Audit], title: str, width: int = 80) -> s
         *answered(asked, command(origin, step), width),
         aligned(verdicts, (0, 1)),
         *map(aligned, habits),
-        labelled([*below, *(("Note", aside) for aside in asides)], width),
+        labelled(below + notes(asides), width),
     )
 
 
 def questions(
     audits: Mapping[str, Audit], whole: bool = False
-) -> tuple[Questions, Step, list[str]]:
+) -> tuple[Questions, NextStep, list[str]]:
     """The three of an audit; the next step; and the warnings that are only asides."""
     units = sorted({_UNITS[audit.summary.unit] for audit in audits.values()})
     assumes = f"This assumes {' or '.join(units)}{', by group' * (len(units) > 1)}."
@@ -104,7 +107,9 @@ def _tally(audits: Mapping[str, Audit]) -> str:
 def _flips(audits: Mapping[str, Audit]) -> str:
     """The groups that the order sways least and most."""
     flips = {name: audit.summary.flips for name, audit in audits.items()}
-    rates = sorted((x.rate, short(name, 20)) for name, x in flips.items() if x and x.pairs >= 20)
+    rates = sorted(
+        (x.rate, short(name, 20)) for name, x in flips.items() if x and x.pairs >= FEWEST_SWAPPED
+    )
     if len(rates) < 2 or not rates[-1][0]:
         return ""
     (least, steadiest), (most, worst) = rates[0], rates[-1]

@@ -10,44 +10,39 @@ from btjax.codes import Verdict
 from btjax.collection.determinism import ALL_REPEATS
 from btjax.inference.estimate import significant
 from btjax.report.audit.answers import is_guessing, is_slight
-from btjax.report.commands import Step, unused
+from btjax.report.audit.vocabulary import vocabulary
+from btjax.report.commands import NextStep, unused
 from btjax.report.text import short
 from btjax.results.audit import Audit
-from btjax.table.table import Kind
 
 _PROBED_PROMPTS, _PROBED_RESPONSES = 50, 4
 _FEW_JUDGES, _LONGEST_SHEET = 8, 2000
-_TO_IDENTIFY = {
-    Kind.rankings: "Have several voters rank the same three or more responses, or compare pairs "
-    "of them again.",
-    Kind.choices: "Offer the same responses in different sets, or in pairs.",
-}
 
 
-def next_step(audit: Audit, written: Collection[str] = ()) -> Step:
+def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
     """The one thing that would help most. `written` names the tables, and any `page`, just made."""
-    summary, settings, kind = audit.summary, audit.settings, audit._found.table.kind
-    votes, obstructed = summary.ties is not None, summary.verdict == Verdict.obstructed
+    summary, settings, words = audit.summary, audit.settings, vocabulary(audit.summary)
+    obstructed = summary.verdict == Verdict.obstructed
 
-    def look(advice: str) -> Step:
+    def look(advice: str) -> NextStep:
         if set(written) - {"page"}:
-            return Step(advice)
+            return NextStep(advice)
         if written:
             table = dict(output=unused("prompts.csv"))
             return again(audit, f"{advice} This writes a row for each prompt:", **table)
         return again(audit, f"{advice} This makes a page to read:", report=unused("audit.html"))
 
-    def collect(advice: str, budget: int = 0) -> Step:
-        if audit._found.table.responses.sizes.max() > limits.MAX_ALL_PAIRS:
+    def collect(advice: str, budget: int = 0) -> NextStep:
+        if audit._details.most_responses > limits.MAX_ALL_PAIRS:
             return look(advice)
         step = 10 ** max(math.floor(math.log10(max(summary.votes, 1))), 1)
         budget = budget or min(math.ceil(summary.votes / step) * step, _LONGEST_SHEET)
         flags = dict(budget=min(budget, limits.MAX_BUDGET), output=unused("to-label.csv"))
-        return Step(f"{advice} This lists the pairs to ask about:", "suggest", flags)
+        return NextStep(f"{advice} This lists the pairs to ask about:", "suggest", flags)
 
-    def use(advice: str) -> Step:
+    def use(advice: str) -> NextStep:
         if {"rewards", "rows", "training"} & set(written):
-            return Step(advice)
+            return NextStep(advice)
         return again(audit, f"{advice} This writes them:", output_rewards=unused("scores.csv"))
 
     codes = {notice.code: notice.values for notice in audit._notices}
@@ -61,8 +56,7 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> Step:
             return collect("Compare pairs that close loops.", found.suggest_budget)
     if summary.verdict == Verdict.unidentifiable:
         pool = " If the same responses recur across prompts, --pool tests them together."
-        advice = _TO_IDENTIFY.get(kind, "Compare pairs that close loops.")
-        return collect(advice + pool * (summary.prompts > 1))
+        return collect(words.if_unidentifiable + pool * (summary.prompts > 1))
     if summary.verdict == Verdict.scalar:
         but = ", but not in the obstructed prompts" * bool(summary.verdicts["obstructed"])
         return use(f"Use the scores, among responses that comparisons connect{but}.")
@@ -75,9 +69,9 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> Step:
         return again(
             audit, "Test the votes as they were cast, with no weights:", **_without_weight(audit)
         )
-    if votes and summary.p_value is None:
+    if words.noisy and summary.p_value is None:
         return look("Give whole numbers of votes, so that they can be tested.")
-    if votes and not summary.testable:
+    if words.noisy and not summary.testable:
         return collect(
             "The wins all agree with one ranking. That is no fault, but it takes some upsets to "
             "test the odds. Get more votes."
@@ -86,10 +80,9 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> Step:
         advice = "This is about all the judges together, and they may differ. Check each alone:"
         return again(audit, advice, by=judges)
     if significant(summary.position, settings.alpha):
-        shown = audit._found.table.counts.sum(axis=2)
-        if (shown[:, 0] != shown[:, 1]).any():
+        if not audit._details.balanced_orders:
             return look("Mend the position effect first: show each pair in both orders as often.")
-        if not obstructed and votes:
+        if not obstructed and words.noisy:
             return look(
                 "Keep asking in both orders, and call it a tie where they disagree. If a model "
                 "judges, its probabilities would say more than its votes (see btjax probe)."
@@ -100,10 +93,8 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> Step:
         return look("Any cycles look small, so deal with the warning above.")
     if obstructed and is_guessing(audit):
         return use("The order of the scores may be sound, but do not read odds from their gaps.")
-    if obstructed and kind is Kind.rankings:
-        return look("Groups of rankers may disagree. If a column tells them apart, try --by.")
-    if obstructed and kind is Kind.choices:
-        return look("Look for decoys and near copies among the options, or for groups of voters.")
+    if obstructed and words.if_obstructed:
+        return look(words.if_obstructed)
     if summary.verdicts["obstructed"]:
         others = [x for x, n in summary.verdicts.items() if n and x != Verdict.obstructed.name]
         train = f" To train without their prompts, add --output-training {unused('train.jsonl')}"
@@ -114,17 +105,12 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> Step:
         return collect("No one prompt shows the cycles. More votes would locate them.")
     if "rounded_grid" in codes:
         return look("Rounding could explain the cycles. Ask the judge for more digits.")
-    if audit._found.findings.steady_votes:
-        return look("Votes that never change can hide cycles. Have the judge give probabilities.")
-    if not votes:
-        return look("Judgments of 0 or 1 hide any cycle. Ask the judge for more digits.")
-    if summary.anytime:
-        return collect("Collect another round.")
-    more = f"{kind.name}, from other voters" if summary.ballots else "independent votes"
-    return collect(f"Collect more {more}.")
+    if not words.noisy:
+        return look(words.if_inconclusive)
+    return collect("Collect another round." if summary.anytime else words.if_inconclusive)
 
 
-def again(audit: Audit, advice: str, **changes: Any) -> Step:
+def again(audit: Audit, advice: str, **changes: Any) -> NextStep:
     """The same audit, with some flags changed."""
     settings, adjusted = audit.settings, audit.summary.adjusted
     flags: dict[str, Any] = dict(independent=settings.independent, seed=settings.seed)
@@ -133,7 +119,7 @@ def again(audit: Audit, advice: str, **changes: Any) -> Step:
     unasked = significant(audit.summary.position, settings.alpha)
     flags["position"] = bool(adjusted and "position" in adjusted.effects and not unasked)
     flags["scores"] = list(audit._origin.other_files[:1]) * bool(audit.summary.scores)
-    return Step(advice, "audit", flags | changes)
+    return NextStep(advice, "audit", flags | changes)
 
 
 def _without_weight(audit: Audit) -> dict[str, Any]:
@@ -155,7 +141,7 @@ def _has_larger_prompts(audit: Audit, found: Acyclic) -> bool:
     return prompts - found.single_pairs >= min(prompts / 2, _PROBED_PROMPTS)
 
 
-def _with_more_responses(audit: Audit) -> Step:
+def _with_more_responses(audit: Audit) -> NextStep:
     prompts = min(audit.summary.prompts, _PROBED_PROMPTS)
     budget = prompts * _PROBED_RESPONSES * (_PROBED_RESPONSES - 1) + ALL_REPEATS
     advice = (
@@ -164,4 +150,4 @@ def _with_more_responses(audit: Audit) -> Step:
         f"btjax probe can ask a judge that gives probabilities, in at most {budget} calls. This "
         "says how many votes it takes from people:"
     )
-    return Step(advice, "power", dict(responses=_PROBED_RESPONSES, prompts=prompts))
+    return NextStep(advice, "power", dict(responses=_PROBED_RESPONSES, prompts=prompts))

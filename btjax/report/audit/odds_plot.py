@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from matplotlib.axes import Axes
 
-from btjax.report.audit.choices import company
+from btjax.report.audit.witness import company
 from btjax.report.plots.style import GREY, ORANGE, SKY, labels, plain_frame
 from btjax.results.prompts import Comparison
 

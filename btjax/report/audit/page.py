@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from btjax.report.audit import groups, pictures, prose
+from btjax.report.audit import groups, pictures, prose, witness
 from btjax.report.audit.answers import questions
 from btjax.report.audit.next_step import next_step
+from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.commands import command, conditions
 from btjax.report.priorities import on_screen
-from btjax.report.text import short
+from btjax.report.text import notes, short
 from btjax.results.audit import Audit
 from btjax.results.forms import optional
-from btjax.table.table import Kind
 
 _PICTURES = 6
 _PROMPT_BYTES, _VOTER_BYTES = 2_000_000, 300_000
@@ -52,25 +52,25 @@ def audit_page(
 
 
 def _section(audit: Audit, name: str | None, title: str, share: float, drawn: int) -> dict:
-    worst, choices = prose.worst(audit), audit._found.table.kind is Kind.choices
+    worst, edges = witness.worst(audit), vocabulary(audit.summary).edges
     warnings, asides = on_screen(audit._notices, audit.summary.warnings, whole=True)
     step = next_step(audit, ["page"])
     step = step._replace(flags={**step.flags, "where": conditions(audit._origin, name)})
-    numbers = _NUMBERS | (dict(edges=("cells", "count")) if choices else {})
-    notes = [("Note", aside) for aside in asides]
+    numbers = _NUMBERS | dict(edges=(edges, "count"))
     return dict(
         name=None if name is None else short(name, 80),
         verdict=audit.summary.verdict.name,
         questions=questions(audit, warnings, step.advice),
         command=command(audit._origin, step, shared=True),
-        findings=[*prose.findings(audit), *notes, *prose.source(audit, title)],
+        findings=[*prose.findings(audit), *notes(asides), *prose.source(audit, title)],
         null=pictures.null_picture(audit) if drawn else None,
         rounds=pictures.rounds_picture(audit) if drawn else None,
         worst=[
-            (prose.evidence(audit, x), pictures.prompt_pictures(audit, x)) for x in worst[:drawn]
+            (witness.evidence(audit, x), pictures.prompt_pictures(audit, x)) for x in worst[:drawn]
         ],
         obstructed=len(worst),
-        choices=choices,
+        edges=edges,
+        choices=audit.summary.outcome == "choices",
         columns=[("prompt", "name"), ("verdict", "word"), *numbers.values(), ("cycle", "cycle")],
         rows=_within(_prompts(audit), share * _PROMPT_BYTES),
         prompts=audit.summary.prompts,

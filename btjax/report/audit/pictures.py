@@ -9,35 +9,34 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from btjax.report.audit.odds_plot import draw_odds
-from btjax.report.audit.prose import score
+from btjax.report.audit.vocabulary import vocabulary
+from btjax.report.audit.witness import score
 from btjax.report.plots.drawing import FEW, Sketch, draw_graph, draw_residuals
 from btjax.report.plots.evidence import draw_null_law, draw_rounds
 from btjax.report.plots.style import labels
 from btjax.results.audit import Audit
 from btjax.results.prompts import PromptResult
-from btjax.table.table import Kind
 
 _MOST_RESPONSES, _MOST_STEPS = 60, 12
+_SMALL = 5.2, 2.8  # In inches.
 
 
 def null_picture(audit: Audit) -> str | None:
     """The combined statistic against its null law."""
-    statistics, p_value = audit._found.findings.statistics, audit.summary.p_value
-    if audit._found.findings.noise is not None:  # The verdict allows for voters, as no draw does.
-        return None
+    statistics, p_value = audit._details.statistics, audit.summary.p_value
     if statistics is None or p_value is None or not np.ptp(statistics[0, 1:]):
         return None
-    figure = Figure((5.2, 2.8), layout="constrained")
+    figure = Figure(_SMALL, layout="constrained")
     draw_null_law(figure.add_subplot(), statistics, p_value)
     return _as_image(figure)
 
 
 def rounds_picture(audit: Audit) -> str | None:
     """The e-value after each round."""
-    if (evidence := audit._found.findings.evidence) is None or len(evidence.by_round) < 2:
+    if len(e_values := audit._details.e_values) < 2:
         return None
-    figure = Figure((5.2, 2.8), layout="constrained")
-    draw_rounds(figure.add_subplot(), evidence.by_round[None], audit.settings.alpha)
+    figure = Figure(_SMALL, layout="constrained")
+    draw_rounds(figure.add_subplot(), e_values[None], audit.settings.alpha)
     return _as_image(figure)
 
 
@@ -46,19 +45,14 @@ def prompt_pictures(audit: Audit, result: PromptResult) -> list[tuple[str, str]]
 
     For choices, it is the odds at each step of the witness. Each comes with its description.
     """
-    table, field = audit._found.table, audit._found.findings.field
-    if table.kind is Kind.choices:
+    if audit.summary.outcome == "choices":
         steps = (result.witness_steps or [])[:_MOST_STEPS]
         figure = Figure((11, 0.9 + 0.6 * len(steps)), layout="constrained")
         draw_odds(figure.add_subplot(), steps)
         return [(_as_image(figure), "The split of the choices at each step")]
-    p = table.prompts.index(result.prompt)
-    names, own = table.names[table.responses[p]], field.graphs.pairs[p]
+    names, edges, logits, weights, residuals = audit._details.residual_field(result.prompt)
     number = {name: i for i, name in enumerate(names)}
     steps = {(number[step.a], number[step.b]): step for step in result.witness_steps or ()}
-    seen = field.weights[own] > 0
-    edges, logits, weights = (x[own][seen] for x in (table.edges[field.pairs], *field[2:]))
-    residuals = audit._found.witnesses[p].residuals[seen]
 
     misfit = np.bincount(edges.ravel(), np.repeat(weights * residuals**2, 2), len(names))
     misfit[[a for a, _ in steps]] = np.inf
@@ -73,7 +67,7 @@ def prompt_pictures(audit: Audit, result: PromptResult) -> list[tuple[str, str]]
     graph, grid = (Figure(size, layout="constrained") for _ in range(2))
     left, right = graph.add_subplot(), grid.add_subplot()
     draw_graph(left, sketch, logits[shown], witness, notes)
-    if audit.summary.ties is not None:  # One upset on a lopsided pair is worth many logits.
+    if vocabulary(audit.summary).noisy:  # One upset on a lopsided pair is worth many logits.
         draw_residuals(right, sketch, (np.sqrt(weights) * residuals)[shown], "standard errors")
     else:
         draw_residuals(right, sketch, residuals[shown])

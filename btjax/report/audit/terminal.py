@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from btjax.report.audit import prose
+from btjax.report.audit import prose, witness
 from btjax.report.audit.answers import questions
 from btjax.report.audit.next_step import next_step
 from btjax.report.commands import command
 from btjax.report.priorities import on_screen
-from btjax.report.text import answered, labelled, printable, screen
+from btjax.report.text import answered, labelled, notes, printable, screen
 from btjax.results.audit import Audit
 
 _LINES = 24
@@ -26,14 +26,14 @@ def render(
     above = [labelled(prose.source(audit, title), width)]
     above += answered(questions(audit, warnings, advice), call, width)
     details = labelled(prose.findings(audit), width)
-    notes = labelled([("Note", aside) for aside in asides], width)
-    room = _LINES - sum(len(block) + 1 for block in above) - len(notes)
-    for i, result in enumerate(prose.worst(audit)[:3]):
-        lines = labelled(prose.evidence(audit, result), width)
+    below = labelled(notes(asides), width)
+    room = _LINES - sum(len(block) + 1 for block in above) - len(below)
+    for i, result in enumerate(witness.worst(audit)[:3]):
+        lines = labelled(witness.evidence(audit, result), width)
         if i and len(details + lines) > room:
             break
         details += lines
-    return screen(*above, details + notes)
+    return screen(*above, details + below)
 
 
 def about_the_demo(saved: object) -> str:

@@ -60,7 +60,7 @@ def _rows(board: Leaderboard) -> list[list[Any]]:
     def bar(x: Item) -> list[float] | None:
         if x.reward is None or (x.provisional and x.lower is None):
             return None
-        low, high = (x.at_least, x.at_most) if x.lower is None else (x.lower, x.upper)
+        low, high = words.interval(x)
         ends = [-np.inf if low is None else low, np.inf if high is None else high]
         places = np.array([x.reward, *([x.reward] * 2 if low is high is None else ends)])
         return ((places - least) / span).clip(0, 1).round(3).tolist()

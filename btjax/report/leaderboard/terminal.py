@@ -7,7 +7,7 @@ from btjax.errors import counted
 from btjax.report.commands import command
 from btjax.report.leaderboard import words
 from btjax.report.numerals import figure
-from btjax.report.text import aligned, answered, labelled, screen, short
+from btjax.report.text import aligned, answered, labelled, notes, screen, short
 from btjax.results.leaderboard import SCALES, Item, Leaderboard
 
 _MOST_PROVISIONAL = 10  # Beyond twice as many, the rest are only counted.
@@ -19,7 +19,7 @@ def render_board(
 ) -> str:
     """The answers, the items, and then what qualifies the ranking."""
     warnings, asides = words.warnings(board)
-    step, notes = words.next_step(board, written), [("Note", aside) for aside in asides]
+    step = words.next_step(board, written)
     questions = words.questions(board, warnings, step.advice)
     if asked := board._asked():
         questions.insert(0, words.versus(board, asked))
@@ -27,7 +27,7 @@ def render_board(
         labelled(words.source(board, title), width),
         *answered(questions, command(board._origin, step), width),
         _table(board, width),
-        labelled([*words.findings(board), *notes], width),
+        labelled(words.findings(board) + notes(asides), width),
     )
 
 
@@ -51,14 +51,13 @@ def cells(board: Leaderboard, item: Item) -> list[str]:
             return f"{low} to {high}"
         return f"at least {low}" if low else f"at most {high}" if high else "–"
 
-    ends = (item.at_least, item.at_most) if item.lower is None else (item.lower, item.upper)
     ranks = "–" if item.rank_best is None else f"{item.rank_best}–{item.rank_worst}"
     rank = "–" if item.provisional else figure(item.rank, "d")
     unplaced = item.provisional and (item.at_least, item.at_most) != (None, None)
     found = [
         rank,
         figure(None if unplaced else item.rating, form),
-        span(*ends),
+        span(*words.interval(item)),
         ranks,
         f"{item.votes:,.0f}",
     ]

@@ -6,11 +6,10 @@ from typing import Any
 
 from btjax import limits
 from btjax.errors import counted
-from btjax.report.audit.answers import WHAT_NEXT
-from btjax.report.commands import Step, unused
+from btjax.report.commands import NextStep, unused
 from btjax.report.numerals import even_match
 from btjax.report.priorities import on_screen
-from btjax.report.text import Paragraphs, Questions, how_read, short
+from btjax.report.text import CYCLES, WHAT_NEXT, Paragraphs, Questions, how_read, short
 from btjax.results.leaderboard import Effect, Item, Leaderboard, Swap, Versus
 
 CAN_I_RANK, WHO_LEADS = "Can I use one number per item?", "Who is best, and how sure is that?"
@@ -52,28 +51,28 @@ def is_vast(board: Leaderboard) -> bool:
 
 def can_i_rank(board: Leaderboard) -> str:
     """Whether the votes have cycles."""
-    effect, cycles = board.cyclic_effect, "cycles, as in rock, paper, scissors"
+    effect = board.cyclic_effect
     if is_vast(board):
         return (
             f"Not checked. Among more than {limits.MAX_INVERTED:,} items, a leaderboard does not "
-            f"look for {cycles}. An audit tests a part of them."
+            f"look for {CYCLES}. An audit tests a part of them."
         )
     if effect is None or effect.estimate is None:
-        return f"Not checked. These data cannot show {cycles}, which no ranking could fit."
+        return f"Not checked. These data cannot show {CYCLES}, which no ranking could fit."
     size = f"a 50–50 match to about {even_match(effect.estimate)}"
     if effect.lower is None or effect.upper is None:
         word = "Yes" if effect.estimate <= _SMALL else "Not well"
-        return f"{word}. In these probabilities {cycles}, shift {size}."
+        return f"{word}. In these probabilities {CYCLES}, shift {size}."
     if effect.lower > 0:
         word = "Nearly" if effect.upper <= _SMALL else "Not for every pair"
         merged = " Merging prompts can cause that; btjax audit tests within each."
-        found = f"{word}. The votes have {cycles}, which no ranking can fit. They shift {size}."
+        found = f"{word}. The votes have {CYCLES}, which no ranking can fit. They shift {size}."
         return found + merged * (board.prompts > 1)
     most = f"a 50–50 match to {even_match(effect.upper)}"
     if effect.upper <= _SMALL:
-        return f"Yes. The votes show no {cycles}. Any would shift {most} at most, on average."
+        return f"Yes. The votes show no {CYCLES}. Any would shift {most} at most, on average."
     unseen = "even strong ones" if effect.upper > 1 else f"some that shift {most}"
-    return f"Not known. The votes show no {cycles}, but {unseen} could have gone unseen."
+    return f"Not known. The votes show no {CYCLES}, but {unseen} could have gone unseen."
 
 
 def how_sure(board: Leaderboard) -> str:
@@ -104,6 +103,11 @@ def how_sure(board: Leaderboard) -> str:
     higher = higher_than(board, first)
     others = f" Of those, {higher:,} did better still, and may be better." * bool(higher)
     return f"{lead} That leaves out {counted(board._unranked, 'item')} with too few votes.{others}"
+
+
+def interval(item: Item) -> tuple[float | None, float | None]:
+    """The ends of its interval; or if it has none, whichever one-sided bounds it has."""
+    return (item.at_least, item.at_most) if item.lower is None else (item.lower, item.upper)
 
 
 def ranked_groups(board: Leaderboard) -> int:
@@ -169,7 +173,7 @@ def versus(board: Leaderboard, found: Versus) -> tuple[str, list[str]]:
     return question, [f"{word}. {wins} (95% interval: {found.lower:.0%} to {found.upper:.0%})."]
 
 
-def next_step(board: Leaderboard, written: Collection[str] = ()) -> Step:
+def next_step(board: Leaderboard, written: Collection[str] = ()) -> NextStep:
     """More votes if they are too few, or else the page or table not yet `written`."""
     settings, size = board.settings, len(board._numbers)
     thin, parted = _is_thin(board), all(x.prompt is not None for x in board._contests)
@@ -178,7 +182,7 @@ def next_step(board: Leaderboard, written: Collection[str] = ()) -> Step:
         plan = dict(goal="rank", budget=2 * size, output=unused("to-label.csv"))
         merged = dict(pool=True) if board.prompts > 1 and not parted else {}
         advice = "Collect more votes before you publish. This lists the pairs to ask about:"
-        return Step(advice, "suggest", merged | plan)
+        return NextStep(advice, "suggest", merged | plan)
     names = "position ridge firth reference independent min_votes top versus seed"
     flags: dict[str, Any] = {name: settings[name] for name in names.split()}
     for name, default in dict(tie_model="half", scale="logit").items():
@@ -189,16 +193,16 @@ def next_step(board: Leaderboard, written: Collection[str] = ()) -> Step:
         advice = "Collect more votes before you publish."
     elif is_vast(board) and not flags["bootstrap"]:
         advice = "Publish no score without its interval. This finds those, by the bootstrap:"
-        return Step(advice, "leaderboard", flags | dict(bootstrap=_DRAWS))
+        return NextStep(advice, "leaderboard", flags | dict(bootstrap=_DRAWS))
     elif is_vast(board):
         advice = "Publish the scores with their bootstrap intervals."
     if "items" in written:
-        return Step(advice)
+        return NextStep(advice)
     offer = f"This makes a page {'of what there is' if thin else 'to share'}:"
     target = dict(report=unused("ranking.html"))
     if written:
         offer, target = "This writes the table:", dict(output=unused("ranking.csv"))
-    return Step(f"{advice} {offer}", "leaderboard", flags | target)
+    return NextStep(f"{advice} {offer}", "leaderboard", flags | target)
 
 
 def findings(board: Leaderboard) -> Paragraphs:

@@ -1,19 +1,41 @@
-"""A model that judges pairs, in plain words: whether it earns its cost over a scalar reward."""
+"""How good a reward model is, or a model that judges pairs, in plain words."""
 
 from btjax.analyses.pair_model import PairModel
 from btjax.analyses.reward_model import ModelScore
 from btjax.errors import counted
 from btjax.inference.estimate import Estimate
+from btjax.report.numerals import with_error
 
 
-def pair_model_score(score: ModelScore, model: PairModel) -> str:
-    """Its accuracy and loss, and then how that loss stands to those of scalar rewards."""
-    best = score.best_scale
-    scale = "" if best is None else f", least at {best:.3g} times its logits"
-    parts = [
+def model_score(score: ModelScore | None) -> str:
+    """Its accuracy and loss, and then what could lower that loss."""
+    if score is None:
+        return ""
+    best, scaled = score.best_scale, "its logits" if score.pairwise else "the scores"
+    scale = "" if best is None else f", least at {best:.3g} times {scaled}"
+    fit = (
         f"accuracy {score.accuracy:.1%}, calibration error {score.calibration_error:.3f}. Loss "
-        f"{score.loss:.3f} a vote{scale}."
-    ]
+        f"{score.loss:.3f} a vote{scale}"
+    )
+    if score.pairwise:
+        return f"{fit}. {_against_scalar_rewards(score, score.pairwise)}"
+    return f"{fit}: {_parts_of_loss(score)}."
+
+
+def _parts_of_loss(score: ModelScore) -> str:
+    floor = "these data cannot show a floor"
+    if score.floor is not None:
+        floor = f"{with_error(score.floor, score.floor_se)} no scalar reward can remove"
+    parts = "it is not known how much of it training could remove"
+    if score.excess is not None:
+        excess = with_error(score.excess, score.excess_se)
+        parts = f"{score.entropy:.3f} is entropy, {excess} a better reward model could remove"
+    return f"{parts}, and {floor}"
+
+
+def _against_scalar_rewards(score: ModelScore, model: PairModel) -> str:
+    """Whether judging pairs earns its cost."""
+    parts = []
     if not model.cycles:
         parts.append(
             "The pairs that it judged form no cycle, so some scalar reward would say the same: "
@@ -28,7 +50,7 @@ def pair_model_score(score: ModelScore, model: PairModel) -> str:
             f"Its two orders were averaged, and name different winners on {model.flipped:,} of "
             f"{counted(model.both_orders, 'pair')}."
         )
-    return " ".join(filter(None, parts))
+    return " ".join(parts)
 
 
 def _against_the_best(model: PairModel) -> str:
@@ -59,5 +81,5 @@ def _size(found: Estimate) -> str:
 def _floor(score: ModelScore) -> str:
     if score.floor is None:
         return "These data cannot show the floor, which is the most that judging pairs can save."
-    error = "" if score.floor_se is None else f" ± {2 * score.floor_se:.3f}"
-    return f"The floor, which is the most that judging pairs can save, is {score.floor:.3f}{error}."
+    floor = with_error(score.floor, score.floor_se)
+    return f"The floor, which is the most that judging pairs can save, is {floor}."
