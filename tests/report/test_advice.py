@@ -48,6 +48,7 @@ def test_every_flag_that_a_message_names_exists():
         assert named <= known | {"--version", "--help"}, path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", REFUSED, ids=range(len(REFUSED)))
 def test_each_way_out_of_a_refusal_leads_to_a_result(write, text):
     given, ways = REFUSED[text]
@@ -58,7 +59,7 @@ def test_each_way_out_of_a_refusal_leads_to_a_result(write, text):
         assert run(*command, *shlex.split(flags)).exit_code == 0, flags
 
 
-@pytest.mark.parametrize("long", [False, True])
+@pytest.mark.parametrize("long", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_pool_goes_with_the_flags_that_were_given(write, long):
     rows = [(task, *pair) for task, pair in enumerate(["xy", "yz", "zx"] * 10)]
     frame, flags = pd.DataFrame(rows, columns=["task", "winner", "loser"]), ["--prompt", "task"]

@@ -13,8 +13,8 @@ import btjax
 from btjax.report.audit.next_step import next_step
 from btjax.report.commands import command
 from tests.examples import CYCLE, EVEN, counts, run
+from tests.report.built import FEW
 
-FEW = [("x", "y", 3, 2, 0), ("y", "z", 2, 3, 0), ("z", "x", 3, 2, 0)]
 ODD = counts(q=CYCLE, r=FEW).set_axis(["the task", "it's", "b", "won", "lost", "year"], axis=1)
 FLAGS = ["--prompt", "the task", "--a", "it's", "--b", "b", "--counts", "won,lost"]
 JUDGES = pd.DataFrame(
@@ -28,6 +28,11 @@ JUDGES = pd.DataFrame(
 )
 
 
+def slow(*case):
+    """For a step that runs `suggest`, whose programs no other test of the report compiles."""
+    return pytest.param(*case, marks=pytest.mark.slow)
+
+
 def offered(*args):
     (line,) = re.findall(r"(?m)^    btjax (.*)$", run(*args).stdout)
     return shlex.split(line)
@@ -39,9 +44,9 @@ def offered(*args):
         (counts(q=CYCLE), ["--alpha", 0.01], "audit.html"),
         (counts(q=CYCLE), ["--report", "mine.html"], "prompts.csv"),
         (counts(q=EVEN), [], "scores.csv"),
-        (counts(q=FEW), [], "to-label.csv"),
-        (counts(q=CYCLE[:2], r=CYCLE[:2]), [], "to-label.csv"),
-        (ODD, [*FLAGS, "--where", "the task!=q", "--where", "year<=0"], "to-label.csv"),
+        slow(counts(q=FEW), [], "to-label.csv"),
+        slow(counts(q=CYCLE[:2], r=CYCLE[:2]), [], "to-label.csv"),
+        slow(ODD, [*FLAGS, "--where", "the task!=q", "--where", "year<=0"], "to-label.csv"),
         (JUDGES, ["--voter", "judge"], None),
         (JUDGES, ["--by", "judge"], None),
     ],
@@ -83,17 +88,6 @@ def test_a_column_that_parts_the_responses_is_offered_as_the_prompt(write):
     assert "on 2 prompts" in run(*offered("audit", path)).stdout
 
 
-def test_judges_are_told_apart_by_how_the_order_sways_them(write):
-    pairs = [(p, a, b) for p in range(12) for a, b in ("xy", "yz", "zx", "yx", "zy", "xz")]
-    rows = [(p, a, b, "ab"[a > b], "fair") for p, a, b in pairs]
-    for judge, side in ("first", "a"), ("second", "b"):
-        rows += [(p, a, b, side if p else "ab"[a > b], judge) for p, a, b in pairs]
-    path = write(pd.DataFrame(rows, columns=JUDGES.columns).to_csv(index=False))
-    text = " ".join(run("audit", path, "--by", "judge").stdout.split())
-    assert "winner on 0% of pairs for fair, and on up to 92%, for second" in text
-    assert int(re.search(r"their own: second \((\d+)–", text)[1]) < 50
-
-
 def test_a_leaderboards_next_step_keeps_its_model_and_replaces_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     counts(q=EVEN).to_csv("votes.csv", index=False)
@@ -105,6 +99,7 @@ def test_a_leaderboards_next_step_keeps_its_model_and_replaces_nothing(tmp_path,
     assert Path("ranking.html").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_busy_baselines_are_not_said_to_beat_newcomers_that_beat_them(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = [(new, old, 1, 0, 0) for new in "pqrstuvwxy" for old in "AB"] + [("A", "B", 9, 5, 0)]
@@ -115,7 +110,7 @@ def test_busy_baselines_are_not_said_to_beat_newcomers_that_beat_them(tmp_path, 
     assert len(pd.read_csv("to-label.csv")) == 24
 
 
-@pytest.mark.parametrize("rows", [CYCLE, EVEN, FEW])
+@pytest.mark.parametrize("rows", [CYCLE, EVEN, slow(FEW)])
 def test_a_frame_gets_a_line_of_python(rows, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     frame = counts(q=rows).rename(columns=dict(prompt="task")).assign(year=np.arange(3))

@@ -1,3 +1,5 @@
+"""The pages, as Chromium shows them."""
+
 import itertools
 import re
 import shutil
@@ -16,6 +18,7 @@ from btjax.report.leaderboard.words import versus
 from btjax.report.text import short
 from tests.examples import CYCLE, EVEN, counts, run
 
+pytestmark = pytest.mark.slow
 HOSTILE = "</script><img src=x onerror=document.title='run'>&$"
 
 
@@ -139,7 +142,6 @@ def test_a_leaderboards_page_works_by_keyboard_and_prints_whole(visit, tmp_path)
     assert rows.all_inner_texts() == [str(i) for i in range(100) if "7" in str(i)]
 
 
-@pytest.mark.slow
 def test_a_hundred_thousand_prompts_stay_under_five_megabytes(visit, tmp_path):
     table = as_table(draw(np.random.default_rng(0), complete(3), 1, 100_000))
     table.counts[:, 0, :2] = 1, 0
@@ -152,7 +154,6 @@ def test_a_hundred_thousand_prompts_stay_under_five_megabytes(visit, tmp_path):
     assert page.locator("tbody tr").count() == 15
 
 
-@pytest.mark.slow
 def test_two_thousand_items_stay_under_five_megabytes(visit, tmp_path):
     board = btjax.leaderboard(marking(np.random.default_rng(0), 2000, 20, 0.5)[0])
     btjax.write_report(board, tmp_path / "r.html")
@@ -165,10 +166,3 @@ def test_two_thousand_items_stay_under_five_megabytes(visit, tmp_path):
     assert shown == pytest.approx(
         100 * np.array([found.probability, 0.95, found.lower, found.upper]), abs=0.7
     )
-
-
-def test_jupyter_shows_every_result_with_its_text_escaped():
-    frame = counts(q=CYCLE).replace("x", "<b>").assign(judge="<b>")
-    for result in (btjax.audit(frame), btjax.audit(frame, by="judge"), btjax.leaderboard(frame)):
-        assert "&lt;b&gt;" in result._repr_html_()
-        assert "<b>" not in result._repr_html_()

@@ -48,6 +48,7 @@ def test_residuals_sensitivity_and_the_split():
     assert titles == ["field", "= gradient (73%)", "+ curl (27%)", "+ harmonic (0%)"]
 
 
+@pytest.mark.slow
 def test_sixty_long_names_stay_inside_and_apart():
     logits, names = (
         np.random.default_rng(0).normal(size=1770),
