@@ -22,8 +22,8 @@ def api() -> None:
     (ROOT / "docs" / "api.md").write_text(build_api.build(), encoding="utf-8")
 
 
-def guides() -> None:
-    for page in [ROOT / "README.md", *PAGES]:
+def examples() -> None:
+    for page in PAGES:
         page.write_text(rerun(page.read_text("utf-8")), encoding="utf-8")
 
 
@@ -61,7 +61,7 @@ def notebooks() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (api, guides, figures, reports, notebooks)}
+    parts = {part.__name__: part for part in (api, examples, figures, reports, notebooks)}
     parser = argparse.ArgumentParser(prog="python -m docs.build", description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     for name in parser.parse_args().parts:

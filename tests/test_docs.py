@@ -18,18 +18,33 @@ def test_the_api_page_is_current_and_complete():
     assert {x for x in names if "." not in x} == set(btjax.__all__)
 
 
-@pytest.mark.slow
-@pytest.mark.real_data
-@pytest.mark.parametrize("page", examples.PAGES, ids=lambda page: page.stem)
-def test_a_guide_shows_what_its_examples_print(page, data, monkeypatch):
-    monkeypatch.setenv("BTJAX_DATA", str(data))
-    assert examples.rerun(page.read_text("utf-8")) == page.read_text("utf-8")
+def case(page):
+    marks = [] if page == ROOT / "README.md" else [pytest.mark.slow]
+    if examples.needs_data(page.read_text("utf-8")):
+        marks.append(pytest.mark.real_data)
+    return pytest.param(page, marks=marks, id=page.relative_to(ROOT).as_posix())
 
 
-def test_the_readme_shows_what_its_commands_print():
-    text = (ROOT / "README.md").read_text("utf-8")
-    assert "$ btjax demo" in text
+@pytest.mark.parametrize("page", [case(page) for page in examples.PAGES])
+def test_a_page_shows_what_its_examples_print(page, request, monkeypatch):
+    text = page.read_text("utf-8")
+    if examples.needs_data(text):
+        monkeypatch.setenv("BTJAX_DATA", str(request.getfixturevalue("data")))
     assert examples.rerun(text) == text
+
+
+def test_stale_output_is_replaced_and_files_are_kept():
+    page = "```console\n$ cat n.txt\n7\n$ btjax power --responses 2 | head -1\n{}\n```\n"
+    page += "```python\n>>> from pathlib import Path\n>>> Path('n.txt').read_text()\n{}\n\n```\n"
+    fresh = "Votes     if all pairs are compared, and scores vary by about 1, no number of"
+    assert examples.rerun(page.format("old\nlines", 0)) == page.format(fresh, r"'7\n'")
+
+
+def test_no_report_is_shown_where_it_would_not_be_rerun():
+    assert "$ btjax demo" in (ROOT / "README.md").read_text("utf-8")
+    for page in PAGES:
+        for block in re.findall(r"(?ms)^```text\n(.*?)^```", page.read_text("utf-8")):
+            assert not re.search(r"(?m)^ *\w+ {3,}\w", block), page.name  # A label in a margin.
 
 
 def test_every_option_is_in_the_manual():
