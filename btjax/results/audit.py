@@ -7,6 +7,7 @@ from typing import Any
 
 from btjax.analyses.named_voters import Voter
 from btjax.notices import Notice
+from btjax.results.audit_details import AuditDetails
 from btjax.results.audit_tables import AuditTables
 from btjax.results.forms import Columns, plain
 from btjax.results.prompts import PromptResult, prompt_fields
@@ -23,6 +24,7 @@ class Audit(Tabular):
     settings: Settings
     _notices: list[Notice]
     _found: AuditTables
+    _details: AuditDetails
     _origin: Origin
 
     _tables = ("prompts", "rewards", "comparisons", "voters", "rows", "training")

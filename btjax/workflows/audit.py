@@ -20,6 +20,7 @@ from btjax.outcomes.kinds import outcome_of
 from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
 from btjax.results.audit import Audit
+from btjax.results.audit_details import AuditDetails
 from btjax.results.audit_tables import AuditTables
 from btjax.results.summary import ANALYSES, Settings, summarise
 from btjax.results.tabular import Groups
@@ -145,7 +146,9 @@ def _audit(study: Study, settings: Settings, peer: Voter | None) -> Audit:
     summary = summarise(findings, **values, among_groups=peer, warnings=sentences(notices))
     columns = {name: column for x in found.values() for name, column in x.columns.items()}
     tables = AuditTables(findings.to_keep(), witnesses, voters, columns)
-    return Audit(summary, settings, notices, tables, table.origin)
+    return Audit(
+        summary, settings, notices, tables, AuditDetails.of(findings, witnesses), table.origin
+    )
 
 
 def _worded(found: Finding[Any]) -> Any:

@@ -14,7 +14,7 @@ from btjax import Verdict
 from btjax.batching.padding import Shape
 from btjax.batching.runner import Runner
 from btjax.inference import exact_tests
-from btjax.report.terminal import render
+from btjax.report.audit.terminal import render
 from tests.examples import CYCLE, EVEN, counts, said
 
 
