@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.special import expit
 
 import btjax
+from benchmarks.designs.synthetic import random_pairs
 from benchmarks.timing import Row, error, timed
 
 # arena-rank pins an old JAX, so it runs in the Python that ARENA_RANK_PYTHON names. Its own
@@ -40,8 +41,8 @@ def battles(models: int, size: int = 2_000_000) -> pd.DataFrame:
     """Between random models. A fifth are ties."""
     rng = np.random.default_rng(0)
     names = np.array([f"model-{i:03}" for i in range(models)])
-    rewards, a = rng.normal(0, 0.7, models), rng.integers(0, models, size)
-    b = (a + rng.integers(1, models, size)) % models
+    rewards = rng.normal(0, 0.7, models)
+    a, b = random_pairs(rng, models, size)
     winner = np.where(rng.random(size) < expit(rewards[a] - rewards[b]), "model_a", "model_b")
     winner = np.where(rng.random(size) < 0.2, "tie", winner)
     return pd.DataFrame(dict(model_a=names[a], model_b=names[b], winner=winner))

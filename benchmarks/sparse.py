@@ -10,6 +10,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
 import btjax
+from benchmarks.designs.synthetic import random_pairs
 from benchmarks.processes import run
 from benchmarks.timing import Row, error, timed
 
@@ -20,8 +21,7 @@ RIDGE = 1.0  # scikit-learn's default.
 def _graph() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Random edges, the wins in five votes on each, and a noisy field with weights."""
     rng = np.random.default_rng(0)
-    head = rng.integers(0, N, M)
-    edges = np.column_stack([head, (head + rng.integers(1, N, M)) % N])
+    edges = np.column_stack(random_pairs(rng, N, M))
     gaps = -np.diff(rng.normal(size=N)[edges])[:, 0]
     return (
         edges,

@@ -9,6 +9,7 @@ import pandas as pd
 
 import btjax
 from benchmarks.designs.strains import matches
+from benchmarks.designs.synthetic import random_pairs
 from benchmarks.timing import Row, timed
 
 _USUAL = dict(votes=20_000, prompts=20, responses=8)
@@ -26,8 +27,8 @@ _AXES = dict(
 def _table(votes: int, prompts: int, responses: int, **columns: int) -> pd.DataFrame:
     """Random pairs, each with a random value in every further column."""
     rng = np.random.default_rng(0)
-    prompt, a = rng.integers(prompts, size=votes), rng.integers(responses, size=votes)
-    b = (a + rng.integers(1, responses, votes)) % responses
+    prompt = rng.integers(prompts, size=votes)
+    a, b = random_pairs(rng, responses, votes)
     more = {name[:-1]: 1 + rng.integers(size, size=votes) for name, size in columns.items()}
     table = matches(rng, prompt * responses + a, prompt * responses + b, prompt=prompt, **more)
     return table.assign(a=a, b=b)

@@ -18,16 +18,12 @@ import numpy as np
 import pandas as pd
 
 import btjax
-from benchmarks.designs.synthetic import Sample, as_table, complete
+from benchmarks.designs.synthetic import Sample, as_table, complete, path
 from btjax.table.ragged import Runs
 from btjax.workflows.suggest import plan_votes
 
 MEMORY = 3 * 2**30
 PREFLIB = "# ALTERNATIVE NAME 1: x\n# ALTERNATIVE NAME 2: y\n"
-
-
-def chain(n):
-    return np.column_stack([np.arange(n - 1), np.arange(1, n)])
 
 
 def field(edges):
@@ -48,7 +44,7 @@ def table(edges):
 
 def hollow_table(pairs):
     """One that claims so many pairs, which would take gigabytes to hold."""
-    return dataclasses.replace(table(chain(3)), pairs=Runs.of(np.array([pairs])))
+    return dataclasses.replace(table(path(3)), pairs=Runs.of(np.array([pairs])))
 
 
 def counts(wins, **columns):
@@ -101,24 +97,24 @@ def key():
 
 SMALL, LARGE = "at most 512 responses", "at most 2,048 responses"
 REFUSED = {
-    "exact_test": (lambda: btjax.exact_test(key(), *votes(chain(513))), SMALL),
-    "e_value": (lambda: btjax.e_value(key(), field(chain(513))[0], *np.ones((2, 1, 512))), SMALL),
-    "loss_parts": (lambda: btjax.loss_parts(key(), *votes(chain(513)), np.zeros(513)), SMALL),
-    "next_pairs": (lambda: btjax.next_pairs(*votes(chain(513)), 1), SMALL),
-    "triangles": (lambda: btjax.triangles(*field(chain(513))), SMALL),
-    "completions": (lambda: btjax.completions(*field(chain(513))), SMALL),
-    "decompose": (lambda: btjax.decompose(*field(chain(513))), SMALL),
+    "exact_test": (lambda: btjax.exact_test(key(), *votes(path(513))), SMALL),
+    "e_value": (lambda: btjax.e_value(key(), field(path(513))[0], *np.ones((2, 1, 512))), SMALL),
+    "loss_parts": (lambda: btjax.loss_parts(key(), *votes(path(513)), np.zeros(513)), SMALL),
+    "next_pairs": (lambda: btjax.next_pairs(*votes(path(513)), 1), SMALL),
+    "triangles": (lambda: btjax.triangles(*field(path(513))), SMALL),
+    "completions": (lambda: btjax.completions(*field(path(513))), SMALL),
+    "decompose": (lambda: btjax.decompose(*field(path(513))), SMALL),
     "decompose, edges": (lambda: btjax.decompose(*field(complete(129)[:8193])), "8,192"),
-    "cycle_basis": (lambda: btjax.cycle_basis(field(chain(2049))[0]), LARGE),
-    "cyclic_planes": (lambda: btjax.cyclic_planes(*field(chain(2049))), LARGE),
-    "covariance": (lambda: jax.eval_shape(covariance, *votes(chain(2049))), LARGE),
-    "firth": (lambda: btjax.fit(*votes(chain(2049)), firth=True), LARGE),
-    "leaderboard, firth": (lambda: btjax.leaderboard(table(chain(2049)), firth=True), "not 2,049"),
-    "incidence": (lambda: btjax.incidence(chain(2**15 + 1), 2**15 + 1), "too large"),
-    "audit, responses": (lambda: btjax.audit(table(chain(2**21 + 1))), "2,097,153 responses"),
+    "cycle_basis": (lambda: btjax.cycle_basis(field(path(2049))[0]), LARGE),
+    "cyclic_planes": (lambda: btjax.cyclic_planes(*field(path(2049))), LARGE),
+    "covariance": (lambda: jax.eval_shape(covariance, *votes(path(2049))), LARGE),
+    "firth": (lambda: btjax.fit(*votes(path(2049)), firth=True), LARGE),
+    "leaderboard, firth": (lambda: btjax.leaderboard(table(path(2049)), firth=True), "not 2,049"),
+    "incidence": (lambda: btjax.incidence(path(2**15 + 1), 2**15 + 1), "too large"),
+    "audit, responses": (lambda: btjax.audit(table(path(2**21 + 1))), "2,097,153 responses"),
     "audit, pairs": (lambda: btjax.audit(hollow_table(2**25 + 1)), "33,554,433 pairs"),
     "audit, scores": (lambda: audit_scores(513), SMALL),
-    "suggest, responses": (lambda: btjax.suggest(table(chain(513)), 1), SMALL),
+    "suggest, responses": (lambda: btjax.suggest(table(path(513)), 1), SMALL),
     "probe, responses": (lambda: probe(1, 513), "at most 512 responses"),
     "probe, pairs": (lambda: probe(33, 512), "4,316,928 pairs"),
     "votes in a row": (lambda: btjax.read(counts([10**9 + 1])), "1,?000,?000,?000"),

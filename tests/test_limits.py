@@ -12,12 +12,12 @@ import pandas as pd
 import pytest
 
 import btjax
-from benchmarks.designs.synthetic import Sample, as_table, complete, ring
+from benchmarks.designs.synthetic import Sample, as_table, complete, path, ring
 from btjax.stats.recurring_pairs import RecurringPairs
 from btjax.table.probabilities import grid_of
 from btjax.table.subgraphs import subgraphs_to_test
 from tests.examples import EXPECTED, VOTES, read_comparisons, tallies
-from tests.past_limits import REFUSED, chain, field, table
+from tests.past_limits import REFUSED, field, table
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def test_what_is_past_a_limit_is_refused_quickly(outcomes, name):
 
 
 def test_dense_work_on_a_huge_graph_is_refused_at_once():
-    B, ones = field(chain(50_001))
+    B, ones = field(path(50_001))
     for call in (
         lambda: btjax.cycle_basis(B),
         lambda: btjax.exact_test(jax.random.key(0), B, ones, ones),
@@ -54,7 +54,7 @@ def test_a_test_takes_512_responses(n):
 
 def test_a_core_stops_short_of_its_20_001st_pair():
     """The last of these 201 responses brings the 20,001st pair."""
-    edges = np.concatenate([complete(200), [(i, 200) for i in range(101)], chain(312) + 201])
+    edges = np.concatenate([complete(200), [(i, 200) for i in range(101)], path(312) + 201])
     assert subgraphs_to_test(table(edges))[0].pairs.sizes == [19_900]
     assert subgraphs_to_test(table(np.delete(edges, 20_000, 0)))[0].pairs.sizes == [20_000]
 
@@ -62,7 +62,7 @@ def test_a_core_stops_short_of_its_20_001st_pair():
 @pytest.mark.parametrize(("names", "pooled"), [(512, True), (513, False)])
 def test_prompts_are_pooled_up_to_512_names(names, pooled):
     ones = np.ones((2, names - 1))
-    found = RecurringPairs.of(as_table(Sample(chain(names), ones, ones, None)))
+    found = RecurringPairs.of(as_table(Sample(path(names), ones, ones, None)))
     assert (found is not None) == pooled
 
 

@@ -35,6 +35,11 @@ def cut(latent: np.ndarray, cutpoints: list[float]) -> np.ndarray:
     return np.digitize(-latent, np.unique([*cutpoints, *np.negative(cutpoints)]))
 
 
+def as_counts(grade: np.ndarray, grades: int) -> np.ndarray:
+    """Each grade as a row that marks a win, a loss or a tie."""
+    return 1.0 * (np.sign(grades - 1 - 2 * grade)[:, None] == np.array([1, -1, 0]))
+
+
 def graded_table(
     grade: np.ndarray,
     grades: int,
@@ -49,7 +54,7 @@ def graded_table(
     pair, voter = np.divmod(np.arange(grade.size), votes)
     swapped, kept = (np.broadcast_to(x, grade.shape).ravel() for x in (swapped, kept))
     shown = np.where(swapped, grades - 1 - grade.ravel(), grade.ravel())
-    counts = 1.0 * (np.sign(grades - 1 - 2 * shown)[:, None] == np.array([1, -1, 0]))
+    counts = as_counts(shown, grades)
     names = dict(voter=voter, voters=list(map(str, range(votes)))) if voters else {}
     rows = Rows(pair, swapped, counts, counts[:, :0], **names)
     rows = replace(rows, grade=shown, grades=list(map(str, range(grades))))

@@ -4,12 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.designs.graders import as_counts
 from benchmarks.designs.synthetic import Sample, as_table, complete
 from btjax.table.ballot_pairs import table_of_ballots
 from btjax.table.ballots import Ballots
 from btjax.table.ragged import Runs
 from btjax.table.table import Kind, Rows, Table
 from btjax.table.weights import importance
+
+
+def utilities(
+    rng: np.random.Generator, prompts: int, ballots: int, n: int, spread: float = 1
+) -> np.ndarray:
+    """Prompts × ballots × responses. Their order is Plackett–Luce's, and a set's best Luce's."""
+    return spread * rng.normal(size=(prompts, 1, n)) + rng.gumbel(size=(prompts, ballots, n))
 
 
 def _voters(voter: np.ndarray | None) -> dict:
@@ -56,7 +64,7 @@ def votes_table(
     order = np.argsort(pair)
     grade, voter, weight = (x if x is None else x[order] for x in (grade, voter, weight))
     met, pair = np.unique(pair[order], return_inverse=True)
-    counts = 1.0 * (np.sign(grades - 1 - 2 * grade)[:, None] == np.array([1, -1, 0]))
+    counts = as_counts(grade, grades)
     rows = Rows(pair, np.zeros(len(pair), bool), counts, counts[:, :0], **_voters(voter))
     rows = replace(rows, weight=importance(weight, np.ones(len(pair))))
     none = np.zeros((1, len(met)))

@@ -25,15 +25,34 @@ def complete(n: int) -> np.ndarray:
     return np.array(list(itertools.combinations(range(n), 2)))
 
 
+def path(n: int) -> np.ndarray:
+    """Each response against the next."""
+    return np.column_stack([np.arange(n - 1), np.arange(1, n)])
+
+
 def ring(n: int, *chords: tuple[int, int]) -> np.ndarray:
     """One long cycle, and any other pairs."""
     return np.array([*((i, i + 1) for i in range(n - 1)), (0, n - 1), *chords])
+
+
+def random_pairs(rng: np.random.Generator, n: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The two sides of so many comparisons, each between two of `n` responses."""
+    a = rng.integers(n, size=size)
+    return a, (a + rng.integers(1, n, size=size)) % n
 
 
 def dense(edges: np.ndarray) -> np.ndarray:
     """The incidence matrix."""
     identity = np.eye(edges.max() + 1)
     return identity[:, edges[:, 0]] - identity[:, edges[:, 1]]
+
+
+def voted(
+    rng: np.random.Generator, edges: np.ndarray, logits: np.ndarray, votes: int | np.ndarray
+) -> Sample:
+    """Independent votes on these logits."""
+    wins = rng.binomial(votes, expit(logits)).astype(float)
+    return Sample(edges, wins, votes - wins, logits)
 
 
 def draw(
@@ -49,8 +68,7 @@ def draw(
     swirl -= swirl @ np.linalg.pinv(B) @ B
     swirl /= np.sqrt(np.mean(swirl**2, axis=1, keepdims=True))
     logits = rng.normal(size=(prompts, len(B))) @ B + np.reshape(cyclic, (-1, 1)) * swirl
-    wins = rng.binomial(votes, expit(logits)).astype(float)
-    return Sample(edges, wins, votes - wins, logits)
+    return voted(rng, edges, logits, votes)
 
 
 def newton(
@@ -75,6 +93,11 @@ def true_effect(sample: Sample) -> float:
     B, H = dense(sample.edges), expit(sample.logits)
     p = expit(newton(B, H, 1 - H) @ B)
     return float(np.sqrt(np.sum((H - p) ** 2 / (p * (1 - p))) / np.sum(p * (1 - p))))
+
+
+def expected_loss(H: np.ndarray, logits: np.ndarray) -> float:
+    """The mean log loss of these logits on a vote whose true probability is `H`."""
+    return float(np.mean(H * np.logaddexp(0, -logits) + (1 - H) * np.logaddexp(0, logits)))
 
 
 def as_table(sample: Sample) -> Table:
@@ -115,5 +138,4 @@ def cast_table(
     rng: np.random.Generator, edges: np.ndarray, logits: np.ndarray, votes: int
 ) -> Table:
     """The votes of `cast`, without the cost of reading a frame."""
-    wins = rng.binomial(votes, expit(logits))
-    return as_table(Sample(edges, wins, votes - wins, logits))
+    return as_table(voted(rng, edges, logits, votes))

@@ -11,7 +11,7 @@ import btjax
 from benchmarks.designs import graders
 from benchmarks.designs.choosers import random_sets
 from benchmarks.designs.electorates import Electorate
-from benchmarks.designs.rankers import ballots_table, votes_table
+from benchmarks.designs.rankers import ballots_table, utilities, votes_table
 from benchmarks.designs.synthetic import complete, dense
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rate, share
 from btjax import Verdict
@@ -172,10 +172,6 @@ def bent_grades(rng: Rng, sets: int = 200) -> Iterator[Row]:
         yield false_alarms(f"{name}: cycles claimed", [1 - at_most(x.lower, 0) for x in effects])
 
 
-def _utility(rng: Rng, prompts: int, ballots: int, n: int) -> np.ndarray:
-    return rng.normal(size=(prompts, 1, n)) + rng.gumbel(size=(prompts, ballots, n))
-
-
 def _by_prompt(utility: np.ndarray, shown: np.ndarray | bool = True, voters: int = 0) -> Table:
     """From prompts × ballots × responses. Any voters take turns within each prompt."""
     prompt, turn = np.indices(utility.shape[:2]).reshape(2, -1)
@@ -185,21 +181,21 @@ def _by_prompt(utility: np.ndarray, shown: np.ndarray | bool = True, voters: int
 
 def _returning(rng: Rng) -> Table:
     """Eight voters each rank a prompt three times, and remember what they thought."""
-    utility = np.tile(_utility(rng, 20, 8, 5), (1, 3, 1))
+    utility = np.tile(utilities(rng, 20, 8, 5), (1, 3, 1))
     return _by_prompt(utility, random_sets(rng, 5, (3, 4, 5), (20, 24)), voters=8)
 
 
 def _top_two(rng: Rng) -> Table:
-    utility = _utility(rng, 30, 10, 5)
+    utility = utilities(rng, 30, 10, 5)
     return _by_prompt(np.maximum(utility, np.sort(utility)[..., -3:-2]))
 
 
 PLACKETT_LUCE: dict[str, Callable[[Rng], Table]] = {
-    "one prompt, 300 rankings of 5": lambda rng: _by_prompt(_utility(rng, 1, 300, 5)),
-    "one prompt, 12 rankings of 20": lambda rng: _by_prompt(_utility(rng, 1, 12, 20)),
-    "60 prompts, 3 rankings of 5": lambda rng: _by_prompt(_utility(rng, 60, 3, 5)),
+    "one prompt, 300 rankings of 5": lambda rng: _by_prompt(utilities(rng, 1, 300, 5)),
+    "one prompt, 12 rankings of 20": lambda rng: _by_prompt(utilities(rng, 1, 12, 20)),
+    "60 prompts, 3 rankings of 5": lambda rng: _by_prompt(utilities(rng, 60, 3, 5)),
     "20 prompts, 30 rankings of 2 to 4 among 6": lambda rng: _by_prompt(
-        _utility(rng, 20, 30, 6), random_sets(rng, 6, (2, 3, 4), (20, 30))
+        utilities(rng, 20, 30, 6), random_sets(rng, 6, (2, 3, 4), (20, 30))
     ),
     "the top two of five": _top_two,
     "voters who rank again": _returning,

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import softmax
 
 from benchmarks.designs.choosers import random_sets, subsets, table_of_choices
+from benchmarks.designs.rankers import utilities
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, rejects, share
 from btjax import Verdict
 from btjax.batching.padding import Shape
@@ -45,20 +46,15 @@ def _found(rng: Rng, table: Table, verdicts: Callable = verdicts_of_choices) -> 
         return verdicts(table, Rules(0.05, 0.2, False), runner, None)
 
 
-def _utility(rng: Rng, prompts: int, ballots: int, n: int, spread: float = 1) -> np.ndarray:
-    """The best of any set is Luce's choice."""
-    return spread * rng.normal(size=(prompts, 1, n)) + rng.gumbel(size=(prompts, ballots, n))
-
-
 def _repeated(prompts: int, times: int, sets: np.ndarray = SETS, spread: float = 1) -> Design:
     offered = np.tile(sets, (times, 1))
-    return lambda rng: table_of_choices(offered, _utility(rng, prompts, *offered.shape, spread))
+    return lambda rng: table_of_choices(offered, utilities(rng, prompts, *offered.shape, spread))
 
 
 def _random(prompts: int, ballots: int, n: int, *sizes: int) -> Design:
     def design(rng: Rng) -> Table:
         offered = random_sets(rng, n, sizes, (prompts, ballots))
-        return table_of_choices(offered, _utility(rng, prompts, ballots, n))
+        return table_of_choices(offered, utilities(rng, prompts, ballots, n))
 
     return design
 
@@ -71,7 +67,7 @@ def _everyone(voters: int, sets: np.ndarray = SETS) -> tuple[np.ndarray, np.ndar
 def _copied(rng: Rng) -> Table:
     offered, voter = _everyone(6)
     copies = rng.integers(1, 4, (4, len(voter)))
-    return table_of_choices(offered, _utility(rng, 4, len(voter), 4), voter, copies)
+    return table_of_choices(offered, utilities(rng, 4, len(voter), 4), voter, copies)
 
 
 def _tastes(prompts: int, voters: int, *, lasting: bool = True, teams: bool = False) -> Design:
@@ -112,7 +108,7 @@ def _either_way(prompts: int, voters: int) -> Design:
 
 def _like_voters(rng: Rng) -> Table:
     offered, voter = _everyone(15, np.arange(8) < np.array([[2], [4], [6], [8]]))
-    return table_of_choices(offered, _utility(rng, 4, len(voter), 8), voter)
+    return table_of_choices(offered, utilities(rng, 4, len(voter), 8), voter)
 
 
 LUCE: dict[str, Design] = {
@@ -223,7 +219,7 @@ def _bent(bend: Callable, prompts: int, times: int, *, named: bool = False) -> D
     offered, voter = _everyone(times)
 
     def design(rng: Rng) -> Table:
-        utility = bend(offered, _utility(rng, prompts, len(voter), 4, 0.5))
+        utility = bend(offered, utilities(rng, prompts, len(voter), 4, 0.5))
         return table_of_choices(offered, utility, voter if named else None)
 
     return design
@@ -232,7 +228,7 @@ def _bent(bend: Callable, prompts: int, times: int, *, named: bool = False) -> D
 def _scattered(rng: Rng) -> Table:
     """24 sets of 4 among 8, in which each response gains from some others and loses by some."""
     offered, (pull, push) = random_sets(rng, 8, [4], (2, 24)), rng.choice([-1, 1], (2, 8))
-    utility = _utility(rng, 2, 24, 8, 0.5) + pull * (offered @ push)[..., None]
+    utility = utilities(rng, 2, 24, 8, 0.5) + pull * (offered @ push)[..., None]
     return table_of_choices(offered, utility)
 
 
@@ -260,7 +256,7 @@ def luce_pairs(rng: Rng, sets: int = 200) -> Iterator[Row]:
     """On sets of two, the test finds a cycle as often as that of votes."""
     offered, found = np.tile(subsets(5, 2), (20, 1)), []
     for _ in range(sets):
-        table = table_of_choices(offered, _cycle(offered, _utility(rng, 2, len(offered), 5)))
+        table = table_of_choices(offered, _cycle(offered, utilities(rng, 2, len(offered), 5)))
         tests = (_found(rng, table, x) for x in (verdicts_of_choices, verdicts_of_votes))
         found.append(rejects([x.overall.p_value for x in tests]))
     choices, votes = np.array(found).T

@@ -14,7 +14,7 @@ from benchmarks.designs.electorates import (
     strangers,
     with_tiebreakers,
 )
-from benchmarks.designs.synthetic import complete, dense, draw
+from benchmarks.designs.synthetic import complete, dense, draw, random_pairs
 from benchmarks.designs.tables import as_read
 from benchmarks.simulations.rows import Row, covers, false_alarms, share
 from btjax import Verdict
@@ -36,8 +36,7 @@ def _battles(
 
     The first two items tie so often. The longer answer gains `length` logits for each unit.
     """
-    a = rng.integers(items, size=votes)
-    b = (a + rng.integers(1, items, size=votes)) % items
+    a, b = random_pairs(rng, items, votes)
     shares = np.ones(voters) if isinstance(voters, int) else voters
     columns = dict(prompt=rng.integers(prompts, size=votes))
     columns |= dict(voter=rng.choice(len(shares), votes, p=shares / shares.sum()))

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterator
 
 import numpy as np
-from scipy.special import expit
 
 import btjax
-from benchmarks.designs.synthetic import Sample, as_table, complete, draw, true_effect
+from benchmarks.designs.synthetic import Sample, as_table, complete, draw, true_effect, voted
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, rejects, share
 from btjax import Verdict
 from btjax.evidence.monte_carlo import bonferroni_p
@@ -18,20 +17,14 @@ Rng = np.random.Generator
 _PROMPTS, _EDGES = 1400, complete(8)
 
 
-def _voted(rng: Rng, sample: Sample, votes: np.ndarray) -> Sample:
-    wins = rng.binomial(votes, expit(sample.logits)).astype(float)
-    return sample._replace(wins=wins, losses=votes - wins)
-
-
 def _unlike(rng: Rng) -> Sample:
     """A few prompts have hundreds of votes a pair, and get whole blocks of draws."""
     votes = np.where(np.arange(_PROMPTS) % 40 == 0, 300, rng.integers(2, 6, _PROMPTS))
-    return _voted(rng, draw(rng, _EDGES, 1, _PROMPTS), votes[:, None])
+    return voted(rng, _EDGES, draw(rng, _EDGES, 1, _PROMPTS).logits, votes[:, None])
 
 
 def _lopsided(rng: Rng) -> Sample:
-    sample = draw(rng, _EDGES, 1, 2 * _PROMPTS)
-    return _voted(rng, sample._replace(logits=2 * sample.logits), np.array(4))
+    return voted(rng, _EDGES, 2 * draw(rng, _EDGES, 1, 2 * _PROMPTS).logits, 4)
 
 
 _DESIGNS = {

@@ -7,16 +7,11 @@ import numpy as np
 from scipy.special import expit
 
 import btjax
-from benchmarks.designs.synthetic import complete, dense, draw, newton
+from benchmarks.designs.synthetic import complete, dense, draw, expected_loss, newton
 from benchmarks.simulations.rows import Row
 from paper_figures.floor import trained
 
 B = dense(complete(6))
-
-
-def loss(H: np.ndarray, logits: np.ndarray) -> float:
-    """The expected loss of a vote."""
-    return float(np.mean(H * np.logaddexp(0, -logits) + (1 - H) * np.logaddexp(0, logits)))
 
 
 def floor(rng: np.random.Generator, prompts: int = 10_000) -> Iterator[Row]:
@@ -29,14 +24,14 @@ def floor(rng: np.random.Generator, prompts: int = 10_000) -> Iterator[Row]:
         keys = jax.random.split(jax.random.key(rng.integers(2**31)), prompts)
         right, halved = (split(keys, B, wins, losses, x) for x in (best, best / 2))
         if cyclic:
-            truth = loss(H, best @ B) - loss(H, logits)
+            truth = expected_loss(H, best @ B) - expected_loss(H, logits)
             yield Row(
                 f"6×{votes}, RMS {cyclic}: floor over the true one",
                 right.floor.mean() / truth,
                 0.8,
                 1.15,
             )
-            truth = loss(H, best @ B / 2) - loss(H, best @ B)
+            truth = expected_loss(H, best @ B / 2) - expected_loss(H, best @ B)
             yield Row(
                 "the same: a timid model's excess over the true",
                 halved.excess.mean() / truth,

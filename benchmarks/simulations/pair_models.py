@@ -8,7 +8,15 @@ import numpy as np
 from scipy.special import expit, logit
 
 from benchmarks.designs import electorates
-from benchmarks.designs.synthetic import Sample, as_table, complete, dense, draw, newton
+from benchmarks.designs.synthetic import (
+    Sample,
+    as_table,
+    complete,
+    dense,
+    draw,
+    expected_loss,
+    newton,
+)
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rate, share
 from btjax.batching.runner import Runner
 from btjax.stats.findings import Rules
@@ -90,24 +98,20 @@ POWER = {
 }
 
 
-def _loss(H: np.ndarray, logits: np.ndarray) -> float:
-    return float(np.mean(H * np.logaddexp(0, -logits) + (1 - H) * np.logaddexp(0, logits)))
-
-
 def _level_with_the_best_scalar(H: np.ndarray) -> np.ndarray:
     """A model with the true cycles and timid rewards, whose loss is just the best scalar's.
 
     Where there are no cycles, it leans slightly round one that voters might.
     """
     best = newton(B, H, 1 - H) @ B
-    cyclic, bound = logit(H) - best, _loss(H, best)
+    cyclic, bound = logit(H) - best, expected_loss(H, best)
     if np.abs(cyclic).max() < 1e-6:
         return best + 0.1 * ROUND
-    astray = -best if best.std() > 0.3 and _loss(H, cyclic) > bound else B[0] + 0 * best
+    astray = -best if best.std() > 0.3 and expected_loss(H, cyclic) > bound else B[0] + 0 * best
     low, high = 0.0, 20.0
     for _ in range(30):
         middle = (low + high) / 2
-        worse = _loss(H, logit(H) + middle * astray) > bound
+        worse = expected_loss(H, logit(H) + middle * astray) > bound
         low, high = (low, middle) if worse else (middle, high)
     return logit(H) + high * astray
 
@@ -138,7 +142,7 @@ def false_gains(rng: Rng, sets: int = 170, designs: Collection[str] = DESIGNS) -
         for found, H, logits in _scored(rng, DESIGNS[name], sets, _level_with_the_best_scalar):
             own, truth = (
                 found.cyclic_gain,
-                _loss(H, logits @ np.linalg.pinv(B) @ B) - _loss(H, logits),
+                expected_loss(H, logits @ np.linalg.pinv(B) @ B) - expected_loss(H, logits),
             )
             assert own is not None
             assert found.gain is not None
@@ -162,7 +166,8 @@ def true_gains(rng: Rng, sets: int = 100, designs: Collection[str] = POWER) -> I
             claims.append(found.beats_scalar)
             helps.append(at_most(0, found.cyclic_gain.lower))
             seen.append(
-                found.gain.estimate / (_loss(H, newton(B, H, 1 - H) @ B) - _loss(H, logit(H)))
+                found.gain.estimate
+                / (expected_loss(H, newton(B, H, 1 - H) @ B) - expected_loss(H, logit(H)))
             )
         yield share(f"{name}: found to beat every scalar reward", claims, 0.9 * ("×20" in name))
         yield share(f"{name}: its cyclic part found to help", helps, 0.9)

@@ -10,6 +10,7 @@ from scipy.sparse.linalg import splu
 from scipy.special import expit
 
 import btjax
+from benchmarks.designs.synthetic import path
 from btjax import Status
 from btjax.batching.kept import kept
 from btjax.graphs import laplacian
@@ -22,7 +23,7 @@ TOLERANCE = dict(f4=5e-3, f8=1e-9)
 
 
 def edges_of(shape, n, rng):
-    chain = np.column_stack([np.arange(n - 1), np.arange(1, n)])
+    chain = path(n)
 
     def grid(width):
         across = chain[chain[:, 1] % width > 0]

@@ -9,6 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 import btjax
+from benchmarks.designs.synthetic import path
 from btjax.graphs.connectivity import strong_components
 from btjax.graphs.incidence import as_graph
 from btjax.graphs.topology import Topology
@@ -45,7 +46,7 @@ def test_connectivity_agrees_with_scipy_and_networkx(n, seed):
 def test_the_bridges_of_a_large_graph_agree_with_networkx(seed, kept):
     """A shuffled chain with gaps, random edges across it, and some pairs twice."""
     rng, n = np.random.default_rng(seed), 600
-    edges = np.column_stack([np.arange(n - 1), np.arange(1, n)])
+    edges = path(n)
     edges = np.vstack([edges, edges[:20, ::-1], rng.integers(0, n, (300, 2))])
     chance = np.where(np.arange(len(edges)) < n + 19, kept**0.2, rng.random() ** 4)
     chosen = (rng.random(len(edges)) < chance) & (edges[:, 0] != edges[:, 1])
