@@ -13,10 +13,13 @@ from btjax import limits
 from btjax.batching.runner import Runner
 from btjax.batching.streams import Stream
 from btjax.evidence.effect import theta
+from btjax.evidence.few_clusters import FEWEST
 from btjax.evidence.pearson import pearson
 from btjax.evidence.variance_ratio import Noise
+from btjax.inference.capability import Capability
 from btjax.notices import Notice
 from btjax.outcomes.ballot_orders import inner_ties, with_drawn_orders
+from btjax.outcomes.kinds import outcome_of
 from btjax.ranking.board_fit import BoardFit, BoardModel
 from btjax.ranking.fitted_rows import fitted_rows
 from btjax.ranking.pooled_ballots import PooledBallots
@@ -26,10 +29,9 @@ from btjax.ranking.residuals import PairResiduals, pair_residuals
 from btjax.table.clusters import Clusters
 from btjax.table.pooling import Pooled
 from btjax.table.probabilities import grid_of
-from btjax.table.table import Kind, Table
+from btjax.table.table import Table
 
 # The studies `false_cycles`, `pooled_effect` and `shared_effect` check these two.
-_FEWEST_CLUSTERS = 10
 _Z = 2.576  # Nominally 99%, since upsets on lopsided pairs give the products a long tail.
 
 
@@ -77,7 +79,7 @@ def pooled_cycles(
         return PooledCycles()
     if few := too_few_clusters(clusters):
         return PooledCycles(CyclicEffect(None, None, None), pairs=pairs, notices=(few,))
-    of_votes = table.kind is not Kind.probabilities or samples is not None
+    of_votes = Capability.counts in outcome_of(table).supports or samples is not None
     if of_votes or clusters.ways:
         return _score_interval(pairs, clusters.fewest() or len(rows.pair) + 1, of_votes)
     size = theta(pearson(pairs.residual, pairs.variance), pairs.variance.sum())
@@ -108,8 +110,8 @@ def _confirmed(cycles: PooledCycles, otherwise: PooledCycles) -> PooledCycles:
 def too_few_clusters(clusters: Clusters) -> Notice | None:
     """Their scatter is all that tells unlike prompts or voters from cycles."""
     for way, labels in clusters.ways.items():
-        if (size := labels.max() + 1) < _FEWEST_CLUSTERS:
-            return Notice("few_clusters", clusters=size, way=way, fewest=_FEWEST_CLUSTERS)
+        if (size := labels.max() + 1) < FEWEST:
+            return Notice("few_clusters", clusters=size, way=way, fewest=FEWEST)
     return None
 
 
