@@ -3,7 +3,7 @@ import jaxtyping
 import pytest
 from jaxtyping import Array, Float
 
-from btjax.evidence.pearson import pearson
+from btjax.evidence.statistics import pearson
 from btjax.graphs.incidence import Graph
 from tests.shapes import check
 

@@ -14,7 +14,7 @@ from benchmarks.designs.choosers import random_sets, subsets, table_of_choices
 from benchmarks.designs.rankers import utilities
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, rejects, share
 from btjax import Verdict
-from btjax.analyses.voters import voter_habits
+from btjax.analyses.voters import describe_voters
 from btjax.batching.padding import Shape
 from btjax.batching.runner import Runner
 from btjax.inference.findings import Findings
@@ -136,7 +136,7 @@ LUCE: dict[str, Design] = {
 def _flags_a_voter(table: Table, found: Findings) -> np.ndarray:
     with jax.enable_x64():
         evidence = with_ballot_rewards(found.evidence, replace(found.study, runner=Runner()))
-    return rejects(voter_habits(Panel.of(table), evidence).q_value[:-1].min())
+    return rejects(np.min([x.q_value for x in describe_voters(Panel.of(table), evidence)]))
 
 
 def luce_level(rng: Rng, sets: int = 200, designs: Collection[str] = LUCE) -> Iterator[Row]:

@@ -9,8 +9,8 @@ import btjax
 from benchmarks.designs.synthetic import as_frame, cast, cast_table, complete, draw
 from benchmarks.designs.tables import as_read
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rate, rejects, share
-from btjax.analyses.named_voters import Voter
 from btjax.analyses.shared_cycles import SharedCycles
+from btjax.analyses.voters import Voter
 from btjax.inference.position import position_within_pairs
 
 _PAIRS = complete(5)

@@ -5,7 +5,7 @@ any group of sets. A witness is a cycle of such odds whose product is far from 1
 two steps: the same two responses, in different company.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -13,12 +13,12 @@ from jaxtyping import Bool, Float, Int
 
 from btjax.analyses.witnesses import (
     BLAMED,
-    Step,
+    Comparison,
     Witness,
-    best_response,
     blame_pairs,
     find_witnesses,
     head_to_tail,
+    top_response,
 )
 from btjax.inference.findings import Findings
 from btjax.models.bradley_terry import working_logits
@@ -37,10 +37,9 @@ def explain_choices(findings: Findings) -> dict[int, Witness]:
     if not len(prompts := findings.obstructed()):
         return {}
     table, runner = findings.study.table, findings.study.runner
-    pooled = find_witnesses(
-        findings.evidence.counted, findings.evidence.field, prompts, None, runner
-    )
-    sets = ChoiceSets.of(findings.evidence.counted)
+    evidence, counted = findings.evidence, findings.evidence.counted
+    pooled = find_witnesses(counted, evidence.field, prompts, None, runner)
+    sets = ChoiceSets.of(counted)
     core, wins = sets.core(), sets.wins()
     runner = runner.suited_to(core.graphs)
     laws, *_ = runner.run(choice_law, core.graphs, prompts, chosen=core.wins().astype(float))
@@ -57,13 +56,13 @@ def explain_choices(findings: Findings) -> dict[int, Witness]:
     def witness(prompt: int) -> Witness:
         own = sets.graphs.pairs[prompt]
         number = sets.set[own] - sets.set[own.start]
-        cells = _Cells(sets.response[own], number, wins[own], residual[own])
-        overall = [cells.step(x.a, x.b) for x in pooled[prompt].cycle]
+        offered = table.responses[prompt]
+        names, response = table.names[offered], sets.response[own] - offered.start
+        cells, found = _Cells(names, response, number, wins[own], residual[own]), pooled[prompt]
+        overall = [cells.step(*map(names.index, (x.a, x.b))) for x in found.witness_steps or ()]
         cycle = max(overall, cells.cycle(flow[own]), cells.swayed(), key=_strength)
-        found = Witness(cycle, _circulation(cycle), cells.blame(), pooled[prompt].residuals)
-        return found._replace(
-            best=best_response(findings.evidence.counted, findings, prompt, found)
-        )
+        found = found._replace(blame=cells.blame()).along(cycle, _circulation(cycle))
+        return found._replace(top=top_response(counted, evidence, prompt, found))
 
     return {prompt: witness(prompt) for prompt in prompts.tolist()}
 
@@ -71,6 +70,7 @@ def explain_choices(findings: Findings) -> dict[int, Witness]:
 class _Cells(NamedTuple):
     """Those of one prompt, with its sets numbered from 0."""
 
+    names: list[str]
     response: Int[np.ndarray, " cells"]
     set: Int[np.ndarray, " cells"]
     wins: Int[np.ndarray, " cells"]
@@ -79,33 +79,33 @@ class _Cells(NamedTuple):
     def offering(self, response: int) -> Bool[np.ndarray, " sets"]:
         return np.bincount(self.set, self.response == response) > 0
 
-    def step(self, a: int, b: int, among: np.ndarray | bool = True, **company: int) -> Step:
+    def step(self, a: int, b: int, among: np.ndarray | bool = True, **company: Any) -> Comparison:
         """Counted over those of the sets `among` that offer both. A single set is named."""
         sets = self.offering(a) & self.offering(b) & among
         inside = sets[self.set]
         won, lost = (int(self.wins[inside & (self.response == x)].sum()) for x in (a, b))
         share = float(divide(np.sum(self.residual[inside] ** 2), np.sum(self.residual**2)))
         if sets.sum() == 1:
-            return Step(a, b, won, lost, None, share, tuple(self.response[inside].tolist()))
-        return Step(a, b, won, lost, None, share, None, grades=None, **company)
+            company = dict(options=[self.names[i] for i in self.response[inside]])
+        return Comparison(self.names[a], self.names[b], won, lost, None, share, **company)
 
-    def within(self, number: int, ahead: Float[np.ndarray, " cells"]) -> Step:
+    def within(self, number: int, ahead: Float[np.ndarray, " cells"]) -> Comparison:
         """In one set, from the response that is furthest `ahead` to the one furthest behind."""
         own = np.flatnonzero(self.set == number)
         a, b = self.response[own[[ahead[own].argmax(), ahead[own].argmin()]]].tolist()
         return self.step(a, b, np.arange(self.set[-1] + 1) == number)
 
-    def cycle(self, flow: Float[np.ndarray, " cells"]) -> list[Step]:
+    def cycle(self, flow: Float[np.ndarray, " cells"]) -> list[Comparison]:
         """A cycle of the graph enters and leaves each of its sets once."""
         return head_to_tail([self.within(number, flow) for number in self.set[flow > 0]])
 
-    def blame(self) -> list[Step]:
+    def blame(self) -> list[Comparison]:
         """The sets with the largest parts of X²."""
         misfit = np.bincount(self.set, self.residual**2).round(9)
         worst = np.argsort(-misfit, kind="stable")[:BLAMED]
         return [self.within(number, self.residual) for number in worst if misfit[number] > 0]
 
-    def swayed(self) -> list[Step]:
+    def swayed(self) -> list[Comparison]:
         """The two responses whose odds depend most, by X², on whether a third is offered."""
         names, name = np.unique(self.response, return_inverse=True)
         shown = np.bincount(name, np.bincount(self.set, self.wins)[self.set])
@@ -127,21 +127,21 @@ class _Cells(NamedTuple):
         if score.max() <= 0:
             return []
         a, b, c = names[kept[list(np.unravel_index(score.argmax(), score.shape))]].tolist()
-        there = self.offering(c)
-        return [self.step(a, b, ~there, without=c), self.step(b, a, there, beside=c)]
+        there, third = self.offering(c), self.names[c]
+        return [self.step(a, b, ~there, without=third), self.step(b, a, there, beside=third)]
 
 
-def _votes(cycle: list[Step]) -> Float[np.ndarray, "2 steps"]:
+def _votes(cycle: list[Comparison]) -> Float[np.ndarray, "2 steps"]:
     return np.array([(step.wins_a, step.wins_b) for step in cycle], float).reshape(-1, 2).T
 
 
-def _circulation(cycle: list[Step]) -> float:
+def _circulation(cycle: list[Comparison]) -> float:
     """The sum of the steps' log-odds, with half a choice added to each side."""
     won, lost = _votes(cycle) + 0.5
     return float(np.log(won / lost).sum())
 
 
-def _strength(cycle: list[Step]) -> float:
+def _strength(cycle: list[Comparison]) -> float:
     """X² of its steps alone, whose fit moves so many choices back that the odds multiply to 1."""
     won, lost = _votes(cycle)
     if not cycle or won.min() == 0:

@@ -12,8 +12,7 @@ from btjax.inference.estimate import Estimate
 from btjax.inference.findings import Findings
 from btjax.inference.shared_residuals import field_gram
 from btjax.numerics import divide
-from btjax.outcomes.logit_fields import assess_table
-from btjax.outcomes.probabilities import allow_for_rounding
+from btjax.outcomes.probabilities import allow_for_rounding, assess_table
 from btjax.table.pooling import merge_rows
 from btjax.table.probabilities import mean_logits, row_logits
 from btjax.table.ragged import sum_by

@@ -12,7 +12,7 @@ from btjax.inference.decision import Case, decide
 from btjax.inference.findings import Findings
 from btjax.inference.study import Rules
 from btjax.notices import Notice
-from btjax.outcomes.logit_fields import assess_table
+from btjax.outcomes.probabilities import assess_table
 from btjax.ranking.cyclic_effect import (
     cycles_beyond_ties,
     pooled_cycles,

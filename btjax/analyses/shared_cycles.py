@@ -7,8 +7,7 @@ import scipy
 
 from btjax.analyses.adjustment import adjustment
 from btjax.analyses.analysis import Finding, analysis
-from btjax.analyses.named_witnesses import Comparison, Explanation
-from btjax.analyses.witnesses import find_witnesses
+from btjax.analyses.witnesses import Comparison, find_witnesses
 from btjax.inference.capability import Capability
 from btjax.inference.evidence import TestedField
 from btjax.inference.findings import Findings
@@ -43,5 +42,4 @@ def shared_cycles(findings: Findings) -> Finding[SharedCycles]:
         judged = scipy.special.expit(np.nanmean(pooled.logits * [1, -1], axis=1))
     field = TestedField(pooled, np.arange(len(logits)), logits, weights)
     (witness,) = find_witnesses(pooled, field, np.array([0]), judged, study.runner).values()
-    cycle = Explanation.of(pooled.names, witness)
-    return Finding(SharedCycles(p_value, cycle.witness, cycle.witness_steps))
+    return Finding(SharedCycles(p_value, witness.witness, witness.witness_steps))

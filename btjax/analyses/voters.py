@@ -1,12 +1,13 @@
 """Voters and judges: how they fit, flip, tie and agree."""
 
-from typing import NamedTuple
+import math
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
 from jaxtyping import Float
 
-from btjax.analyses.flips import flips_by_voter
+from btjax.analyses.flips import Flips, as_flips, flips_by_voter
 from btjax.analyses.self_preference import ByVoter, on_own_responses, self_preference
 from btjax.evidence.multiple_testing import benjamini_hochberg
 from btjax.inference.estimate import Estimate, normal_tail
@@ -14,28 +15,34 @@ from btjax.inference.evidence import Evidence
 from btjax.numerics import divide
 from btjax.table.panel import Panel
 from btjax.table.ragged import sum_by
+from btjax.values import optional
 
 _FEW_JUDGES = 12  # Up to this many, agreement is also given pair by pair.
 Each = Float[np.ndarray, " voters"]
 
 
-class Habits(NamedTuple):
-    """The fields of `Voter`, for every voter. NaN stands for what does not apply."""
+@dataclass(frozen=True, slots=True)
+class Voter:
+    """One voter or judge. docs/output.md describes each field."""
 
-    votes: Each
-    against: Each
-    expected: Each
-    score: Each
-    q_value: Each
-    tie_rate: Each
-    agreement: Each
-    flips: Float[np.ndarray, "voters 2"]
-    agreement_with: Float[np.ndarray, "voters voters"] | None
-    self_preference: dict[int, Estimate | None]
+    name: str
+    votes: float
+    against: float | None
+    expected: float | None
+    score: float | None
+    q_value: float | None
+    tie_rate: float | None
+    flips: Flips | None
+    agreement: float | None
+    agreement_with: dict[str, float | None] | None
+    self_preference: Estimate | None
 
 
-def voter_habits(panel: Panel, evidence: Evidence | None) -> Habits:
-    """Without evidence there is no fit. A last entry stands for the rows that have no voter."""
+def describe_voters(panel: Panel | None, evidence: Evidence | None = None) -> list[Voter]:
+    """Every named voter, the worst fit first. Without evidence there is no fit."""
+    if panel is None:
+        return []
+    # The last entry of each sum is for the rows that have no voter.
     rows, size, judged = panel.rows, len(panel.rows.voters) + 1, panel.judged
     pair, voter, of_row = rows.by_pair_and_voter
     counts = sum_by(of_row, rows.oriented(), len(pair))
@@ -59,18 +66,23 @@ def voter_habits(panel: Panel, evidence: Evidence | None) -> Habits:
     own_items = panel.own_items()
     order = np.bincount(of_row, np.where(rows.swapped, -1, 1) * rows.counts.sum(axis=1))
     partial = on_own_responses(panel, own_items, pair, voter)
-    return Habits(
-        totals.sum(axis=1),
-        *fit,
-        tie_rate=_share(totals[:, 2], totals.sum(axis=1) * (not judged)),
-        agreement=_share(same, both),
-        flips=flips_by_voter(rows) * panel.ordered,
-        agreement_with=_pairwise(pair, voter, sides, size) if 1 < size - 1 <= _FEW_JUDGES else None,
-        self_preference={
-            v: self_preference(panel, own, pair, counts, order, voter == v, partial)
-            for v, own in own_items.items()
-        },
-    )
+    votes, flips, names = totals.sum(axis=1), flips_by_voter(rows) * panel.ordered, rows.voters
+    numbers = optional([*fit, _share(totals[:, 2], votes * (not judged)), _share(same, both)])
+    agreements = _pairwise(pair, voter, sides, size) if 1 < len(names) <= _FEW_JUDGES else None
+
+    def describe(v: int, name: str) -> Voter:
+        *of_fit, tie_rate, agreement = (x[v] for x in numbers)
+        each = favour = None
+        if agreements is not None:
+            each = dict(zip(names, optional(agreements[v, :-1]), strict=True))
+            del each[name]
+        if v in own_items:
+            favour = self_preference(panel, own_items[v], pair, counts, order, voter == v, partial)
+        habits = tie_rate, as_flips(*flips[v]), agreement, each, favour
+        return Voter(name, round(float(votes[v]), 9), *of_fit, *habits)
+
+    voters = (describe(v, name) for v, name in enumerate(names))
+    return sorted(voters, key=lambda each: math.inf if each.score is None else -each.score)
 
 
 def _checked(panel: Panel, evidence: Evidence, pair: ByVoter, voter: ByVoter) -> ByVoter:

@@ -1,5 +1,6 @@
 """Why a prompt is obstructed: its witness cycle, the pairs to blame, and who beats its best."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,48 +13,69 @@ from btjax.batching.runner import Runner
 from btjax.graphs.incidence import Graph
 from btjax.hodge.certificate import certify
 from btjax.hodge.sensitivity import sensitivity
-from btjax.inference.evidence import TestedField
+from btjax.inference.evidence import Evidence, TestedField
 from btjax.inference.findings import Findings
 from btjax.models.bradley_terry import half_wins
 from btjax.numerics import AnyArray, divide
 from btjax.table.ragged import PerPair
 from btjax.table.table import Table
+from btjax.values import whole
 
 BLAMED = 3
 
 
-class Step(NamedTuple):
-    """A `Comparison`, with the indices of its two responses in place of their names."""
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """One pair's evidence, seen from `a`: its votes, or a judge's probability that it wins."""
 
-    a: int
-    b: int
-    wins_a: int | None
-    wins_b: int | None
+    a: str
+    b: str
+    wins_a: float | None
+    wins_b: float | None
     p_a: float | None
     share: float
-    options: tuple[int, ...] | None = None
-    beside: int | None = None
-    without: int | None = None
+    """The share of the prompt's cyclic energy that goes if this pair is removed.
+
+    For choices, it is the share of X² that lies in the sets which were counted.
+    """
+    options: list[str] | None = None
+    """If these are the choices from one set, its responses."""
+    beside: str | None = None
+    """If they are the choices from all sets that also offer some response, its name."""
+    without: str | None = None
+    """Or from all that do not."""
     grades: list[int] | None = None
+    """If the votes have grades, how many have each, from most for `a` to most for `b`."""
 
 
-class Best(NamedTuple):
-    """The best response; and any that beats it, with its share of their votes and their number."""
+@dataclass(frozen=True, slots=True)
+class Top:
+    """The response with the highest reward, and the one that beats it most often, if any does.
 
-    response: int
-    beaten_by: int | None = None
-    share: float | None = None
-    votes: float | None = None
+    Only pairs that were compared count. `probability` is the share of `votes`, with ties as half
+    wins, or the judge's own.
+    """
+
+    name: str
+    beaten_by: str | None
+    probability: float | None
+    votes: float | None
 
 
 class Witness(NamedTuple):
-    """A cycle, head to tail; its circulation; the pairs to blame; and the tested residuals."""
+    """The fields that only an obstructed prompt has, and last its tested pairs' residuals."""
 
-    cycle: list[Step]
-    circulation: float
-    blame: list[Step]
-    residuals: Float[np.ndarray, " tested"]
-    best: Best | None = None
+    witness: list[str] | None = None
+    circulation: float | None = None
+    witness_steps: list[Comparison] | None = None
+    blame: list[Comparison] | None = None
+    top: Top | None = None
+    residuals: Float[np.ndarray, " tested"] = np.zeros(0)
+
+    def along(self, cycle: list[Comparison], circulation: float) -> "Witness":
+        """With this cycle, head to tail, unless it is empty."""
+        found = dict(witness=[x.a for x in cycle], circulation=circulation, witness_steps=cycle)
+        return self._replace(**{name: x if cycle else None for name, x in found.items()})
 
 
 class Blame(NamedTuple):
@@ -80,11 +102,11 @@ def blame_pairs(
 
 def explain_pairs(findings: Findings) -> dict[int, Witness]:
     """For each obstructed prompt. Others get none: a cycle that noise could make is no witness."""
-    prompts, table, runner = findings.obstructed(), findings.study.table, findings.study.runner
+    study, evidence, prompts = findings.study, findings.evidence, findings.obstructed()
     found = find_witnesses(
-        table, findings.evidence.field, prompts, findings.evidence.probabilities, runner
+        study.table, evidence.field, prompts, evidence.probabilities, study.runner
     )
-    return {p: x._replace(best=best_response(table, findings, p, x)) for p, x in found.items()}
+    return {p: x._replace(top=top_response(study.table, evidence, p, x)) for p, x in found.items()}
 
 
 def find_witnesses(
@@ -98,15 +120,15 @@ def find_witnesses(
     ends, rows = table.ends(), table.distinct_rows
     grades = table.grade_counts() if rows and rows.grades else None
 
-    def step(e: int, direction: float) -> Step:
+    def step(e: int, direction: float) -> Comparison:
         pair, order = pairs[e], 1 if direction >= 0 else -1
-        (a, b), share = ends[pair, ::order].tolist(), float(found.share[e])
+        (a, b), share = (table.names[i] for i in ends[pair, ::order]), float(found.share[e])
         if judged is None:
             wins, losses = map(int, table.decisive()[pair, ::order])
             sizes = None if grades is None else grades[pair, ::order].astype(int).tolist()
-            return Step(a, b, wins, losses, None, share, grades=sizes)
+            return Comparison(a, b, wins, losses, None, share, grades=sizes)
         p = float(judged[pair])
-        return Step(a, b, None, None, p if direction >= 0 else 1 - p, share)
+        return Comparison(a, b, None, None, p if direction >= 0 else 1 - p, share)
 
     def witness(prompt: int) -> Witness:
         own = graphs.pairs[prompt]
@@ -114,13 +136,13 @@ def find_witnesses(
         # Pairs that share the blame equally, up to rounding, are listed in order of name.
         worst = own.start + np.argsort(-found.share[own].round(9), kind="stable")[:BLAMED]
         blame = [step(e, found.residual[e]) for e in worst if found.share[e] > 0]
-        circulation = float(found.circulation[prompt])
-        return Witness(head_to_tail(cycle), circulation, blame, np.asarray(found.residual[own]))
+        blamed = Witness(blame=blame, residuals=np.asarray(found.residual[own]))
+        return blamed.along(head_to_tail(cycle), float(found.circulation[prompt]))
 
     return {prompt: witness(prompt) for prompt in obstructed.tolist()}
 
 
-def head_to_tail(steps: list[Step]) -> list[Step]:
+def head_to_tail(steps: list[Comparison]) -> list[Comparison]:
     """The steps of a cycle in their order, from its first response."""
     leaving = {step.a: step for step in steps}
     ordered = [leaving[min(leaving)]] if steps else []
@@ -129,17 +151,17 @@ def head_to_tail(steps: list[Step]) -> list[Step]:
     return ordered
 
 
-def best_response(table: Table, findings: Findings, prompt: int, witness: Witness) -> Best:
+def top_response(table: Table, evidence: Evidence, prompt: int, witness: Witness) -> Top:
     """Whether the response that a scalar reward would choose, in the witness's component, loses."""
-    own, pairs, fits = table.responses[prompt], table.pairs[prompt], findings.evidence.fits
-    first = witness.cycle[0].a if witness.cycle else own.start
-    beside = fits.component[own] == fits.component[first]
+    own, pairs, fits = table.responses[prompt], table.pairs[prompt], evidence.fits
+    names, component = table.names[own], fits.component[own]
+    beside = component == component[names.index(witness.witness[0]) if witness.witness else 0]
     best = int(np.nanargmax(np.where(beside, fits.rewards[own].round(12), -np.inf)))
     (i, j), (wins, losses) = table.edges[pairs].T, half_wins(table.tallies[pairs]).T
-    votes, judged = wins + losses, findings.evidence.probabilities
+    votes, judged = wins + losses, evidence.probabilities
     share = divide(wins, votes) if judged is None else judged[pairs]
     against = np.select([votes == 0, i == best, j == best], [0, 1 - share, share], 0)
     if against[e := against.argmax()] <= 0.5:
-        return Best(own.start + best)
-    rival = own.start + i[e] + j[e] - best
-    return Best(own.start + best, rival, float(against[e]), votes[e] if judged is None else None)
+        return Top(names[best], None, None, None)
+    rival = names[i[e] + j[e] - best]
+    return Top(names[best], rival, float(against[e]), whole(votes[e]) if judged is None else None)

@@ -12,8 +12,8 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 from btjax import limits
 from btjax.codes import Verdict, status_of, verdict_of
 from btjax.evidence.effect import exact_theta, theta
-from btjax.evidence.pearson import pearson
 from btjax.evidence.sampling import could_be_a_vote, could_be_shares, too_unlikely_for_votes
+from btjax.evidence.statistics import pearson
 from btjax.fitting.loop import minimise
 from btjax.fitting.objective import Objective
 from btjax.graphs.connectivity import centre, components, touched, within_parts

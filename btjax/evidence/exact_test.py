@@ -12,8 +12,8 @@ from btjax.evidence.chain import draw_tables
 from btjax.evidence.effect import replication
 from btjax.evidence.monte_carlo import either_p
 from btjax.evidence.null_law import NullLaw, condition
-from btjax.evidence.pearson import pearson
 from btjax.evidence.seeds import Seed, as_seed
+from btjax.evidence.statistics import pearson
 from btjax.evidence.verdict import ExactTest
 from btjax.graphs.incidence import Incidence
 from btjax.graphs.topology import Topology

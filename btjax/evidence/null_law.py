@@ -14,10 +14,9 @@ from jaxtyping import Array, Bool, Float, Int
 
 from btjax import limits
 from btjax.codes import status_of
-from btjax.evidence.fourth_power import fourth_power
 from btjax.evidence.grade_sums import GradeSums
 from btjax.evidence.links import link_fields
-from btjax.evidence.pearson import pearson
+from btjax.evidence.statistics import fourth_power, pearson
 from btjax.fitting.loop import minimise
 from btjax.fitting.objective import Objective
 from btjax.graphs.connectivity import components, strong_components

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from btjax import limits
 from btjax.batching.runner import Runner
 from btjax.evidence.monte_carlo import bonferroni_p, either_p, p_from_counts
 from btjax.evidence.multiple_testing import benjamini_hochberg
@@ -24,9 +25,9 @@ from btjax.inference.law_kernels import (
     voter_sums,
 )
 from btjax.inference.prompt_fits import PromptFit
-from btjax.inference.reach import Reach
 from btjax.inference.recurring_pairs import Recurring
-from btjax.table.ragged import PerPair, PerPrompt
+from btjax.table.ragged import PerPair, PerPrompt, PromptGraphs
+from btjax.table.table import Table
 
 # For `_light`. The studies `few_draws` and `few_draws_power` measure the level and the power.
 _MANY_PROMPTS, _LIGHT, _FEW_VOTES = 1000, 256, 64
@@ -36,6 +37,27 @@ _EXTRA_WORK = 800_000  # What may always be spent on resolving small p-values.
 _EXTRA_SHARE = 5  # Or this many times the work of one block for every prompt, if that is more.
 _NEAR_FLOOR = 2  # A p-value is refined while at most this many draws reach a statistic.
 _REACH = 16  # In a large table: only while none does, unless its q-value is within this of alpha.
+
+
+class Reach(NamedTuple):
+    """The prompts that are tested; and those that are not, or only in part."""
+
+    tested: PerPrompt
+    fractional: PerPrompt
+    weighted: PerPrompt
+    large: PerPrompt
+
+    @classmethod
+    def of(cls, table: Table, cycles: PerPrompt) -> "Reach":
+        """For a table of pairs, whose prompts have so many cycles."""
+        fractional, has_cycle = table.pairs.count(table.fractional) > 0, cycles > 0
+        weighted = has_cycle & table.reweighted()
+        large = has_cycle & (table.responses.sizes > limits.MAX_TESTED)
+        return cls(has_cycle & ~fractional & ~weighted, fractional, weighted, large)
+
+    def unless_untestable(self, weights: PerPair, graphs: PromptGraphs) -> PerPair:
+        """NaN on the prompts whose votes have no null law."""
+        return np.where(graphs.pairs.spread(self.fractional | self.weighted), np.nan, weights)
 
 
 class NullLaws(NamedTuple):

@@ -16,8 +16,8 @@ from btjax.evidence.enumeration import list_tables
 from btjax.evidence.link_test import link_sums
 from btjax.evidence.monte_carlo import exceedances, tail
 from btjax.evidence.null_law import NullLaw, condition
-from btjax.evidence.pearson import pearson
 from btjax.evidence.seeds import Seed
+from btjax.evidence.statistics import pearson
 from btjax.graphs.connectivity import touched
 from btjax.graphs.incidence import Graph
 from btjax.models.bradley_terry import as_votes

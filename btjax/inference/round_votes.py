@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from btjax.inference.voter_votes import chosen_votes
+from btjax.inference.voters import chosen_votes
 from btjax.table.ragged import PerPair, PromptGraphs, Runs, count_cycles, sum_by
 from btjax.table.table import Rows, Table
 

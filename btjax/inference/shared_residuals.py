@@ -9,7 +9,7 @@ from btjax.batching.runner import Runner
 from btjax.batching.streams import Stream
 from btjax.evidence.between_voters import BLOCS
 from btjax.evidence.monte_carlo import monte_carlo_p
-from btjax.evidence.pearson import pearson
+from btjax.evidence.statistics import pearson
 from btjax.evidence.variance_ratio import Noise
 from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian

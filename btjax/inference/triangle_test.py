@@ -13,31 +13,37 @@ from jaxtyping import Float, Int
 
 from btjax.evidence.few_clusters import FEWEST
 from btjax.inference.estimate import normal_tail
-from btjax.inference.voter_votes import VoterVotes
+from btjax.table.table import Table
 from btjax.table.ragged import PromptGraphs, Runs
 
 _SPLITS, _CHUNK = 10, 4096
 _MOST_PATHS = 200_000  # Or four for each pair, if that is more. Beyond it, triangles are sampled.
 
 
-def triangle_p(votes: VoterVotes, design_effect: float, rng: np.random.Generator) -> float | None:
+def triangle_p(
+    table: Table,
+    by_bloc: Int[np.ndarray, "pairs 2 blocs"],
+    present: Int[np.ndarray, " prompts"],
+    design_effect: float,
+    rng: np.random.Generator,
+) -> float | None:
     """Of all prompts together. None unless ten have a triangle that four voters judged.
 
-    The variance is the scatter between prompts, times `design_effect`.
+    Each prompt has so many blocs `present`. The variance is the scatter between prompts, times
+    `design_effect`.
     """
-    table = votes.table
     sides = _triangles(table, rng)
     size, prompt = table.tallies.sum(axis=1)[sides], table.pairs.prompts()[sides[:, 0]]
-    usable = (size.min(axis=1) >= 2) & (size.sum(axis=1) >= 6) & (votes.blocs[prompt] >= 4)
+    usable = (size.min(axis=1) >= 2) & (size.sum(axis=1) >= 6) & (present[prompt] >= 4)
     sides, size, prompt = sides[usable], size[usable], prompt[usable]
     if len(np.unique(prompt)) < FEWEST:
         return None
 
     products = np.zeros(len(sides))
-    for blocs in np.unique(votes.blocs[prompt]).tolist():
-        members, splits = np.flatnonzero(votes.blocs[prompt] == blocs), _splits(blocs, rng)
+    for blocs in np.unique(present[prompt]).tolist():
+        members, splits = np.flatnonzero(present[prompt] == blocs), _splits(blocs, rng)
         for chunk in np.split(members, range(_CHUNK, len(members), _CHUNK)):
-            counts = votes.counts[sides[chunk].T, :, :blocs].astype(np.float64)
+            counts = by_bloc[sides[chunk].T, :, :blocs].astype(np.float64)
             products[chunk] = _products(counts, splits, size[chunk].prod(axis=1))
     sums = np.bincount(prompt, products)
     if not sums.any():

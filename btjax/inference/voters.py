@@ -1,11 +1,16 @@
-"""The correction for voters who cast several votes, over all the prompts of a table."""
+"""The voter as the unit: one vote for each voter on each pair, and the correction for the rest."""
+
+import zlib
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 
 from btjax.batching.runner import Runner
 from btjax.batching.streams import Stream
 from btjax.evidence import voter_correction
-from btjax.evidence.between_voters import BetweenVoters
+from btjax.evidence.between_voters import BLOCS, BetweenVoters
 from btjax.evidence.null_law import NullLaw
 from btjax.evidence.voter_correction import FOLLOWED, couple_numbers, lasting_tastes
 from btjax.inference.counted import retested, tests_of
@@ -13,8 +18,65 @@ from btjax.inference.evidence import Evidence, TestedField
 from btjax.inference.law_kernels import voter_sums
 from btjax.inference.study import Study
 from btjax.inference.triangle_test import triangle_p
-from btjax.inference.voter_votes import VoterVotes
-from btjax.table.ragged import PerPrompt
+from btjax.models.graded import in_steps
+from btjax.table.ragged import PerPrompt, Runs, sum_by
+from btjax.table.table import Rows, Table
+
+_WIDTHS = 4, 12, BLOCS  # Those of `VoterVotes.counts`, each of which costs a compilation.
+
+
+class VoterVotes(NamedTuple):
+    """A table in which no voter repeats a pair, and its decisive votes by bloc.
+
+    A *bloc* is one of a prompt's voters, or several if it has more than 32. Different blocs share
+    no voter, and so are independent. Rows with no voter are all kept, and make one voter.
+    """
+
+    table: Table
+    counts: Int[np.ndarray, "pairs 2 blocs"]  # Wins of the pair's `i`, and of its `j`; or steps.
+    blocs: Int[np.ndarray, " prompts"]  # How many each prompt has. They come first in `counts`.
+    voter: Int[np.ndarray, "prompts blocs"]  # One in each, by number.
+    linked: Bool[np.ndarray, " prompts"]  # Whether one of its voters casts other votes too.
+
+    @classmethod
+    def of(cls, table: Table, study: Study) -> "VoterVotes | None":
+        """None if the vote is the unit: by the rules, or since there is only one voter."""
+        rows = table.distinct_rows
+        if study.rules.independent or rows is None or not rows.several_voters():
+            return None
+        counts, size = chosen_votes(rows, study.runner.rng(Stream.repeats)), len(rows.voters) + 1
+        rows = replace(rows, counts=counts).only(counts.any(axis=1))
+        assert rows.voter is not None
+        prompt = table.pairs.prompts()[rows.pair]
+        codes, of_row = np.unique(prompt * size + rows.voter % size, return_inverse=True)
+        voters = Runs.of(np.bincount(codes // size, minlength=len(table)))
+        width = next((x for x in _WIDTHS if x >= voters.sizes.max()), BLOCS)
+        place = rows.pair * width + voters.places()[of_row] % width
+        won = in_steps(rows.oriented_grades()) if rows.grades else rows.oriented()[:, :2]
+        counts = sum_by(place, won, len(table.edges) * width).astype(np.int32)
+        busy = (np.bincount(rows.voter % size)[codes % size] > 1) & (codes % size < size - 1)
+        by_bloc = counts.reshape(-1, width, 2).swapaxes(1, 2)
+        blocs, linked = np.minimum(voters.sizes, width), voters.count(busy) > 0
+        first, voter = voters.places() < width, np.zeros((len(table), width), np.int32)
+        voter[codes[first] // size, voters.places()[first]] = codes[first] % size
+        return cls(table.with_rows(rows), by_bloc, blocs, voter, linked)
+
+
+def chosen_votes(rows: Rows, rng: np.random.Generator) -> Float[np.ndarray, "rows 3"]:
+    """Of a voter's votes on a pair, in either order, one at random: never by who won."""
+    # With the seed alone, all tables of one shape would share one run of luck in favour of a side.
+    rng = np.random.default_rng([int(rng.integers(2**32)), zlib.crc32(rows.counts.tobytes())])
+    _, voter, cell = rows.by_pair_and_voter
+    votes = np.bincount(cell, rows.counts.sum(axis=1))
+    repeats = ((votes > 1) & (voter < len(rows.voters)))[cell]
+    order = np.flatnonzero(repeats)[np.argsort(cell[repeats], kind="stable")]
+    sizes = votes[np.unique(cell[order])]
+    chosen = np.cumsum(sizes) - sizes * rng.uniform(0.0001, 0.9999, len(sizes))
+    row, outcome = np.divmod(np.searchsorted(np.cumsum(rows.counts[order]), chosen), 3)
+
+    counts = np.where(repeats[:, None], 0.0, rows.counts)
+    counts[order[row], outcome] = 1
+    return counts
 
 
 def allow_for_voters(votes: VoterVotes | None, evidence: Evidence, study: Study) -> Evidence:
@@ -25,7 +87,9 @@ def allow_for_voters(votes: VoterVotes | None, evidence: Evidence, study: Study)
         return evidence
     between, lasting = _compare_voters(votes, evidence.field, law, linked, study.runner)
     if law.grades is None:
-        second = triangle_p(votes, lasting, study.runner.rng(Stream.triangles))
+        second = triangle_p(
+            votes.table, votes.counts, votes.blocs, lasting, study.runner.rng(Stream.triangles)
+        )
     else:  # The counts are steps, which do not go round a triangle as wins do.
         second, between = None, between._replace(votes=between.votes / law.grades.span.max())
     found = voter_correction.allow_for_voters(

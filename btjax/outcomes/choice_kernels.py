@@ -11,8 +11,8 @@ from btjax.batching.kernel import Kernel, kernel
 from btjax.evidence.between_choosers import BetweenChoosers, between_choosers
 from btjax.evidence.luce import Context, condition_choices, fitted_choices, information
 from btjax.evidence.null_law import NullLaw
-from btjax.evidence.pearson import pearson
 from btjax.evidence.seeds import Seed
+from btjax.evidence.statistics import pearson
 from btjax.graphs.incidence import Graph
 from btjax.graphs.topology import Topology
 from btjax.inference.law_kernels import Drawn, Walks, draw_block, null_law

@@ -12,9 +12,8 @@ from btjax.inference.counted import Conditioned, exact_evidence
 from btjax.inference.distinct_prompts import DistinctPrompts
 from btjax.inference.draws import Statistics
 from btjax.inference.evidence import Evidence, TestedField
-from btjax.inference.exact_tests import NullLaws
+from btjax.inference.exact_tests import NullLaws, Reach
 from btjax.inference.prompt_fits import fit_prompts
-from btjax.inference.reach import Reach
 from btjax.inference.study import Study
 from btjax.models.bradley_terry import working_logits
 from btjax.notices import Notice

@@ -9,7 +9,7 @@ from btjax.inference.decision import Case
 from btjax.inference.evidence import Evidence
 from btjax.inference.study import Study
 from btjax.notices import Notice
-from btjax.outcomes.logit_fields import assess_table
+from btjax.outcomes.probabilities import assess_table
 
 
 class Deterministic:

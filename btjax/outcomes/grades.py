@@ -2,30 +2,40 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Array, Float
 
+from btjax.batching.kernel import kernel
 from btjax.evidence.grade_sums import log_weights
+from btjax.evidence.graded_law import condition_grades
+from btjax.evidence.null_law import NullLaw
+from btjax.fitting.estimate import FALLBACK_RIDGE
+from btjax.fitting.loop import minimise
+from btjax.fitting.objective import Objective
+from btjax.graphs.connectivity import centre, survey
+from btjax.graphs.incidence import Graph
+from btjax.graphs.laplacian import Laplacian
+from btjax.graphs.topology import Topology
 from btjax.inference.added_votes import extra_votes, withheld
 from btjax.inference.capability import Capability, capabilities
 from btjax.inference.counted import Conditioned, exact_evidence
 from btjax.inference.distinct_prompts import DistinctPrompts
 from btjax.inference.draws import Statistics
 from btjax.inference.evidence import Evidence, TestedField
-from btjax.inference.exact_tests import NullLaws
-from btjax.inference.law_kernels import ROWS, draw_statistics
+from btjax.inference.exact_tests import NullLaws, Reach
+from btjax.inference.law_kernels import LAW, ROWS, draw_statistics, stored
 from btjax.inference.prompt_fits import PromptFit
-from btjax.inference.reach import Reach
 from btjax.inference.study import Study
 from btjax.inference.subgraphs import subgraphs_to_test
-from btjax.inference.voter_votes import VoterVotes
-from btjax.inference.voters import allow_for_voters
+from btjax.inference.voters import VoterVotes, allow_for_voters
 from btjax.models.bradley_terry import working_logits
-from btjax.models.graded import step
+from btjax.models.graded import GradedRewards, in_steps, step
 from btjax.notices import Notice
-from btjax.numerics import divide
-from btjax.outcomes.grade_kernels import fit_grades, graded_law
+from btjax.numerics import count, divide
 from btjax.outcomes.grade_noise import Scatter, allow_for_scale
 from btjax.outcomes.grade_position import position_in_grades
 from btjax.outcomes.grade_thresholds import Scale
@@ -36,6 +46,40 @@ from btjax.table.table import Table
 # Sizes are tested only with so many votes beyond each pair's first: in all, and for each cycle. The
 # study `scalar_grades` measures the level down to there.
 _FEWEST_REPEATS, _REPEATS_A_CYCLE = 6, 0.25
+Counts = Float[Array, "m grades"]
+Thresholds = Float[Array, " grades"]
+
+
+@kernel("Fitting rewards", pairs="counts", responses="rewards component")
+def fit_grades(graph: Graph, counts: Counts, thresholds: Thresholds) -> PromptFit:
+    """A component with no finite MLE gets the ridge that `fit` would give it."""
+    won, lost = in_steps(counts).T
+    edges = won + lost > 0
+    observed, component, diverges = survey(graph, won > 0, lost > 0)
+    ridge = jnp.where(diverges, FALLBACK_RIDGE, jnp.zeros(graph.n, counts.dtype))
+    solution = minimise(Objective(GradedRewards(graph, counts.T, thresholds), ridge, component))
+    topology = Topology.of(graph, edges, component)
+    return PromptFit(
+        rewards=jnp.where(observed, centre(solution.parameters, component), jnp.nan),
+        component=component,
+        finite_mle=~diverges.any(),
+        converged=solution.converged,
+        edges=count(edges),
+        components=topology.cycles - count(edges) + count(observed),
+        cycles=topology.cycles,
+        coverage=topology.coverage(counts.dtype),
+    )
+
+
+@kernel("Conditioning", pairs=f"counts gaps slack {LAW}", responses="component")
+def graded_law(
+    graph: Graph, counts: Counts, thresholds: Thresholds
+) -> tuple[tuple[NullLaw, dict[str, Any]], dict[str, Array]]:
+    """As `null_law`; then each pair's fitted gap, and its `1 − leverage` if it is free."""
+    law, gaps = jax.lax.optimization_barrier(condition_grades(graph, counts.T, thresholds))
+    laplacian = Laplacian.of(graph, law.variance)
+    slack = jnp.maximum(1 - laplacian.leverage(laplacian.green()), 0)
+    return stored(law), dict(gaps=gaps, slack=jnp.where(law.free, slack, 0))
 
 
 class Grades:

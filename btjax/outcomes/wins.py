@@ -12,18 +12,16 @@ from btjax.inference.counted import Conditioned, exact_evidence
 from btjax.inference.distinct_prompts import DistinctPrompts
 from btjax.inference.draws import Statistics
 from btjax.inference.evidence import Evidence, TestedField
-from btjax.inference.exact_tests import NullLaws, compile_ahead
+from btjax.inference.exact_tests import NullLaws, Reach, compile_ahead
 from btjax.inference.law_kernels import ROWS, draw_statistics, null_law
 from btjax.inference.martingale import Martingales
 from btjax.inference.position import position_over_looks
 from btjax.inference.prompt_fits import fit_prompts
-from btjax.inference.reach import Reach
 from btjax.inference.round_votes import first_votes
 from btjax.inference.rounds import anytime_evidence
 from btjax.inference.study import Study
 from btjax.inference.subgraphs import subgraphs_to_test
-from btjax.inference.voter_votes import VoterVotes
-from btjax.inference.voters import allow_for_voters
+from btjax.inference.voters import VoterVotes, allow_for_voters
 from btjax.models.bradley_terry import working_logits
 from btjax.notices import Notice
 from btjax.table.ragged import row_sums

@@ -14,7 +14,7 @@ from btjax.batching.runner import Runner
 from btjax.batching.streams import Stream
 from btjax.evidence.effect import theta
 from btjax.evidence.few_clusters import FEWEST
-from btjax.evidence.pearson import pearson
+from btjax.evidence.statistics import pearson
 from btjax.evidence.variance_ratio import Noise
 from btjax.inference.capability import Capability
 from btjax.notices import Notice
@@ -31,7 +31,7 @@ from btjax.table.pooling import Pooled
 from btjax.table.probabilities import grid_of
 from btjax.table.table import Table
 
-# The studies `false_cycles`, `pooled_effect` and `shared_effect` check these two.
+# The studies `false_cycles`, `pooled_effect` and `shared_effect` check this.
 _Z = 2.576  # Nominally 99%, since upsets on lopsided pairs give the products a long tail.
 
 

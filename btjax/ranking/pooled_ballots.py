@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Float, Int
 
-from btjax.outcomes.ballot_blocks import BallotBlocks, Blocks
+from btjax.outcomes.ballot_rewards import BallotBlocks, Blocks
 from btjax.ranking.contributions import BootstrapUnits, ScoreTerms
 from btjax.ranking.pooled_fit import PooledFit
 from btjax.ranking.pooled_votes import PooledVotes

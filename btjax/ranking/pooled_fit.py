@@ -7,11 +7,12 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from btjax import limits
+from btjax.batching.padding import Shape, is_light
 from btjax.batching.program import on_host
 from btjax.codes import Status
 from btjax.fitting.estimate import information, known
 from btjax.fitting.objective import Hessian
-from btjax.outcomes.ballot_blocks import Blocks
+from btjax.outcomes.ballot_rewards import Blocks
 from btjax.ranking.edges import Edges
 from btjax.ranking.information import Information, Matrix
 
@@ -39,7 +40,8 @@ class PooledFit(NamedTuple):
 
 def fit_pooled(data: Edges | Blocks) -> PooledFit:
     """Fits, and fetches the result."""
-    return PooledFit(*_fit_pooled(data))
+    light = isinstance(data, Edges) and is_light(Shape(data.graph.n, len(data.counts)), 1)
+    return PooledFit(*_fit_pooled(data, light=light))
 
 
 @on_host

@@ -20,8 +20,8 @@ from jaxtyping import Array, Float, Int
 from btjax.batching.program import on_host
 from btjax.models.rankings import Block, PlackettLuce
 from btjax.numerics import AnyArray
-from btjax.outcomes.ballot_blocks import Blocks
 from btjax.outcomes.ballot_orders import strengths
+from btjax.outcomes.ballot_rewards import Blocks
 from btjax.ranking.bisection import bisect
 from btjax.ranking.pooled_ballots import PooledBallots
 from btjax.ranking.pooled_fit import PooledFit, fit_pooled

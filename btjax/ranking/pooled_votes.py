@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 from btjax.batching.padding import buckets
 from btjax.graphs.incidence import Graph
 from btjax.models.paired_outcomes import TIE_MODELS
-from btjax.outcomes.ballot_blocks import Blocks
+from btjax.outcomes.ballot_rewards import Blocks
 from btjax.ranking.contributions import BootstrapUnits, ScoreTerms, touched_parameters
 from btjax.ranking.edges import Edges, GradedEdges
 from btjax.ranking.pooled_fit import PooledFit

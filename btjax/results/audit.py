@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from btjax.analyses.named_voters import Voter
+from btjax.analyses.voters import Voter
 from btjax.notices import Notice
 from btjax.results.audit_details import AuditDetails
 from btjax.results.audit_tables import AuditTables

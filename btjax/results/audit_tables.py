@@ -7,15 +7,14 @@ import numpy as np
 import scipy
 
 from btjax.analyses.export_columns import pair_sensitivities, shrunk_rewards
-from btjax.analyses.named_voters import Voter
-from btjax.analyses.named_witnesses import Explanation
+from btjax.analyses.voters import Voter
 from btjax.analyses.witnesses import Witness
 from btjax.errors import InputError
 from btjax.inference.findings import Findings
 from btjax.io.sql import split_key
 from btjax.models.bradley_terry import half_wins
 from btjax.results.forms import Columns, text, verdict_names
-from btjax.results.prompts import explanations, prompt_numbers
+from btjax.results.prompts import prompt_numbers
 from btjax.table.origin import Origin
 from btjax.table.table import Table
 
@@ -42,13 +41,10 @@ class AuditTables:
     def table(self) -> Table:
         return self.findings.study.table
 
-    def explanations(self) -> list[Explanation]:
-        """One for each prompt, which is empty unless that is obstructed."""
-        return explanations(self.table.names, self.witnesses, range(len(self.table)))
-
     def prompts(self) -> Columns:
         """One row for each prompt."""
-        found = self.explanations()
+        none = Witness()
+        found = [self.witnesses.get(p, none) for p in range(len(self.table))]
         blamed, tops = [(x.blame or [None])[0] for x in found], [x.top for x in found]
         columns = self._keys(prompt=text(self.table.prompts))
         columns |= prompt_numbers(self.table, self.findings)

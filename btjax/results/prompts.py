@@ -1,14 +1,13 @@
 """What an audit finds in each prompt."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from btjax.analyses.named_witnesses import Comparison, Explanation, Top
-from btjax.analyses.witnesses import Witness
+from btjax.analyses.witnesses import Comparison, Top, Witness
 from btjax.codes import Verdict
 from btjax.inference.findings import Findings
 from btjax.results.forms import Columns, text
@@ -69,7 +68,7 @@ def prompt_fields(
     """All the fields of `PromptResult`, in order, with their values for a batch of prompts."""
     numbers, disconnected = prompt_numbers(table, findings), findings.disconnected()
     numbers["verdict"] = np.array(list(Verdict), object)[findings.each.verdict]
-    fits, rounds = findings.evidence.fits, findings.evidence.e_values
+    fits, rounds, none = findings.evidence.fits, findings.evidence.e_values, Witness()
     e_values = rounds.by_prompt if rounds else np.full(len(table), np.nan)
     for start in range(0, len(table), _BATCH):
         batch = slice(start, start + _BATCH)
@@ -87,20 +86,12 @@ def prompt_fields(
                 members.setdefault(group, []).append(name)
             groups[p] = list(members.values())
 
-        found = explanations(table.names, witnesses, range(len(table))[batch])
+        found = [witnesses.get(p, none) for p in range(len(table))[batch]]
         yield dict(
             prompt=table.prompts[batch],
             **{name: optional(x[batch]) for name, x in numbers.items()},
             rewards=[dict(itertools.islice(ranked, size)) for size in runs.sizes.tolist()],
             reward_groups=groups,
-            **dict(zip(Explanation._fields, map(list, zip(*found, strict=True)), strict=True)),
+            **dict(zip(Witness._fields[:-1], map(list, zip(*found, strict=True)), strict=False)),
             e_value=optional(e_values[batch]),
         )
-
-
-def explanations(
-    names: Sequence[str], witnesses: Mapping[int, Witness], prompts: range
-) -> list[Explanation]:
-    """One for each prompt, which is empty unless that is obstructed."""
-    none = Explanation()
-    return [Explanation.of(names, witnesses[p]) if p in witnesses else none for p in prompts]

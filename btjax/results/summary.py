@@ -11,11 +11,11 @@ from btjax.analyses.analysis import Analysis
 from btjax.analyses.copies import copies
 from btjax.analyses.flips import Flips, count_flips
 from btjax.analyses.guessing import Guessing, guessing
-from btjax.analyses.named_voters import Voter
 from btjax.analyses.pooled import PooledFinding, pooled_verdict
 from btjax.analyses.reward_model import ModelScore, score_model
 from btjax.analyses.scope import Scope, scope
 from btjax.analyses.shared_cycles import SharedCycles, shared_cycles
+from btjax.analyses.voters import Voter
 from btjax.codes import Verdict
 from btjax.inference.capability import Capability
 from btjax.inference.estimate import Estimate

@@ -8,7 +8,7 @@ import jax
 
 from btjax.analyses.analysis import Finding
 from btjax.analyses.choice_witnesses import explain_choices
-from btjax.analyses.named_voters import Voter, describe_voters
+from btjax.analyses.voters import Voter, describe_voters
 from btjax.analyses.witnesses import explain_pairs
 from btjax.batching.runner import Progress, Runner
 from btjax.inference.capability import Capability

@@ -14,8 +14,8 @@ from btjax.evidence.chain import draw_tables
 from btjax.evidence.effect import replication
 from btjax.evidence.luce import Context, condition_choices, fitted_choices, information
 from btjax.evidence.null_law import condition
-from btjax.evidence.pearson import pearson
 from btjax.evidence.seeds import as_seed
+from btjax.evidence.statistics import pearson
 from btjax.models.bradley_terry import as_votes
 
 DRAWS = 4000

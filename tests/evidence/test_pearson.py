@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from btjax.evidence.pearson import pearson
+from btjax.evidence.statistics import pearson
 
 
 @pytest.mark.usefixtures("strict")

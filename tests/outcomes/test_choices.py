@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import btjax
 from benchmarks.designs.choosers import subsets, table_of_choices
 from btjax import Verdict, limits
-from btjax.analyses.named_witnesses import Comparison
+from btjax.analyses.witnesses import Comparison
 from btjax.batching.runner import Runner
 from btjax.evidence.multiple_testing import sum_tests
 from btjax.inference.findings import Findings

@@ -69,7 +69,7 @@ def test_sizes_show_an_obstruction_where_the_winners_agree(strays):
     assert not table.tallies[:, 1].any()
     assert found.overall.verdict == Verdict.obstructed
     witness = explain_pairs(found)[0]
-    assert [(x.a, x.b) for x in witness.cycle] == [(0, 1), (1, 2), (2, 0)]
+    assert witness.witness == table.names
 
 
 def test_many_grades_from_the_model_are_scalar_and_give_its_rewards_in_logits_of_winning(rng):

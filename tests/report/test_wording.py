@@ -6,7 +6,7 @@ import pytest
 
 from btjax import Verdict
 from btjax.analyses.flips import Flips
-from btjax.analyses.named_witnesses import Comparison
+from btjax.analyses.witnesses import Comparison
 from btjax.notices import Notice
 from btjax.report.audit.assumptions import assumed
 from btjax.report.audit.groups import render_groups

@@ -1,6 +1,6 @@
 """The lines of an audit that explain it. Each is empty where it has nothing to say."""
 
-from btjax.analyses.named_voters import Voter
+from btjax.analyses.voters import Voter
 from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.inference.estimate import significant

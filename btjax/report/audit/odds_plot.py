@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from matplotlib.axes import Axes
 
-from btjax.analyses.named_witnesses import Comparison
+from btjax.analyses.witnesses import Comparison
 from btjax.report.audit.witness import company
 from btjax.report.plots.style import GREY, ORANGE, SKY, labels, plain_frame
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from btjax.analyses.named_witnesses import Comparison
+from btjax.analyses.witnesses import Comparison
 from btjax.codes import Verdict
 from btjax.report.text import Paragraphs, short
 from btjax.results.audit import Audit

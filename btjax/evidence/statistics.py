@@ -1,13 +1,21 @@
-"""The fourth-power statistic, which sees a cyclic pattern that runs through many pairs."""
+"""The two statistics of misfit: Pearson's X², and a fourth power that sees long-range patterns."""
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from btjax.graphs.incidence import Graph
-from btjax.numerics import divide, matmul, root
+from btjax.numerics import AnyArray, divide, matmul, root
 
 _SMALL = 16  # Up to this many responses, the tables run side by side in SIMD lanes.
+
+
+def pearson(
+    surplus: Float[AnyArray, "m *tables"], variance: Float[AnyArray, " m"]
+) -> Float[AnyArray, "*tables"]:
+    """`Σ (y − kp)² / kp(1 − p)` of each table. A pair that cannot vary adds nothing."""
+    precision = divide(1.0, variance).reshape(len(variance), *[1] * (surplus.ndim - 1))
+    return (precision * surplus * surplus).sum(axis=0)  # A lopsided pair's square underflows.
 
 
 def fourth_power(
