@@ -3,12 +3,16 @@
 import csv
 import gzip
 import io
+import json
 
 import datasets
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pytest
 from hypothesis import strategies as st
+
+from tests.examples import lines
 
 TEXTS = ["007", "7", "NA", "null", "1e3", "1,5", "2024-01-01", 'a "b"', "x;y\tz", "l\nm", "#", "'"]
 TEXTS += ["); DROP TABLE rows; --", "{a}", "\\", "模型", "é😀", "-1"]
@@ -63,3 +67,29 @@ FORMS = dict(
         range(2 * len(frame) - 1, len(frame) - 1, -1)
     ),
 )
+
+
+def crossed(cases, forms):
+    """Each case in each form. The quick tests take the forms in turn, and the rest are slow."""
+    return [
+        pytest.param(case, form, marks=[] if i % len(forms) == j else pytest.mark.slow)
+        for i, case in enumerate(cases)
+        for j, form in enumerate(forms)
+    ]
+
+
+NESTED_FORMS = "jsonl", "json", "parquet", "csv", "frame", "csv of a Parquet frame"
+
+
+def saved(rows, form, folder):
+    """As JSON; as Parquet; and as pandas writes Python's lists, or NumPy's, to CSV."""
+    frame, path = pd.DataFrame(rows), folder / f"table.{form.split()[0]}"
+    if form.startswith("json"):
+        path.write_text(lines(*rows) if form == "jsonl" else json.dumps(rows, indent=2))
+    elif form == "parquet":
+        frame.to_parquet(path)
+    elif form == "csv":
+        frame.to_csv(path, index=False, sep=";", encoding="utf-8-sig", lineterminator="\r\n")
+    elif form != "frame":
+        pd.read_parquet(saved(rows, "parquet", folder)).to_csv(path)
+    return frame if form == "frame" else path

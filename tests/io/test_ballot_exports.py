@@ -59,7 +59,7 @@ def test_grades_are_exported_by_who_won():
     assert (rows.btjax_fitted + rows.btjax_residual).tolist() == pytest.approx([1, 1, 1, 0])
 
 
-@pytest.mark.parametrize(
+BALLOTS = pytest.mark.parametrize(
     ("name", "text", "first"),
     [
         ("t.csv", "voter,ranking\nv,good > fair > bad\n", "good > fair > bad"),
@@ -67,7 +67,20 @@ def test_grades_are_exported_by_who_won():
         ("t.csv", "options,choice\n\"['good', 'fair', 'bad']\",good\n", "good > bad = fair"),
     ],
 )
-def test_a_filled_sheet_adds_ballots_of_two(write, tmp_path, name, text, first):
+
+
+@BALLOTS
+def test_a_filled_sheet_adds_ballots_of_two(write, name, text, first):
+    sheet = "a,b,winner,btjax_reason\n" + "good,bad,b,new\n" * 2 + "good,bad,,new\n"
+    found = cast([write(text, name), write(sheet, "sheet.csv")])
+    assert found == {(None, first): 1, (None, "bad > good"): 2}
+
+
+@pytest.mark.slow
+@BALLOTS
+def test_a_suggested_sheet_is_read_and_exported_beside_its_ballots(
+    write, tmp_path, name, text, first
+):
     path, sheet = write(text, name), tmp_path / "sheet.csv"
     filled = btjax.suggest(path, 1).to_frame().assign(winner="b")
     pd.concat([filled, filled, filled.assign(winner=None)]).to_csv(sheet, index=False)

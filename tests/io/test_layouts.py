@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 import btjax
 from btjax.io.layouts.known import LAYOUTS
 from tests.examples import chat
+from tests.io.forms import crossed
 
 HH = "\n\nHuman: q\n\nAssistant: go on\n\nHuman: more\n\nAssistant:"
 SUMMARIES = [dict(text="bad", policy="p"), dict(text="good", policy="p")]
@@ -90,17 +91,17 @@ def test_every_layout_has_a_case():
     assert {name for name, *_ in CASES} == {layout.name for layout in LAYOUTS}
 
 
-@pytest.mark.parametrize(("layout", "prompt", "row"), CASES)
-def test_direction(write, tmp_path, layout, prompt, row):
-    pd.DataFrame([row]).to_parquet(tmp_path / "row.parquet")
-    for source in (
-        write(json.dumps(row), "row.jsonl"),
-        tmp_path / "row.parquet",
-        pd.DataFrame([row]),
-    ):
-        read = btjax.read(source)
-        assert (read.layout, read.prompts, read.responses) == (layout, [prompt], [["bad", "good"]])
-        assert read.counts[0].tolist() == [[0, 1, 0]]
+@pytest.mark.parametrize(("case", "form"), crossed(CASES, ["jsonl", "parquet", "frame"]))
+def test_direction(write, tmp_path, case, form):
+    layout, prompt, row = case
+    source = pd.DataFrame([row])
+    if form == "jsonl":
+        source = write(json.dumps(row), "row.jsonl")
+    elif form == "parquet":
+        pd.DataFrame([row]).to_parquet(source := tmp_path / "row.parquet")
+    read = btjax.read(source)
+    assert (read.layout, read.prompts, read.responses) == (layout, [prompt], [["bad", "good"]])
+    assert read.counts[0].tolist() == [[0, 1, 0]]
 
 
 def test_a_matrix_may_be_asked_for(write):

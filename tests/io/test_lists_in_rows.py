@@ -2,32 +2,16 @@
 
 import json
 
-import pandas as pd
 import pytest
 
 import btjax
 from btjax import Verdict
 from tests.examples import chat, lines, read_comparisons, refusal, tallies
 from tests.io.ballots import cast
-
-FORMS = "jsonl", "json", "parquet", "csv", "frame", "csv of a Parquet frame"
-
-
-def saved(rows, form, folder):
-    """As JSON; as Parquet; and as pandas writes Python's lists, or NumPy's, to CSV."""
-    frame, path = pd.DataFrame(rows), folder / f"table.{form.split()[0]}"
-    if form.startswith("json"):
-        path.write_text(lines(*rows) if form == "jsonl" else json.dumps(rows, indent=2))
-    elif form == "parquet":
-        frame.to_parquet(path)
-    elif form == "csv":
-        frame.to_csv(path, index=False, sep=";", encoding="utf-8-sig", lineterminator="\r\n")
-    elif form != "frame":
-        pd.read_parquet(saved(rows, "parquet", folder)).to_csv(path)
-    return frame if form == "frame" else path
+from tests.io.forms import NESTED_FORMS, saved
 
 
-@pytest.fixture(params=FORMS)
+@pytest.fixture(params=NESTED_FORMS)
 def save(request, tmp_path):
     return lambda *rows: saved(list(rows), request.param, tmp_path)
 

@@ -10,6 +10,7 @@ import pytest
 
 import btjax
 from tests.examples import chat, lines, run, said, tallies
+from tests.io.forms import NESTED_FORMS, crossed, saved
 
 ROWS = [("p", "yes", "no"), ("q", "no", "maybe"), ("r", "maybe", "yes")]
 PAIRS = [["no", "yes"], ["maybe", "no"], ["maybe", "yes"]]
@@ -58,24 +59,16 @@ UNNAMED = {
 }
 
 
-def forms(rows, write):
-    frame, parquet = pd.DataFrame(rows), write("", "t.parquet")
-    frame.to_parquet(parquet)
-    numpy = write(pd.read_parquet(parquet).to_csv(index=False), "arrays.csv")
-    return write(lines(*rows), "t.jsonl"), frame, parquet, write(frame.to_csv(index=False)), numpy
+@pytest.mark.parametrize(("shape", "form"), crossed(NAMED, NESTED_FORMS))
+def test_a_prompt_is_found_under_its_usual_names(tmp_path, shape, form):
+    read = btjax.read(saved([NAMED[shape](*row) for row in ROWS], form, tmp_path))
+    assert (read.prompts, read.responses) == (list("pqr"), PAIRS)
 
 
-@pytest.mark.parametrize("shape", NAMED)
-def test_a_prompt_is_found_under_its_usual_names(write, shape):
-    for source in forms([NAMED[shape](*row) for row in ROWS], write):
-        read = btjax.read(source)
-        assert (read.prompts, read.responses) == (list("pqr"), PAIRS)
-
-
-@pytest.mark.parametrize("shape", UNNAMED)
-def test_prompts_that_differ_in_their_context_stay_apart(write, shape):
-    for source in forms([UNNAMED[shape](*row) for row in ROWS * 2], write):
-        assert [counts.sum() for counts in btjax.read(source).counts] == [2, 2, 2]
+@pytest.mark.parametrize(("shape", "form"), crossed(UNNAMED, NESTED_FORMS))
+def test_prompts_that_differ_in_their_context_stay_apart(tmp_path, shape, form):
+    read = btjax.read(saved([UNNAMED[shape](*row) for row in ROWS * 2], form, tmp_path))
+    assert [counts.sum() for counts in read.counts] == [2, 2, 2]
 
 
 def test_context_names_only_the_prompts_that_it_divides(write):
@@ -155,8 +148,9 @@ def test_an_unclear_column_stops_the_work(write, header):
     assert btjax.read(path, prompt=column).prompts == list("pqr")
     assert "as one graph Columns" in said(pooled := btjax.audit(path, pool=True))
     assert f"not used: {column}" in said(pooled)
-    assert f"{column!r} was taken as the prompt" in btjax.leaderboard(path).warnings[0]
-    assert btjax.leaderboard(path).items == btjax.leaderboard(path, prompt=column).items
+    board = btjax.leaderboard(path)
+    assert f"{column!r} was taken as the prompt" in board.warnings[0]
+    assert board.items == btjax.leaderboard(path, prompt=column).items
 
 
 @pytest.mark.parametrize("column", ["id", "chosen_model", "annotator", "seconds"])
@@ -166,12 +160,15 @@ def test_other_columns_stop_nothing(column):
     assert (read.prompts, read.warnings) == ([None], [])
 
 
-@pytest.mark.parametrize("shape", [str, lambda x: chat("p", x), lambda x: sharegpt("gpt", x)])
-def test_a_list_in_rejected_is_several_responses(write, shape):
+@pytest.mark.parametrize(
+    ("shape", "form"),
+    crossed([str, lambda x: chat("p", x), lambda x: sharegpt("gpt", x)], NESTED_FORMS),
+)
+def test_a_list_in_rejected_is_several_responses(tmp_path, shape, form):
     row = dict(prompt="p", chosen=shape("x"), rejected=[shape("y"), shape("z")])
-    for source in forms([row], write):
-        assert tallies(source) == {("p", "x", "y"): [1, 0, 0], ("p", "x", "z"): [1, 0, 0]}
-        assert btjax.read(source).orders[0].tolist() == [[0, 1, 2]]
+    source = saved([row], form, tmp_path)
+    assert tallies(source) == {("p", "x", "y"): [1, 0, 0], ("p", "x", "z"): [1, 0, 0]}
+    assert btjax.read(source).orders[0].tolist() == [[0, 1, 2]]
 
 
 def test_what_only_looks_like_a_list_is_one_response(write):

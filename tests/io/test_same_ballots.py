@@ -9,33 +9,21 @@ import btjax
 from btjax.io.layouts.known import BALLOT_LAYOUTS, PREFLIB
 from btjax.table.table import Kind
 from tests.io.ballots import CHOICES, FLAGS, RANKINGS, cast, drawn, tallied, written
-from tests.io.forms import FORMS, TEXTS
+from tests.io.forms import FORMS, TEXTS, crossed
 
 LAYOUTS = [*RANKINGS, *CHOICES]
-
-
-def check(folder, layout, form, seed):
-    rng = random.Random(seed)
-    ballots = drawn(rng, rng.sample(TEXTS, len(TEXTS)), layout)
-    source = FORMS[form](folder.mktemp("ballots"), written(ballots, layout, rng))
-    assert cast(source, **FLAGS.get(layout, {})) == tallied(ballots), (layout, form)
 
 
 def test_every_layout_is_written():
     assert {*LAYOUTS, PREFLIB} >= {layout.name for layout in BALLOT_LAYOUTS}
 
 
-@pytest.mark.parametrize(("seed", "layout"), list(enumerate(LAYOUTS)))
-def test_every_layout_in_some_forms(tmp_path_factory, seed, layout):
-    for form in random.Random(seed).sample(list(FORMS), 2):
-        check(tmp_path_factory, layout, form, seed)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_every_layout_in_every_form(tmp_path_factory, layout):
-    for seed, form in enumerate(FORMS):
-        check(tmp_path_factory, layout, form, seed)
+@pytest.mark.parametrize(("layout", "form"), crossed(LAYOUTS, FORMS))
+def test_every_layout_in_every_form(tmp_path, layout, form):
+    rng = random.Random(f"{layout} {form}")
+    ballots = drawn(rng, rng.sample(TEXTS, len(TEXTS)), layout)
+    source = FORMS[form](tmp_path, written(ballots, layout, rng))
+    assert cast(source, **FLAGS.get(layout, {})) == tallied(ballots)
 
 
 @pytest.mark.parametrize(("family", "kind"), [(RANKINGS, Kind.rankings), (CHOICES, Kind.choices)])

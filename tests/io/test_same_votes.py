@@ -1,6 +1,7 @@
 """One set of votes, in every layout and every form, shuffled and with its sides swapped."""
 
 import collections
+import itertools
 import random
 
 import pandas as pd
@@ -96,6 +97,13 @@ def test_every_layout_is_written():
     assert ROWS.keys() >= {layout.name for layout in LAYOUTS}
 
 
+def test_every_layout_in_one_form(tmp_path_factory):
+    rng = random.Random(1)
+    votes = [(prompt, rng.sample(TEXTS, 2)) for prompt in TEXTS]
+    check(tmp_path_factory, votes, 1, zip(ROWS, itertools.cycle(FORMS), strict=False))
+
+
+@pytest.mark.slow
 @settings(max_examples=3)
 @given(VOTES, st.integers(0, 10**6))
 def test_every_layout_in_some_form(tmp_path_factory, votes, seed):
@@ -110,6 +118,7 @@ def test_every_layout_in_every_form(tmp_path_factory):
     check(tmp_path_factory, votes, 0, [(layout, form) for layout in ROWS for form in FORMS])
 
 
+@pytest.mark.slow
 def test_the_audit_is_the_same_too():
     rng = random.Random(0)
     votes = [(p, rng.sample("wxyz", 2)) for p in "pq" for _ in range(40)]

@@ -34,6 +34,7 @@ LAYOUTS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @settings(max_examples=8)
 @given(ROWS, st.sampled_from(LAYOUTS))
@@ -166,6 +167,7 @@ def test_pipes_with_one_name_are_all_read(tmp_path):
     assert tallies([*pipes, pipes[0]]) == EXPECTED | {("r", "x", "y"): [3, 1, 1]}
 
 
+@pytest.mark.slow
 def test_forty_megabytes_of_json_are_read(write):
     row = dict(a="x", b="y", winner="a", text="." * 4000)
     for rows in ([row] * 10_000, [row | dict(text="." * 40_000_000)]):

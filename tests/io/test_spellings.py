@@ -5,6 +5,7 @@ import pytest
 
 import btjax
 from btjax import Verdict
+from btjax.io.reward_scores import read_scores
 from tests.examples import pairs, read_comparisons, refusal, tallies
 from tests.io.ballots import cast
 
@@ -92,7 +93,9 @@ def test_a_name_that_a_spreadsheet_lost_stops_the_work(write, name, saved):
 def test_scores_are_spelled_as_the_votes_are():
     votes = pairs(("rock", "s", 5, 1), ("rock", "p", 5, 1), ("s", "Rock", 2, 2))
     scores = pd.DataFrame(dict(response=["Rock", "s", "p"], score=[1, 0, 0]))
-    assert btjax.audit(votes, scores=scores).summary.scores.votes == 16
+    table = read_comparisons(votes)
+    found = dict(zip(table.names, read_scores(scores, table.origin).of(table), strict=True))
+    assert found == dict(rock=1, s=0, p=0)
 
 
 def test_a_filter_that_misses_only_by_case_is_refused(write):

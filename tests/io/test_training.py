@@ -9,6 +9,7 @@ import pytest
 
 import btjax
 from tests.examples import chat, lines
+from tests.io.forms import crossed
 
 GOOD, BAD = chat("q", "good")[1:], chat("q", "bad")[1:]
 SPOKEN, PLAIN = (chat("q"), GOOD, BAD), ("q", "good", "bad")
@@ -84,17 +85,20 @@ def example(row):
     return row["prompt"], row["chosen"], row["rejected"]
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_an_export_holds_the_users_own_texts(write, tmp_path, case):
+@pytest.mark.parametrize(("case", "form"), crossed(CASES, ["jsonl", "parquet", "csv", "frame"]))
+def test_an_export_holds_the_users_own_texts(write, tmp_path, case, form):
     row, expected = CASES[case]
-    result = btjax.audit(write(lines(row), "t.jsonl"))
-    for ending in ("jsonl", "parquet", "csv"):
-        result.write(tmp_path / f"out.{ending}", "training")
-    assert example(json.loads((tmp_path / "out.jsonl").read_text())) == expected
-    assert list(map(example, pq.read_table(tmp_path / "out.parquet").to_pylist())) == [expected]
-    assert btjax.read(tmp_path / "out.csv").counts[0].sum() == 1
-    of_frame = btjax.audit(btjax.read(pd.DataFrame([row])))
-    assert example(of_frame.to_frame("training", "datasets")[0]) == expected
+    if form == "frame":
+        result = btjax.audit(btjax.read(pd.DataFrame([row])))
+        assert example(result.to_frame("training", "datasets")[0]) == expected
+        return
+    btjax.audit(write(lines(row), "t.jsonl")).write(path := tmp_path / f"out.{form}", "training")
+    if form == "jsonl":
+        assert example(json.loads(path.read_text())) == expected
+    elif form == "parquet":
+        assert list(map(example, pq.read_table(path).to_pylist())) == [expected]
+    else:
+        assert btjax.read(path).counts[0].sum() == 1
 
 
 def test_the_text_is_that_of_a_row_which_the_chosen_model_won():
