@@ -25,6 +25,8 @@ QUICK = {
     "intervals": {},
     "pooled_effect": {},
     "position": dict(sets=1),
+    "few_clusters": dict(sets=FEWEST_TRIALS),
+    "pure_voters": dict(sets=FEWEST_TRIALS, designs=["a lasting cycle either way, 30×5×6"]),
     "adjusted": dict(sets=FEWEST_TRIALS),
     "shared": dict(sets=FEWEST_TRIALS),
     "voters": dict(sets=FEWEST_TRIALS),

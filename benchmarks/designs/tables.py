@@ -5,14 +5,20 @@ checks that the two ways give equal tables.
 """
 
 from dataclasses import replace
+from typing import Any
 
+import jax
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from btjax.io.layouts.known import Layout
+from btjax.batching.runner import Runner
+from btjax.inference.findings import Findings
+from btjax.inference.study import Rules, Study
+from btjax.io.layouts.known import ColumnLayout
 from btjax.io.rows.numbering import Dictionaries
 from btjax.io.rows.pair_tables import LeftOut, table_of_pairs
+from btjax.outcomes.kinds import outcome_of
 from btjax.table.origin import Origin
 from btjax.table.table import Table
 
@@ -33,7 +39,7 @@ def as_read(frame: pd.DataFrame, covariates: str | None = None) -> Table:
     else:
         details |= dict(p=frame.p_a.to_numpy(), logit=logit(frame.p_a.to_numpy()))
     if covariates:
-        details["z0"] = frame[covariates].to_numpy(float)
+        details["covariate_0"] = frame[covariates].to_numpy(float)
     if "voter" in frame:
         voters, details["voter"] = _numbered(frame.voter.to_numpy())
 
@@ -43,7 +49,7 @@ def as_read(frame: pd.DataFrame, covariates: str | None = None) -> Table:
     columns = {name: x.to_numpy() for name, x in merged.sort_values(list(merged)).items()}
     if "wins_a" in frame:
         columns["fraction"] = np.zeros(len(merged), bool)
-    layout = Layout("custom", covariates=(covariates,) * 2 if covariates else ())
+    layout = ColumnLayout("custom", covariates=(covariates,) * 2 if covariates else ())
     texts = Dictionaries(prompts.astype(str).astype(object), names, voters)
     table = table_of_pairs(columns, LeftOut(0, 0, 0), texts, layout)
     roles = dict(covariates=layout.covariates) if covariates else {}
@@ -55,3 +61,11 @@ def _numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     number, distinct = pd.factorize(values.ravel())
     texts, place = np.unique(distinct.astype(str), return_inverse=True)
     return texts.astype(object), place[number]
+
+
+def findings_of(
+    table: Table, runner: Runner, rules: Rules | None = None, outcome: Any = None
+) -> Findings:
+    """The verdicts of an audit, with none of its analyses and nothing pooled across prompts."""
+    with jax.enable_x64():
+        return Findings.of(Study(table, rules or Rules(), runner), outcome or outcome_of(table))

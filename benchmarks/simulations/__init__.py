@@ -93,5 +93,7 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         large.like_prompts,
         seasons.sparse_boards,
         seasons.graded_head_to_head,
+        explanations.few_clusters,
+        dependence.pure_voters,
     )
 }

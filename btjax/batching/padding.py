@@ -1,7 +1,7 @@
 """The few padded shapes, since each costs a compilation; and flat arrays into them and back."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import numpy as np
@@ -30,6 +30,7 @@ SMALLEST_SHAPE = Shape(4, 6)
 _MIDDLE_SHAPE = Shape(16, 120)  # In place of the larger two, where it holds every prompt.
 _WORK_OF_COMPILING = 3 * 10**8
 _MANY = 1024  # Prompts of one shape.
+_LIGHT_WORK = 2 * 10**7  # Without optimisation, this much adds about 0.1 s to an audit.
 
 
 def assign_shapes(
@@ -78,6 +79,11 @@ def chunk_size(shape: Shape, prompts: int, tables: int) -> int:
     return 1 << max(fitting.bit_length() - 1, 0)
 
 
+def is_light(shape: Shape, prompts: int) -> bool:
+    """Whether so many prompts are too few to repay optimising a program that sees each once."""
+    return prompts <= _MANY and prompts * shape.work <= _LIGHT_WORK
+
+
 def buckets(
     responses: Int[np.ndarray, " prompts"], edges: Int[np.ndarray, " prompts"]
 ) -> dict[Shape, Int[np.ndarray, " members"]]:
@@ -101,12 +107,6 @@ def buckets(
 def _quarter_up(x: np.ndarray) -> np.ndarray:
     unit = 2 ** (np.floor(np.log2(x)) - 2)
     return unit * np.ceil(x / unit)
-
-
-def rounded_up(x: Any, fill: Any = 0) -> np.ndarray:
-    """Pads the first axis to one of a few lengths, so that tables share compiled functions."""
-    extra = (256 if len(x) <= 256 else max(4096, 1 << (len(x) - 1).bit_length())) - len(x)
-    return np.concatenate([x, np.full((extra, *x.shape[1:]), fill, x.dtype)])
 
 
 Indices = Int[np.ndarray, " _"]

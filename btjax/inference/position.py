@@ -1,24 +1,25 @@
 """What the order of the two sides does, seen on pairs that were shown in both."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from jaxtyping import Bool, Float
+import scipy
+from jaxtyping import Float
 
+from btjax.evidence.few_clusters import FEWEST, cluster_variance
+from btjax.evidence.position import mantel_haenszel
+from btjax.inference.alpha_spending import over_all_looks
 from btjax.inference.estimate import Estimate, normal_tail
+from btjax.numerics import divide
 from btjax.table.ragged import sum_by
 from btjax.table.table import Rows, Table
 
-_FEWEST_CLUSTERS = 10
+_LEAST_DF = 2  # With fewer, one or two voters cast nearly all the votes, and the effect is theirs.
 
 
-@dataclass(frozen=True, slots=True)
-class Flips:
-    """Of the pairs judged once in each order, those on which the same position won both times."""
-
-    pairs: int
-    flipped: int
-    rate: float
+def position_over_looks(table: Table, independent: bool) -> Estimate | None:
+    """`position_within_pairs`, with an allowance for the earlier looks, if there were rounds."""
+    return over_all_looks(position_within_pairs(table, independent), len(table.rounds))
 
 
 def position_within_pairs(table: Table, independent: bool) -> Estimate | None:
@@ -28,88 +29,40 @@ def position_within_pairs(table: Table, independent: bool) -> Estimate | None:
     if not (table.origin.ordered and both.any()):
         return None
     first, second = table.counts[both, :, 0], table.counts[both, :, 1]
-    return mantel_haenszel(first, second, 1.0 if independent else _design_effect(table, both))
+    if not np.isfinite((found := mantel_haenszel(first, second)).standard_error):
+        return None
+    inflation = 1.0
+    if not independent and table.rows().several_voters():
+        rows = table.rows().only(both[table.rows().pair])
+        inflation = voter_inflation(table, rows, rows.oriented()[:, :2], np.array([1.0, 0]))
+    estimate = Estimate.of(found.estimate, inflation * found.standard_error)
+    return replace(estimate, p_value=2 * normal_tail(found.z / inflation))
 
 
-def _design_effect(table: Table, both: Bool[np.ndarray, " pairs"]) -> float:
-    """How much more the test's score varies for one voter's votes going together.
+def voter_inflation(
+    table: Table,
+    rows: Rows,
+    counts: Float[np.ndarray, "rows outcomes"],
+    score: Float[np.ndarray, " outcomes"],
+) -> float:
+    """By how much the test's standard error grows for one voter's votes going together.
 
     Those on one prompt may, and those on all. With few voters, the effect is that of just these.
+    `counts` are the outcomes of the rows that are tested, and each outcome has a `score`.
     """
-    if (rows := table.distinct_rows) is None or not rows.several_voters():
-        return 1.0
-    rows, size = rows.only(both[rows.pair]), len(rows.voters) + 1
     assert rows.voter is not None
-    wins, losses = rows.oriented()[:, :2].T
-    totals = np.column_stack([wins + losses, wins, (wins + losses) * rows.swapped])
-    votes, won, swapped = sum_by(rows.pair, totals, len(both))[rows.pair].T
-    side, p = rows.swapped - swapped / votes, won / votes
-    scores, squares = (
-        side * (wins * (1 - p) - losses * p),
-        side**2 * (wins * (1 - p) ** 2 + losses * p**2),
-    )
+    cast = counts.sum(axis=1)
+    totals = np.column_stack([cast, counts @ score, cast * rows.swapped])
+    votes, scored, swapped = sum_by(rows.pair, totals, len(table.edges))[rows.pair].T
+    each = (rows.swapped - swapped / votes)[:, None] * (score - (scored / votes)[:, None])
+    terms, squares = (np.sum(counts * x, axis=1) for x in (each, each**2))
 
-    def clustered(codes: np.ndarray) -> float:
+    size, inflation = len(rows.voters) + 1, 1.0
+    for codes in (table.pairs.prompts()[rows.pair] * size + rows.voter % size, rows.voter):
         cluster = np.unique(codes, return_inverse=True)[1]
-        own, alone = (np.bincount(cluster, x) for x in (scores, squares))
-        if (clusters := np.count_nonzero(alone)) < _FEWEST_CLUSTERS:
-            return 1.0
-        scatter = np.sum((own - alone * own.sum() / alone.sum()) ** 2) / alone.sum()
-        return scatter * clusters / (clusters - 3.5)  # That stands in for Student's t.
-
-    voter = rows.voter % size
-    return max(clustered(table.pairs.prompts()[rows.pair] * size + voter), clustered(voter), 1.0)
-
-
-def mantel_haenszel(
-    first: Float[np.ndarray, "pairs 2"],
-    second: Float[np.ndarray, "pairs 2"],
-    design_effect: float = 1.0,
-) -> Estimate | None:
-    """Compares each pair with itself in the other order, so that no reward is estimated.
-
-    `first` and `second` count the wins of each position, in each of a pair's two orders. A pair's
-    odds ratio is `exp(2 · effect)` whatever its rewards. The estimate is Mantel and Haenszel's,
-    which at one vote an order is `½ log(first won both / second won both)`, and the interval is
-    that of Robins, Breslow and Greenland. Both variances are multiplied by `design_effect`.
-    """
-    shown, wins = first + second, first[:, 0] + second[:, 1]
-    votes = shown.sum(axis=1)
-    both_first, both_second = first.prod(axis=1) / votes, second.prod(axis=1) / votes
-
-    # The Cochran–Mantel–Haenszel test, with a continuity correction.
-    spread = np.sum(shown.prod(axis=1) * wins * (votes - wins) / (votes**2 * (votes - 1)))
-    if not spread > 0:
-        return None
-    distance = max(abs(both_first.sum() - both_second.sum()) - 0.5, 0)
-    p_value = 2 * normal_tail(distance / (design_effect * spread) ** 0.5)
-
-    # If one position never won both, half a pair stands in, to keep the estimate finite.
-    R, S, share = both_first.sum() or 0.25, both_second.sum() or 0.25, first.sum(axis=1) / votes
-    variance = np.sum((both_first / R + both_second / S) * (share / R + (1 - share) / S)) / 2
-    if not (both_first.any() and both_second.any()):
-        variance = 1 / (2 * R) + 1 / (2 * S)
-    found = Estimate.normal(np.log(R / S) / 2, np.sqrt(design_effect * variance) / 2)
-    return replace(found, p_value=p_value)
-
-
-def count_flips(table: Table) -> Flips | None:
-    """Over all voters. Rows with no voter count as one voter's."""
-    if not (table.origin.ordered and np.logical_and(*table.shown().T).any()):
-        return None
-    return as_flips(*flips_by_voter(table.rows()).sum(axis=0))
-
-
-def flips_by_voter(rows: Rows) -> Float[np.ndarray, "voters 2"]:
-    """The pairs that each judged once in each order, and how many of them they reversed."""
-    _, voter, of_row = rows.by_pair_and_voter
-    counts = sum_by(2 * of_row + rows.swapped, rows.counts, 2 * len(voter)).reshape(-1, 2, 3)
-    once_each = np.all(np.abs(counts.sum(axis=2) - 1) < 1e-9, axis=1)
-    same_position = np.sign(counts[..., 0] - counts[..., 1]).prod(axis=1) > 0
-    flags = np.stack([once_each, once_each & same_position], axis=1)
-    return sum_by(voter, flags, len(rows.voters) + 1)
-
-
-def as_flips(pairs: float, flipped: float) -> Flips | None:
-    """None if no pair was judged once in each order."""
-    return Flips(int(pairs), int(flipped), float(flipped / pairs)) if pairs else None
+        own, alone = (np.bincount(cluster, x) for x in (terms, squares))
+        variance, df = cluster_variance(own - alone * divide(own.sum(), alone.sum()), alone)
+        if np.count_nonzero(alone) >= FEWEST and df >= _LEAST_DF:
+            student = scipy.special.stdtrit(df, 0.975) / scipy.special.ndtri(0.975)
+            inflation = max(inflation, student * np.sqrt(variance / alone.sum()))
+    return inflation

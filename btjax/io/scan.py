@@ -7,7 +7,7 @@ from pathlib import Path
 
 from btjax.io.columns import EACH, find, plain
 from btjax.io.database import Database
-from btjax.io.sql import NO_TEXT, digest, identifier, literal
+from btjax.io.sql import NO_TEXT, as_json, digest, identifier, literal
 
 # How well a row does as a header: 0 if it is none, and infinity if no better one need be sought.
 HeaderTest = Callable[[Sequence[str]], float]
@@ -33,7 +33,7 @@ class Scan:
     file: Path | None = None  # Where it came from.
     stamp: tuple[int, ...] = ()  # That file's size and time of change, before it was read.
     separator: str | None = None  # That of a text file.
-    layout: str | None = None  # The one that its format always has.
+    is_preflib: bool = False  # Such a file has a layout of its own, which no header shows.
     class_names: Mapping[str, list[str]] = field(default_factory=dict)  # Of the codes, by column.
     source_row: str | None = None  # If its rows are elements of lists, SQL for the row of the list.
 
@@ -52,7 +52,7 @@ class Scan:
             return "NULL::JSON"
         if not place.keys:
             return f"to_json({self.originals[place.column]})"
-        return inside(f"as_json({self.cells[place.column]})", place.keys)
+        return inside(as_json(self.cells[place.column]), place.keys)
 
     def is_list(self, name: str) -> str:
         """Whether the value may be a list. In a grid, that is any text that starts as one does."""

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from btjax.analyses.named_voters import Voter
 from btjax.notices import Notice
 from btjax.results.audit_details import AuditDetails
 from btjax.results.audit_tables import AuditTables
 from btjax.results.forms import Columns, plain
 from btjax.results.prompts import PromptResult, prompt_fields
-from btjax.results.summary import Settings, Summary, Voter
+from btjax.results.summary import Settings, Summary
 from btjax.results.tabular import Tabular
 from btjax.table.origin import Origin
 
@@ -47,7 +48,7 @@ class Audit(Tabular):
 
     @property
     def _details(self) -> AuditDetails:
-        return AuditDetails(self._found.table, self._found.findings, self._found.witnesses)
+        return AuditDetails(self._found.findings, self._found.witnesses)
 
     def _lazy_dict(self) -> dict[str, Any]:
         """`to_dict`, with an iterator over the prompts."""

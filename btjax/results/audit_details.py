@@ -9,7 +9,6 @@ from jaxtyping import Float, Int
 
 from btjax.analyses.witnesses import Witness
 from btjax.inference.findings import Findings
-from btjax.table.table import Table
 
 
 class ResidualField(NamedTuple):
@@ -24,9 +23,8 @@ class ResidualField(NamedTuple):
 
 @dataclass(frozen=True)
 class AuditDetails:
-    """The report's only view of an audit's table and findings."""
+    """The report's only view of an audit's findings."""
 
-    _table: Table
     _findings: Findings
     _witnesses: Mapping[int, Witness]
 
@@ -36,38 +34,39 @@ class AuditDetails:
 
         None if the p-value allows for the differences between voters, which no drawn table has.
         """
-        return self._findings.statistics if self._findings.noise is None else None
+        evidence = self._findings.evidence
+        return None if evidence.tests and evidence.tests.dependence else evidence.statistics()
 
     @property
     def e_values(self) -> Float[np.ndarray, " rounds"]:
         """The table's, after each round. Empty unless the votes came in rounds."""
-        evidence = self._findings.evidence
-        return evidence.by_round if evidence else np.zeros(0)
+        e_values = self._findings.evidence.e_values
+        return e_values.by_round if e_values else np.zeros(0)
 
     @property
     def counted_votes(self) -> float:
         """How many votes were left once each voter counted only once on a pair or a set."""
-        return float(self._findings.counted.counts.sum())
+        return float(self._findings.evidence.counted.counts.sum())
 
     @property
     def rounding_grid(self) -> int | None:
         """The `N` of probabilities that were taken as rounded to multiples of `1 / N`."""
-        return self._findings.rounded_to
+        return self._findings.evidence.rounded_to
 
     @property
     def most_responses(self) -> int:
         """The size of the largest prompt."""
-        return int(self._table.responses.sizes.max())
+        return int(self._findings.study.table.responses.sizes.max())
 
     @property
     def balanced_orders(self) -> bool:
         """Whether every pair was shown as often in one order as in the other."""
-        shown = self._table.counts.sum(axis=2)
+        shown = self._findings.study.table.counts.sum(axis=2)
         return bool(np.all(shown[:, 0] == shown[:, 1]))
 
     def residual_field(self, prompt: str | None) -> ResidualField:
         """That of an obstructed prompt, by its name."""
-        table, field = self._table, self._findings.field
+        table, field = self._findings.study.table, self._findings.evidence.field
         p = table.prompts.index(prompt)
         own = field.graphs.pairs[p]
         seen = field.weights[own] > 0

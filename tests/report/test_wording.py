@@ -5,13 +5,14 @@ from dataclasses import replace
 import pytest
 
 from btjax import Verdict
+from btjax.analyses.flips import Flips
+from btjax.analyses.named_witnesses import Comparison
 from btjax.notices import Notice
 from btjax.report.audit.assumptions import assumed
 from btjax.report.audit.groups import render_groups
 from btjax.report.audit.next_step import next_step
 from btjax.report.audit.witness import evidence
-from btjax.results.prompts import Comparison
-from btjax.results.summary import Anytime, Flips
+from btjax.results.summary import Anytime
 from tests.examples import CYCLE, said
 from tests.report.built import FEW, built
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from btjax.analyses.named_witnesses import Comparison
 from btjax.codes import Verdict
 from btjax.report.text import Paragraphs, short
 from btjax.results.audit import Audit
-from btjax.results.prompts import Comparison, PromptResult
+from btjax.results.prompts import PromptResult
 
 _LISTED = 5  # Responses of one set, and steps of one cycle.
 _LARGEST_EFFECT = 2.5  # A unanimous cycle among even rewards has θ = 2.
