@@ -13,8 +13,8 @@ from jaxtyping import Float, Int
 
 from btjax.evidence.few_clusters import FEWEST
 from btjax.inference.estimate import normal_tail
-from btjax.table.table import Table
 from btjax.table.ragged import PromptGraphs, Runs
+from btjax.table.table import Table
 
 _SPLITS, _CHUNK = 10, 4096
 _MOST_PATHS = 200_000  # Or four for each pair, if that is more. Beyond it, triangles are sampled.

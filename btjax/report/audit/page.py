@@ -14,7 +14,7 @@ from btjax.report.commands import command, conditions
 from btjax.report.priorities import on_screen
 from btjax.report.text import notes, short
 from btjax.results.audit import Audit
-from btjax.results.forms import optional
+from btjax.values import optional
 
 _PICTURES = 6
 _PROMPT_BYTES, _VOTER_BYTES = 2_000_000, 300_000
