@@ -13,6 +13,7 @@ from typing import NamedTuple
 import duckdb
 import numpy as np
 
+import btjax
 from benchmarks.batched import evalica_loop
 from benchmarks.designs.electorates import rankers
 from benchmarks.designs.synthetic import Sample, complete, draw
@@ -117,7 +118,7 @@ def voter_column() -> Iterator[Row]:
 
 
 def start_up() -> Iterator[Row]:
-    """A small real file against the bare imports, and prompts of mixed sizes against that."""
+    """Small tables, and prompts of mixed sizes, against the bare imports."""
     path = Path(os.environ.get("BTJAX_DATA", ""), "llmfao", "crowd-comparisons.csv")
     if not path.exists():
         print(f"Skipped: there is no {path}. BTJAX_DATA names the folder of data.", file=sys.stderr)
@@ -129,11 +130,18 @@ def start_up() -> Iterator[Row]:
         yield Row(f"`btjax audit`, LLMFAO, {state} cache", seconds, "the imports", median(imports))
 
     rng = np.random.default_rng(0)
+    few = rankers(rng, 3, 4, 5).frame(rng).drop(columns="voter")
+    seconds = timed(lambda: btjax.audit(few), repeats=25).seconds
+    yield Row(
+        "`btjax.audit` of 90 votes, in a warm process", seconds, "the imports", median(imports)
+    )
+
+    rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         samples = (draw(rng, complete(n), 3, 1) for n in range(3, 130))
         mixed = _audit(_write(Path(folder, "votes.parquet"), *samples), Path(folder, "cache"), 127)
     work = "`btjax audit`, 127 prompts of 3 to 129 responses, empty cache"
-    yield Row(work, mixed.seconds, "LLMFAO, empty cache", cold, note=peak(mixed))
+    yield Row(work, mixed.seconds, "the imports", median(imports), note=peak(mixed))
 
 
 def growth() -> Iterator[Row]:

@@ -169,6 +169,14 @@ def cases(n: int) -> dict[str, Case]:
             same=False,
             power=6,
         ),
+        "voter_test": Case(
+            lambda key, B, wins: (
+                b.voter_test(key, B, won := wins > jnp.arange(10)[:, None], ~won).p_value
+            ),
+            lambda key, B, wins: plain.bootstrap(key, B, wins, 10 - wins, 999),
+            same=False,
+            power=6,
+        ),
         "e_value": Case(
             lambda key, B, wins: (
                 b.e_value(key, B, jnp.stack([wins] * 2), jnp.stack([10 - wins] * 2)).log_e

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 import btjax
 from btjax.io.export.demo import write_demo
-from docs import build_api
+from docs import build_api, build_outcomes
 from docs.examples import PAGES, ROOT, rerun
 from paper_figures.catalogue import FIGURES, save
 
@@ -20,6 +20,7 @@ IMAGES = ROOT / "docs" / "images"
 
 def api() -> None:
     (ROOT / "docs" / "api.md").write_text(build_api.build(), encoding="utf-8")
+    (ROOT / "docs" / "outcomes.md").write_text(build_outcomes.build(), encoding="utf-8")
 
 
 def examples() -> None:

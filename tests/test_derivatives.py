@@ -274,7 +274,7 @@ def test_against_finite_differences(name):
 
 
 # These have tests of their own below.
-REFUSING, WHOLE_COUNTS = {"cyclic_planes", "pack"}, {"exact_test", "e_value"}
+REFUSING, WHOLE_COUNTS = {"cyclic_planes", "pack"}, {"exact_test", "voter_test", "e_value"}
 
 
 def test_no_public_function_is_left_out():
@@ -322,6 +322,7 @@ def test_whole_counts_have_no_finite_differences():
     """But X² has a formula, and is differentiated as that."""
     wins, losses = 1.0 * WHOLE
     assert np.isnan(btjax.exact_test(KEY, B, wins + 1e-3, losses, draws=2).statistic)
+    assert np.isnan(btjax.voter_test(KEY, B, wins[None] + 1e-3, losses[None], draws=2).statistic)
     assert np.isnan(btjax.e_value(KEY, B, wins[None] + 1e-3, losses[None], draws=2).log_e)
 
     def energy(wins):

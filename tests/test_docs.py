@@ -6,7 +6,7 @@ import typer
 
 import btjax
 from btjax.cli.main import app
-from docs import build_api, examples
+from docs import build_api, build_outcomes, examples
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
@@ -16,6 +16,10 @@ def test_the_api_page_is_current_and_complete():
     assert build_api.build() == (ROOT / "docs" / "api.md").read_text("utf-8")
     names = " ".join(build_api.SECTIONS.values()).split()
     assert {x for x in names if "." not in x} == set(btjax.__all__)
+
+
+def test_the_table_of_outcomes_is_what_they_declare():
+    assert build_outcomes.build() == (ROOT / "docs" / "outcomes.md").read_text("utf-8")
 
 
 def case(page):

@@ -38,7 +38,7 @@ ARGUMENTS = dict(
     fit_rankings=(EDGES, 3, POLICY),
     influence=(lambda fit: fit.rewards[0], B, WINS, LOSSES),
     exact_test=(KEY, B, WINS, LOSSES),
-    e_value=(KEY, B, WINS[None], LOSSES[None]),
+    **dict.fromkeys(["voter_test", "e_value"], (KEY, B, WINS[None], LOSSES[None])),
     q_values=(POLICY,),
     next_pairs=(B, WINS, LOSSES, 1),
     votes_needed=(B,),

@@ -5,7 +5,10 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from btjax.errors import InputError, quoted
+from btjax.inference.capability import Capability
+from btjax.inference.outcome import require
 from btjax.io.options import Reading, as_options
+from btjax.outcomes.kinds import outcome_of
 from btjax.report.warnings import sentences
 from btjax.results.preferences import Preferences
 from btjax.table.origin import Options
@@ -88,13 +91,17 @@ def tables_of(source: Any, options: Options, pooling: bool = False) -> dict[str,
     from btjax.io.reading import read_tables  # `import btjax` does not load DuckDB.
 
     tables = read_tables(source, options)
-    for notice in next(iter(tables.values())).notices:
+    first = next(iter(tables.values()))
+    # Probabilities have no noise, so to look at them after each round needs no allowance.
+    if "round" in first.origin.roles and Capability.counts in (found := outcome_of(first)).supports:
+        require(found, round=True)
+    for notice in first.notices:
         if notice.code == "merged_prompts":
             column = notice.values["column"]
             if pooling:
                 options = replace(options, choices=options.choices | dict(prompt=(column,)))
-                found = read_tables(source, options).items()
-                return {name: replace(x, notices=(*x.notices, notice)) for name, x in found}
+                again = read_tables(source, options).items()
+                return {name: replace(x, notices=(*x.notices, notice)) for name, x in again}
             raise InputError(
                 f"Column {quoted(column)} might be the prompt, and merging prompts can make "
                 f"cycles. If it is, add --prompt {shlex.quote(column)}. If not, add --pool to read "

@@ -159,9 +159,18 @@ def test_a_models_loss_is_not_split_and_its_gain_has_no_interval():
     assert (found.pairwise.gain.lower, found.pairwise.beats_scalar) == (None, False)
 
 
-def test_ballots_have_no_test_in_rounds():
-    with pytest.raises(btjax.InputError, match="no test for ballots"):
-        btjax.audit(pd.DataFrame(dict(ranking=["x > y > z"], day=1)), round="day")
+@pytest.mark.parametrize(
+    ("outcome", "columns", "reading"),
+    [
+        ("rankings", dict(ranking=["x > y > z"]), {}),
+        ("rankings", dict(voter=1, response=list("xyz"), rank=[1, 2, 3]), {}),
+        ("choices", dict(options=[list("xyz")], choice="x"), {}),
+        ("grades", dict(a=["x"], b="y", winner="A+"), dict(grades="A++,A+,B+,B++")),
+    ],
+)
+def test_ballots_and_grades_have_no_test_in_rounds(outcome, columns, reading):
+    with pytest.raises(btjax.InputError, match=f"no test for {outcome}"):
+        btjax.audit(pd.DataFrame(columns | dict(day=1)), round="day", **reading)
 
 
 def test_the_studies_see_at_each_look_what_an_audit_would():

@@ -115,11 +115,6 @@ def _check_roles(layout: ColumnLayout, options: Options) -> None:
         )
     if layout.grades and not (layout.winner or layout.margin):
         raise InputError("--grades describes a winner column, but none is used. Add --winner.")
-    if layout.round and (layout.of_ballots or layout.grades):
-        raise InputError(
-            "--round is for wins and losses, and has no test for ballots or grades. Leave it out, "
-            "and audit once, when all are in."
-        )
     values, sides = layout.outcomes, [x for role in SIDES for x in getattr(layout, role)]
     if (layout.a and layout.a == layout.b) or len({*values} - {*sides}) < len(values):
         flags = "the responses'" if layout.of_ballots else "--a, --b"
