@@ -10,8 +10,7 @@ from btjax.analyses.analysis import Finding, analysis
 from btjax.collection.allocation import next_round
 from btjax.evidence.few_clusters import FEWEST
 from btjax.inference.capability import Capability
-from btjax.inference.clustered_mean import FEWEST_VOTES, clustered_mean, units_of
-from btjax.inference.estimate import Estimate
+from btjax.inference.estimate import FEWEST_VOTES, Estimate, clustered_mean, units_of
 from btjax.inference.evidence import Evidence
 from btjax.inference.findings import Findings
 from btjax.inference.recurring_pairs import Recurring

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 
 from btjax.analyses.analysis import Finding, analysis
-from btjax.analyses.judge_adjustment import adjust_judge
-from btjax.analyses.vote_adjustment import adjust_votes
+from btjax.analyses.effects import adjust_judge, adjust_votes
 from btjax.codes import Verdict
 from btjax.inference.capability import Capability
 from btjax.inference.decision import decide

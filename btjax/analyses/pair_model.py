@@ -12,13 +12,13 @@ from btjax.evidence.few_clusters import FEWEST
 from btjax.graphs.incidence import Graph
 from btjax.hodge.field import as_field
 from btjax.inference.capability import Capability, capabilities
-from btjax.inference.clustered_mean import (
+from btjax.inference.estimate import (
     FEWEST_VOTES,
+    Estimate,
     clustered_mean,
     units_of,
     voter_labels,
 )
-from btjax.inference.estimate import Estimate
 from btjax.inference.evidence import Evidence
 from btjax.learning.best_scalar import BestScalar, best_scalar, scatter_of
 from btjax.models.bradley_terry import as_votes, cross_entropy

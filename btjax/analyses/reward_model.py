@@ -7,23 +7,26 @@ import numpy as np
 import scipy
 from jaxtyping import Array, Float
 
+from btjax import limits
 from btjax.analyses.analysis import Finding, analysis
 from btjax.analyses.pair_model import PairModel, against_scalars
-from btjax.analyses.score_checks import check_scores
 from btjax.batching.kernel import kernel
 from btjax.batching.streams import Stream
+from btjax.errors import InputError, listed, quoted
 from btjax.evidence.few_clusters import cluster_variance
 from btjax.evidence.seeds import Seed
 from btjax.graphs.incidence import Graph
 from btjax.inference.capability import Capability
 from btjax.inference.evidence import Evidence
 from btjax.inference.findings import Findings
+from btjax.inference.study import ModelScores
 from btjax.learning.floor import LossParts, loss_parts
 from btjax.models.bradley_terry import moments, probabilities
 from btjax.notices import Notice
 from btjax.numerics import divide
 from btjax.table.pair_logits import PairLogits
 from btjax.table.ragged import sum_by
+from btjax.table.table import Table
 
 _BINS = 5
 # Below these resolutions the excess is withheld, or is warned of. The study `floor` measures
@@ -163,3 +166,44 @@ def _best_scale(gaps: np.ndarray, votes: np.ndarray) -> float | None:
     if not slope(-reach) > 0 > slope(reach):
         return None
     return float(scipy.optimize.root_scalar(slope, bracket=(-reach, reach)).root)
+
+
+def check_scores(table: Table, scores: ModelScores) -> list[Notice]:
+    """Some decided pair needs two scores. The notice names the responses that have none."""
+    if isinstance(scores, PairLogits):
+        return _check_pair_scores(table, scores)
+    missing = [table.names[i] for i in np.flatnonzero(np.isnan(scores))]
+    if not table.decisive()[np.isfinite(table.gaps(scores))].any():
+        raise InputError(
+            f"No decided pair has two scores. Name prompts and responses as the votes do: "
+            f"{listed(missing or table.names, 4)} of the prompt {table.prompts[0]!r}."
+        )
+    return [Notice("unscored", responses=len(missing), names=sorted(set(missing)))] * bool(missing)
+
+
+def _check_pair_scores(table: Table, scores: PairLogits) -> list[Notice]:
+    """Some decided pair needs a score, and the two orders must not be copies of each other."""
+    decided, (one, other) = table.decisive().any(axis=1), scores.by_order.T
+    missing = np.flatnonzero(decided & np.isnan(scores.merged()))
+    if len(missing) == decided.sum():
+        pair = missing[0] if len(missing) else 0
+        a, b = (quoted(table.names[i]) for i in table.ends()[pair])
+        prompt = table.prompts[table.pairs.prompts()[pair]]
+        where = "with no prompt" if prompt is None else f"on the prompt {quoted(prompt)}"
+        raise InputError(
+            "No decided pair has a score. Name prompts and responses as the votes do: "
+            f"{a} against {b}, {where}."
+        )
+    notices = []
+    if len(missing):
+        a, b = (table.names[i] for i in table.ends()[missing[0]])
+        notices.append(Notice("unscored_pairs", pairs=len(missing), a=a, b=b))
+    if certain := int(np.isinf(scores.by_order[decided]).sum()):
+        notices.append(Notice("certain_scores", scores=certain, within=limits.CLIP))
+    both = ~np.isnan(one) & ~np.isnan(other)
+    if np.any(one[both] != 0) and np.array_equal(one[both], other[both]):
+        raise InputError(
+            "The model's scores are the same in both orders of every pair, so they would cancel. "
+            "Each must be that of the response in its own row's column a."
+        )
+    return notices

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Int
 
 from btjax.batching.runner import Runner
 from btjax.batching.streams import Stream
-from btjax.collection import determinism as steadiness
+from btjax.collection import determinism
 from btjax.collection.unanswered import given_up, in_outage, spent
 from btjax.collection.votes import table_of_votes
 from btjax.evidence.e_value import SIZES, over_sizes
@@ -52,7 +52,7 @@ class Planner:
             return np.zeros(0, int)
         size, given = 2 * len(self.responses.edges), answers.given()
         closed = given_up(answers, self.start, size)
-        if steadiness.varies(given):
+        if determinism.varies(given):
             counts = closed[answers.question] | ~in_outage(answers, self.start)
             asked = np.bincount(answers.question[counts], minlength=size)
             return self._following_evidence(given, asked, self._has_loop(closed))[: left - left % 2]
@@ -64,7 +64,7 @@ class Planner:
     ) -> Questions:
         """One batch, a few repeats, all that remains, and then repeats of what looks like slips."""
         affordable = max(self.budget // 6 * 2, self.budget - len(asked))
-        last = min(steadiness.repeats_needed(len(asked)), affordable)
+        last = min(determinism.repeats_needed(len(asked)), affordable)
         early, first = last // 4 * 2 - answers.repeated().sum(), not len(answers.p)
         unasked = self.responses.pairs.count(wanted[::2] | wanted[1::2]) > 0
         room = (left if first and left - last < 2 else left - last) * unasked.any()
@@ -76,8 +76,8 @@ class Planner:
             return questions[wanted[questions]][:room]
         if first:  # The judge has failed on them all.
             return answers.question
-        due = early if room > 0 else last - steadiness.latest_repeats(answers)
-        return steadiness.worth_repeating(self.responses, answers, int(np.clip(due, 0, left)))
+        due = early if room > 0 else last - determinism.latest_repeats(answers)
+        return determinism.worth_repeating(self.responses, answers, int(np.clip(due, 0, left)))
 
     def _following_evidence(
         self, answers: Answers, asked: np.ndarray, usable: PerPrompt

@@ -9,12 +9,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from btjax.codes import Status
-from btjax.evidence.between_voters import BLOCS, BetweenVoters, between_voters
 from btjax.evidence.exact_test import rank_among_tables
 from btjax.evidence.null_law import are_counts, condition
 from btjax.evidence.seeds import Seed, as_seed, fold, uniform
 from btjax.evidence.verdict import ExactTest
-from btjax.evidence.voter_correction import allow_for_voters
+from btjax.evidence.voter_correction import BLOCS, BetweenVoters, allow_for_voters, between_voters
 from btjax.graphs.incidence import Incidence, as_graph
 from btjax.models.bradley_terry import as_votes
 from btjax.numerics import as_float, count

@@ -9,7 +9,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from btjax.batching.kernel import kernel
-from btjax.evidence.between_voters import between_voters
 from btjax.evidence.chain import draw_tables
 from btjax.evidence.effect import replication
 from btjax.evidence.enumeration import list_tables
@@ -18,6 +17,7 @@ from btjax.evidence.monte_carlo import exceedances, tail
 from btjax.evidence.null_law import NullLaw, condition
 from btjax.evidence.seeds import Seed
 from btjax.evidence.statistics import pearson
+from btjax.evidence.voter_correction import between_voters
 from btjax.graphs.connectivity import touched
 from btjax.graphs.incidence import Graph
 from btjax.models.bradley_terry import as_votes

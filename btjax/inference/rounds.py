@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import scipy
 
 from btjax.batching.runner import Runner
 from btjax.batching.streams import Stream
@@ -27,6 +26,7 @@ from btjax.inference.round_votes import matched_orders
 from btjax.inference.study import Study
 from btjax.notices import Notice
 from btjax.numerics import divide
+from btjax.table.adjacency import components
 from btjax.table.ragged import PerPrompt, PromptGraphs, Runs
 from btjax.table.table import Table
 
@@ -98,8 +98,7 @@ def _majority_cycle(table: Table) -> PerPrompt:
     """Whether the pairs' majorities go round in a circle."""
     lead, ends, n = table.decisive() @ [1, -1], table.ends(), len(table.names)
     arcs = np.vstack([ends[lead > 0], ends[lead < 0, ::-1]])
-    graph = scipy.sparse.csr_array((np.ones(len(arcs)), tuple(arcs.T)), (n, n))
-    part = scipy.sparse.csgraph.connected_components(graph, connection="strong")[1]
+    part = components(arcs, n, strong=True)
     return table.responses.count(np.bincount(part)[part] > 1) > 0
 
 

@@ -7,10 +7,10 @@ from jaxtyping import Array, Float, Real
 from btjax.batching.kernel import kernel
 from btjax.batching.runner import Runner
 from btjax.batching.streams import Stream
-from btjax.evidence.between_voters import BLOCS
 from btjax.evidence.monte_carlo import monte_carlo_p
 from btjax.evidence.statistics import pearson
 from btjax.evidence.variance_ratio import Noise
+from btjax.evidence.voter_correction import BLOCS
 from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian
 from btjax.hodge.gram import cyclic_gram

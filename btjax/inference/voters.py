@@ -10,9 +10,14 @@ from jaxtyping import Bool, Float, Int
 from btjax.batching.runner import Runner
 from btjax.batching.streams import Stream
 from btjax.evidence import voter_correction
-from btjax.evidence.between_voters import BLOCS, BetweenVoters
 from btjax.evidence.null_law import NullLaw
-from btjax.evidence.voter_correction import FOLLOWED, couple_numbers, lasting_tastes
+from btjax.evidence.voter_correction import (
+    BLOCS,
+    FOLLOWED,
+    BetweenVoters,
+    couple_numbers,
+    lasting_tastes,
+)
 from btjax.inference.counted import retested, tests_of
 from btjax.inference.evidence import Evidence, TestedField
 from btjax.inference.law_kernels import voter_sums

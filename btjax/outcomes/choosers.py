@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from btjax.batching.runner import Runner
-from btjax.evidence.between_voters import BLOCS, uncentred_variance
 from btjax.evidence.monte_carlo import bonferroni_p
 from btjax.evidence.variance_ratio import Noise
+from btjax.evidence.voter_correction import BLOCS, uncentred_variance
 from btjax.inference.counted import retested, tests_of
 from btjax.inference.evidence import Evidence
 from btjax.inference.exact_tests import Tests

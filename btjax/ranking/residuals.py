@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from btjax.evidence.between_voters import product_variance
 from btjax.evidence.sandwich import ClusterScores, gram, sandwich
+from btjax.evidence.voter_correction import product_variance
 from btjax.graphs.laplacian import gap_variances
 from btjax.numerics import divide
 from btjax.ranking.contributions import touched_parameters

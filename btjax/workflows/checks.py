@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool
 
 from btjax import limits
-from btjax.analyses.score_checks import check_scores
+from btjax.analyses.reward_model import check_scores
 from btjax.errors import InputError, listed, quoted, require_number
 from btjax.inference.outcome import require
 from btjax.inference.study import ModelScores

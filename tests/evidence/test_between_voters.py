@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import btjax
 from benchmarks.designs.synthetic import complete, dense
-from btjax.evidence.between_voters import between_voters, product_variance
+from btjax.evidence.voter_correction import between_voters, product_variance
 
 pytestmark = pytest.mark.usefixtures("strict")
 EDGES, LOGITS = complete(3), np.array([0.3, 1.0, 0.7])

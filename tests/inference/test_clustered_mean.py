@@ -2,7 +2,7 @@ import numpy as np
 import scipy
 from numpy.testing import assert_allclose
 
-from btjax.inference.clustered_mean import clustered_mean
+from btjax.inference.estimate import clustered_mean
 
 VALUES, ONES = np.random.default_rng(0).normal(0.3, size=60), np.ones(60)
 
