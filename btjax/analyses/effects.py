@@ -60,7 +60,7 @@ def adjust_votes(findings: Findings, position: bool) -> Adjusted | None:
     fractional votes, or if an effect is infinite.
     """
     table, study = findings.evidence.counted, findings.study
-    alpha, runner, recurring = study.rules.alpha, study.runner, study.recurring
+    alpha, runner = study.rules.alpha, study.runner
     rows = table.rows()
     cells = merge_rows(rows, rows.pair, position)
     prompt, graphs = table.pairs.prompts()[cells.pair], _cell_graphs(table, cells)
@@ -82,9 +82,10 @@ def adjust_votes(findings: Findings, position: bool) -> Adjusted | None:
     def draw_under(effects: np.ndarray, blocks: int) -> tuple[Draws, float]:
         laws, fields = runner.run(null_law, graphs, counts=counts, tilt=design @ effects)
         arrays = dict(law=laws, pair=pair, design=design)
-        statistics = Statistics(draw_adjusted, 2 + len(effects), arrays)
-        draws = draw(statistics, DistinctPrompts.all(graphs), every, blocks, runner, recurring)
-        return draws, float(fields["information"].sum())
+        statistics = Statistics(
+            draw_adjusted, 2 + len(effects), DistinctPrompts.all(graphs), arrays
+        )
+        return draw(statistics, every, blocks, study), float(fields["information"].sum())
 
     start = np.zeros(len(scale))
     start[: int(position)] = (

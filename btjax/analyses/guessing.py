@@ -53,7 +53,7 @@ def _in_votes(tests: Tests, study: Study) -> Guessing | None:
     law, each, alpha = tests.laws.law, tests.each, study.rules.alpha
     counts = np.column_stack([law.wins, law.votes - law.wins]).astype(float)
     pairs = dict(gaps=law.logits, weights=law.variance, surplus=law.surplus, counts=counts)
-    sums = _summed(tests.laws.distinct, np.flatnonzero(law.df), study.runner, **pairs)
+    sums = _summed(tests.laws.statistics.distinct, np.flatnonzero(law.df), study.runner, **pairs)
     square, linear = tests.draws.sums[0], tests.draws.sums[LINKS]
     scores = linear[1] - linear[1, 1:].mean()
     if not (se := scores[1:].std()) > 1e-6 or not sums.gram[0, 0] > 1e-9:

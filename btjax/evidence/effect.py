@@ -8,7 +8,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from btjax.evidence.null_law import NullLaw
-from btjax.graphs.laplacian import Laplacian
 from btjax.numerics import AnyArray, array_module, count, divide, root
 
 Z = 1.6448536269514722  # The bound is one-sided, at 95%.
@@ -45,11 +44,10 @@ def replication(law: NullLaw) -> Float[Array, ""]:
     by one vote test almost nothing. Weighting by that, scaled to average 1, leaves `J` nearly
     unchanged on an even design. It applies only where it takes off more than half.
     """
-    laplacian, dtype = Laplacian.of(law.graph, law.variance), law.variance.dtype
+    dtype = law.variance.dtype
     each = law.variance - divide(law.variance, law.votes.astype(dtype))
-    slack = jnp.maximum(1 - laplacian.leverage(laplacian.green()), 0)
     mean_slack = divide(law.df.astype(dtype), count(law.free).astype(dtype))
-    return jnp.minimum(each.sum(), 2 * divide(jnp.sum(each * slack), mean_slack))
+    return jnp.minimum(each.sum(), 2 * divide(jnp.sum(each * law.slack()), mean_slack))
 
 
 def excess_bound(

@@ -15,7 +15,6 @@ from jaxtyping import Array, Float
 from btjax import limits
 from btjax.evidence.null_law import NullLaw, condition
 from btjax.graphs.incidence import Graph
-from btjax.graphs.laplacian import Laplacian
 from btjax.models.bradley_terry import as_votes
 from btjax.numerics import divide, matmul, root
 
@@ -53,9 +52,7 @@ def information(law: NullLaw) -> tuple[Float[Array, ""], Float[Array, ""]]:
     shown, size = by_set(graph, fitted), by_set(graph, law.free.astype(fitted.dtype))
     spread = jnp.where(size > 0, 1 - divide(by_set(graph, fitted**2), shown**2), 0) / 2
     each, room = (jnp.round(shown) - 1) * spread, jnp.maximum(size - 1, 0)
-    laplacian = Laplacian.of(graph, law.variance)
-    slack = jnp.where(law.free, jnp.maximum(1 - laplacian.leverage(laplacian.green()), 0), 0)
-    checked = jnp.sum(each * divide(by_set(graph, slack), room))
+    checked = jnp.sum(each * divide(by_set(graph, law.slack()), room))
     capped = 2 * divide(checked * room.sum(), law.df.astype(fitted.dtype))
     return jnp.sum(shown * spread), jnp.minimum(each.sum(), capped)
 

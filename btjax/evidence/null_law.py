@@ -21,6 +21,7 @@ from btjax.fitting.loop import minimise
 from btjax.fitting.objective import Objective
 from btjax.graphs.connectivity import components, strong_components
 from btjax.graphs.incidence import Graph
+from btjax.graphs.laplacian import Laplacian
 from btjax.graphs.topology import Topology
 from btjax.models.bradley_terry import BradleyTerry, Votes, moments
 from btjax.numerics import divide, matmul
@@ -83,6 +84,11 @@ class NullLaw(NamedTuple):
     def precision(self) -> Float[Array, " m"]:
         """`1 / variance` on the free edges, and 0 on the others."""
         return divide(1.0, self.variance)
+
+    def slack(self) -> Float[Array, " m"]:
+        """`1 − leverage` on the free edges: the extent to which the others check each."""
+        laplacian = Laplacian.of(self.graph, self.variance)
+        return jnp.where(self.free, jnp.maximum(1 - laplacian.leverage(laplacian.green()), 0), 0)
 
     def surplus_of(self, tables: Int[Array, "m tables"]) -> Float[Array, "m tables"]:
         """The wins of each table less the fitted ones."""

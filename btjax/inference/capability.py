@@ -8,7 +8,7 @@ class Capability(enum.Enum):
 
     counts = "p-values, and more evidence from asking a pair again"
     order = "a position effect, and `--position`"
-    adjustment = "a second test, with the position effect and `--covariates` taken off"
+    adjustment = "a second test, with the position effect and `--covariate` taken off"
     link = "the check for guessing"
     rounds = "looking after every round, with `--round` or sheets from `suggest`"
     pooling = "a verdict on all prompts as one graph"

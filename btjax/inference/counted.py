@@ -34,8 +34,7 @@ class Conditioned(NamedTuple):
 
 def exact_evidence(votes: Conditioned, study: Study, *corrections: Correction) -> Evidence:
     """Tests the votes as if they were independent, and then allows for how they are not."""
-    alpha = study.rules.alpha
-    tests = rank_among_draws(votes.laws, votes.fits, alpha, study.runner, study.recurring)
+    tests, alpha = rank_among_draws(votes.laws, votes.fits, study), study.rules.alpha
     evidence = Evidence(
         **_weighed(tests, study),
         fits=votes.fits,

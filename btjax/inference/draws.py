@@ -9,11 +9,11 @@ from jaxtyping import Float, Int
 
 from btjax.batching.kernel import Kernel
 from btjax.batching.padding import Indices
-from btjax.batching.runner import Runner
 from btjax.batching.streams import Stream
 from btjax.inference.distinct_prompts import DistinctPrompts
 from btjax.inference.law_kernels import BLOCK, Drawn
-from btjax.inference.recurring_pairs import Recurring, RecurringResiduals
+from btjax.inference.recurring_pairs import RecurringResiduals
+from btjax.inference.study import Study
 from btjax.table.ragged import PerPrompt
 
 FEW = 16  # The draws that each prompt of a large table starts with.
@@ -43,11 +43,12 @@ class Draws(NamedTuple):
 
 
 class Statistics(NamedTuple):
-    """The kernel that draws them, their number, and its arguments. The first two are tested."""
+    """What is computed on the tables that are drawn. The first two statistics are tested."""
 
     kernel: Kernel[Drawn]
-    rows: int
-    arrays: dict[str, Any]
+    rows: int  # How many there are.
+    distinct: DistinctPrompts  # The prompts that the kernel's arguments are given for.
+    arrays: dict[str, Any]  # Those arguments, with the null laws as `law`.
 
 
 def blocks_for(alpha: float, prompts: int, cycles: int, *, most: int) -> int:
@@ -60,32 +61,18 @@ def blocks_for(alpha: float, prompts: int, cycles: int, *, most: int) -> int:
 
 
 def draw(
-    statistics: Statistics,
-    distinct: DistinctPrompts,
-    marked: PerPrompt,
-    blocks: int,
-    runner: Runner,
-    recurring: Recurring = None,
-    *,
-    after: int = 0,
+    statistics: Statistics, marked: PerPrompt, blocks: int, study: Study, after: int = 0
 ) -> Draws:
     """So many `blocks` for each marked prompt, `after` those that it has had."""
     prompts = np.repeat(np.flatnonzero(marked), blocks)
     turn = np.arange(len(prompts)) % blocks
     first = BLOCK * (after + turn).astype(np.int32)
     jobs = _Jobs(prompts, first[:, None] + np.arange(BLOCK, dtype=np.int32), turn, blocks)
-    found = _summed(statistics, distinct, jobs, runner, recurring)
+    found = _summed(statistics, jobs, study)
     return found.joined(lambda x: np.hstack([x[0, :, :1], *x[:, :, 1:]]))
 
 
-def draw_few(
-    statistics: Statistics,
-    distinct: DistinctPrompts,
-    marked: PerPrompt,
-    blocks: int,
-    runner: Runner,
-    recurring: Recurring,
-) -> Draws:
+def draw_few(statistics: Statistics, marked: PerPrompt, blocks: int, study: Study) -> Draws:
     """`FEW` for each marked prompt, mixed into so many `blocks` of draws of their sum.
 
     A bloc's observed sum is exchangeable with its drawn ones, and blocs are independent. So to pick
@@ -96,20 +83,16 @@ def draw_few(
     prompts = np.flatnonzero(marked)
     walks = np.broadcast_to(np.arange(FEW, dtype=np.int32), (len(prompts), FEW))
     # At random, or prompts whose names make them alike could all fall into one bloc.
-    jobs = _Jobs(
-        prompts,
-        walks,
-        runner.rng(Stream.blocs_of_prompts).permutation(len(prompts)) % _BLOCS,
-        _BLOCS,
-    )
-    picks = runner.rng(Stream.mixed_tables).integers(1 + FEW, size=(_BLOCS, 1 + blocks * BLOCK))
+    bloc = study.runner.rng(Stream.blocs_of_prompts).permutation(len(prompts)) % _BLOCS
+    jobs, rng = _Jobs(prompts, walks, bloc, _BLOCS), study.runner.rng(Stream.mixed_tables)
+    picks = rng.integers(1 + FEW, size=(_BLOCS, 1 + blocks * BLOCK))
     picks[:, 0], stretch = 0, 1 + 1 / FEW
 
     def mix(by_bloc: Float[np.ndarray, "blocs k few"]) -> Float[np.ndarray, "k tables"]:
         sums = sum(x[:, own] for x, own in zip(by_bloc, picks, strict=True))
         return sums[:, :1] + stretch * (sums - sums[:, :1])  # pyright: ignore[reportIndexIssue]
 
-    draws = _summed(statistics, distinct, jobs, runner, recurring).joined(mix)
+    draws = _summed(statistics, jobs, study).joined(mix)
     return draws._replace(variance=stretch * draws.variance)
 
 
@@ -137,28 +120,18 @@ class _Sums(NamedTuple):
         return Draws(join(self.statistics), *self[3:], residuals)
 
 
-def _summed(
-    statistics: Statistics,
-    distinct: DistinctPrompts,
-    jobs: _Jobs,
-    runner: Runner,
-    recurring: Recurring,
-) -> _Sums:
-    (kernel, rows, arrays), (prompts, walks, slots, size) = statistics, jobs
-    width, blocks = walks.shape[1], np.bincount(prompts, minlength=len(distinct.of_prompt))
-    sums, own = np.zeros((size, rows, 1 + width)), np.zeros((len(distinct.of_prompt), 4))
+def _summed(statistics: Statistics, jobs: _Jobs, study: Study) -> _Sums:
+    (kernel, rows, distinct, arrays), (prompts, walks, slots, size) = statistics, jobs
+    runner, recurring = study.runner, study.recurring
+    width, blocks = walks.shape[1], np.bincount(prompts, minlength=len(distinct.whole))
+    sums, own = np.zeros((size, rows, 1 + width)), np.zeros((len(blocks), 4))
     followed = len(recurring.places) if recurring else 0
     changes = np.zeros((size * followed, 1 + width))
     residuals = np.zeros(len(recurring.number)) if recurring else None
 
-    kernel, seed = (
-        kernel._replace(tables=width),
-        runner.seeds(len(distinct.of_prompt), Stream.tables)[prompts],
-    )
-    arrays = arrays | dict(seed=seed, walks=walks)
-    for chunk, found in runner.stream(
-        kernel, distinct.graphs, distinct.of_prompt[prompts], **arrays
-    ):
+    kernel, laws = kernel._replace(tables=width), distinct.of_prompt[prompts]
+    arrays = arrays | dict(seed=runner.seeds(len(blocks), Stream.tables)[prompts], walks=walks)
+    for chunk, found in runner.stream(kernel, distinct.graphs, laws, **arrays):
         these = prompts[chunk.jobs]
         _add_rows(sums, slots[chunk.jobs], found.statistics, np.arange(len(chunk.jobs)))
         np.add.at(own, these, np.column_stack(found[1:4]))

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from btjax.batching.runner import Runner
 from btjax.batching.streams import Stream
-from btjax.evidence.null_law import NullLaw
 from btjax.inference.distinct_prompts import DistinctPrompts
-from btjax.inference.draws import Draws
-from btjax.inference.law_kernels import BLOCK, ROWS, enumerate_statistics
-from btjax.inference.recurring_pairs import Recurring, RecurringResiduals
+from btjax.inference.draws import Draws, Statistics
+from btjax.inference.law_kernels import BLOCK, enumerate_statistics
+from btjax.inference.recurring_pairs import RecurringResiduals
+from btjax.inference.study import Study
 from btjax.table.ragged import PerPair, PerPrompt
 
 _MOST_LAWS = 2**14
@@ -25,37 +24,29 @@ def enumerable(distinct: DistinctPrompts, cycles: PerPrompt, votes: PerPair) -> 
     return chosen
 
 
-def draw_enumerated(
-    distinct: DistinctPrompts,
-    marked: PerPrompt,
-    blocks: int,
-    runner: Runner,
-    recurring: Recurring,
-    *,
-    law: NullLaw,
-    extra: PerPair,
-) -> Draws:
+def draw_enumerated(statistics: Statistics, marked: PerPrompt, blocks: int, study: Study) -> Draws:
     """Exact p-values and moments for the copies of the marked prompts, and draws of their sums.
 
     Copies share a law, but never a draw. How many of them take each table is multinomial.
     """
+    (_, rows, distinct, arrays), runner, recurring = statistics, study.runner, study.recurring
     graphs, chosen, size = distinct.graphs, np.flatnonzero(marked), blocks * BLOCK
     own, mean_change = np.zeros((len(graphs), 4)), np.zeros(len(graphs.edges))
-    sums = np.zeros((ROWS, 1 + size))
+    sums = np.zeros((rows, 1 + size))
     number = distinct.take(recurring.number) if recurring else np.full(len(graphs.edges), -1)
     changes = np.zeros((1 + (len(recurring.places) if recurring else 0), 1 + size))
     copies, rng = distinct.copies(), runner.rng(Stream.enumerated_tables)
 
-    for chunk, found in runner.stream(enumerate_statistics, graphs, chosen, law=law, extra=extra):
+    for chunk, found in runner.stream(enumerate_statistics, graphs, chosen, **arrays):
         own[chunk.prompts] = np.column_stack(found[2:5])
-        for p, statistics, probability, changed in zip(
+        for p, values, probability, changed in zip(
             chunk.prompts, found.statistics, found.probability, found.changes, strict=True
         ):
             possible, pairs = np.flatnonzero(probability), graphs.pairs[p]
             probability, moves = probability[possible], changed[: len(number[pairs]), possible]
             takers = rng.multinomial(copies[p], probability, size).T
-            sums[:, 0] += copies[p] * statistics[:, 0]
-            sums[:, 1:] += statistics[:, 1 + possible] @ takers
+            sums[:, 0] += copies[p] * values[:, 0]
+            sums[:, 1:] += values[:, 1 + possible] @ takers
             mean_change[pairs] = moves @ probability
             changes[1 + number[pairs], 1:] += moves @ takers
 

@@ -25,7 +25,7 @@ from btjax.inference.law_kernels import (
     voter_sums,
 )
 from btjax.inference.prompt_fits import PromptFit
-from btjax.inference.recurring_pairs import Recurring
+from btjax.inference.study import Study
 from btjax.table.ragged import PerPair, PerPrompt, PromptGraphs
 from btjax.table.table import Table
 
@@ -63,18 +63,13 @@ class Reach(NamedTuple):
 class NullLaws(NamedTuple):
     """Those of a table's distinct prompts, and what to compute on the tables that are drawn."""
 
-    distinct: DistinctPrompts
     reach: Reach
-    law: NullLaw
     fields: dict[str, Any]  # Those of `ExactTest` that need no draw.
     statistics: Statistics
 
-    def drawing(self, task: str | None = None) -> Statistics:
-        """The statistics, with the law among their arguments."""
-        kernel, rows, arrays = self.statistics
-        return Statistics(
-            kernel._replace(task=task or kernel.task), rows, arrays | dict(law=self.law)
-        )
+    @property
+    def law(self) -> NullLaw:
+        return self.statistics.arrays["law"]
 
 
 class Dependence(NamedTuple):
@@ -135,20 +130,18 @@ def compile_ahead(
         runner.prepare(voter_sums, graphs, likely, counts=by_bloc, **fit)
 
 
-def rank_among_draws(
-    laws: NullLaws, fits: PromptFit, alpha: float, runner: Runner, recurring: Recurring = None
-) -> Tests:
+def rank_among_draws(laws: NullLaws, fits: PromptFit, study: Study) -> Tests:
     """Under any null law. A prompt whose totals fix all its counts has p = 1, and needs no draw."""
-    own = laws.distinct.of_prompt
+    own, alpha = laws.statistics.distinct.of_prompt, study.rules.alpha
     df, fields = np.asarray(laws.law.df)[own], {name: x[own] for name, x in laws.fields.items()}
 
     work = max(int(df.sum()), 1)
     budget = max(_EXTRA_WORK, _EXTRA_SHARE * work)
     prompts = int(np.count_nonzero(df))
     most = blocks_for(alpha, prompts, work, most=min(budget // work, 500))
-    draws = _first_draws(laws, fields["replication"], most, runner, recurring)
+    draws = _first_draws(laws, fields["replication"], most, study)
     draws.exceedances[~laws.reach.tested] = np.nan
-    p_value, undecided = _refine(laws, draws, budget * (prompts > 1), alpha, runner)
+    p_value, undecided = _refine(laws, draws, budget * (prompts > 1), study)
     combined = float(either_p(*draws.sums[:2]))
     if prompts == 1:  # Its draws are the table's, so it needs no bound on its p-value.
         p_value[df > 0], undecided[:] = combined, False
@@ -170,27 +163,19 @@ def rank_among_draws(
     return Tests(ExactTest(**fields), combined, laws, draws, undecided)
 
 
-def _first_draws(
-    laws: NullLaws,
-    replication: PerPrompt,
-    blocks: int,
-    runner: Runner,
-    recurring: Recurring,
-) -> Draws:
+def _first_draws(laws: NullLaws, replication: PerPrompt, blocks: int, study: Study) -> Draws:
     """So many `blocks` of draws of the table's sums, each prompt's part by the cheapest means."""
-    distinct, law, statistics = laws.distinct, laws.law, laws.drawing()
+    distinct, law, statistics = laws.statistics.distinct, laws.law, laws.statistics
     small = enumerable(distinct, np.asarray(law.df), np.asarray(law.votes))
     df = np.asarray(law.df * ~small)[distinct.of_prompt]
     light = _light(df, replication)
     parts = []
     if light.any():
-        parts.append(draw_few(statistics, distinct, light, blocks, runner, recurring))
+        parts.append(draw_few(statistics, light, blocks, study))
     if small.any():
-        parts.append(
-            draw_enumerated(distinct, small, blocks, runner, recurring, **statistics.arrays)
-        )
+        parts.append(draw_enumerated(statistics, small, blocks, study))
     if (heavy := (df > 0) & ~light).any() or not parts:
-        parts.append(draw(statistics, distinct, heavy, blocks, runner, recurring))
+        parts.append(draw(statistics, heavy, blocks, study))
     return functools.reduce(Draws.plus, parts)
 
 
@@ -204,21 +189,16 @@ def _light(cycles: PerPrompt, replication: PerPrompt) -> PerPrompt:
     return light & (light.sum() > _MANY_PROMPTS) & (cycles[light].sum() > SMALL_TABLE)
 
 
-def _refine(
-    laws: NullLaws,
-    first: Draws,
-    budget: int,
-    alpha: float,
-    runner: Runner,
-) -> tuple[PerPrompt, PerPrompt]:
+def _refine(laws: NullLaws, first: Draws, budget: int, study: Study) -> tuple[PerPrompt, PerPrompt]:
     """Draws more where a p-value near its floor might yet pass Benjamini–Hochberg.
 
     A prompt stops once it passes, leaves the floor, or resolves `alpha / prompts`. Stopping at
     the first pass lets the false discovery rate exceed `alpha` a little. Returns the p-values, and
     the prompts that the budget left undecided.
     """
-    distinct, statistics = laws.distinct, laws.drawing("Refining small p-values")
-    df = np.asarray(laws.law.df)[distinct.of_prompt]
+    refining = laws.statistics.kernel._replace(task="Refining small p-values")
+    statistics, study = laws.statistics._replace(kernel=refining), replace(study, recurring=None)
+    df, alpha = np.asarray(laws.law.df)[statistics.distinct.of_prompt], study.rules.alpha
     exceedances, count = first.exceedances, first.drawn
     enough = 4 * np.isfinite(exceedances[:, 0]).sum() / alpha
     reach = _REACH * alpha if np.any(count == FEW) else np.inf
@@ -238,5 +218,5 @@ def _refine(
         exceedances, count = kept[:, None] * exceedances, kept * count
         for had in np.unique(blocks[undecided]).tolist():
             these = undecided & (blocks == had)
-            further = draw(statistics, distinct, these, more[these][0], runner, after=had)
+            further = draw(statistics, these, more[these][0], study, after=had)
             exceedances, count = exceedances + further.exceedances, count + further.drawn

@@ -114,8 +114,9 @@ def _allow_for_added_votes(evidence: Evidence, study: Study) -> Evidence:
         return evidence
     prompts = np.flatnonzero(tested & (first.pairs.sizes > 2))
     laws, _ = runner.run(null_law, first, prompts, counts=counts, tilt=np.zeros(len(counts)))
-    statistics = Statistics(draw_statistics, ROWS, dict(law=laws, extra=extra))
-    draws = draw(statistics, DistinctPrompts.all(first), np.asarray(laws.df) > 0, 2, runner)
+    arrays = dict(law=laws, extra=extra)
+    statistics = Statistics(draw_statistics, ROWS, DistinctPrompts.all(first), arrays)
+    draws = draw(statistics, np.asarray(laws.df) > 0, 2, study)
     if not follow_outcomes(draws.sums[CLEAR]):
         return evidence
     return replace(withheld(evidence, study), e_values=None)

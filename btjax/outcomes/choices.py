@@ -61,12 +61,13 @@ def evidence_in_sets(study: Study) -> Evidence:
     reach = Reach(has_cycle & (not uneven), np.zeros_like(large), has_cycle & uneven, large)
     tested, chosen = np.flatnonzero(reach.tested), core.wins().astype(float)
     law, fields, cells = runner.run(choice_law, core.graphs, tested, chosen=chosen)
-    statistics = Statistics(kernels_for(core.width())[0], 2, {})
+    draw_choices, _ = kernels_for(core.width())
+    statistics = Statistics(draw_choices, 2, DistinctPrompts.all(core.graphs), dict(law=law))
     doubts = [Notice("uneven_weights")] if ballots.weight is not None and len(tested) else []
     doubts += [Notice("repeated_choices", choices=repeats)] if repeats and independent else []
     votes = Conditioned(
         fits=fits,
-        laws=NullLaws(DistinctPrompts.all(core.graphs), reach, law, fields, statistics),
+        laws=NullLaws(reach, fields, statistics),
         field=_field_on_pairs(table, core, cells["fitted"], reach.weighted),
         counted=counted,
         unit="voter" if voters else "vote",

@@ -18,7 +18,6 @@ from btjax.fitting.loop import minimise
 from btjax.fitting.objective import Objective
 from btjax.graphs.connectivity import centre, survey
 from btjax.graphs.incidence import Graph
-from btjax.graphs.laplacian import Laplacian
 from btjax.graphs.topology import Topology
 from btjax.inference.added_votes import extra_votes, withheld
 from btjax.inference.capability import Capability, capabilities
@@ -75,11 +74,9 @@ def fit_grades(graph: Graph, counts: Counts, thresholds: Thresholds) -> PromptFi
 def graded_law(
     graph: Graph, counts: Counts, thresholds: Thresholds
 ) -> tuple[tuple[NullLaw, dict[str, Any]], dict[str, Array]]:
-    """As `null_law`; then each pair's fitted gap, and its `1 − leverage` if it is free."""
+    """As `null_law`; then each pair's fitted gap, and its `slack`."""
     law, gaps = jax.lax.optimization_barrier(condition_grades(graph, counts.T, thresholds))
-    laplacian = Laplacian.of(graph, law.variance)
-    slack = jnp.maximum(1 - laplacian.leverage(laplacian.green()), 0)
-    return stored(law), dict(gaps=gaps, slack=jnp.where(law.free, slack, 0))
+    return stored(law), dict(gaps=gaps, slack=law.slack())
 
 
 class Grades:
@@ -128,10 +125,11 @@ class Grades:
         gaps, slack = np.asarray(fit["gaps"]), np.asarray(fit["slack"])
         weights = reach.unless_untestable(np.asarray(law.variance) * unit**2, graphs)
         logits = working_logits(slope * gaps, law.surplus * unit, weights)
-        statistics = Statistics(draw_statistics, ROWS, dict(extra=extra))
+        arrays = dict(law=law, extra=extra)
+        statistics = Statistics(draw_statistics, ROWS, DistinctPrompts.all(graphs), arrays)
         votes = Conditioned(
             fits=fits,
-            laws=NullLaws(DistinctPrompts.all(graphs), reach, law, fields, statistics),
+            laws=NullLaws(reach, fields, statistics),
             field=TestedField(graphs, pairs, logits, weights),
             counted=counted,
             unit="voter" if voters else "vote",

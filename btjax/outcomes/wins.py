@@ -70,12 +70,12 @@ def condition_wins(study: Study, voters: VoterVotes | None) -> Conditioned:
     reach, tilt = Reach.of(table, fits.cycles), np.zeros(len(counts))
     tested = np.flatnonzero(reach.tested[distinct.first])
     law, fields = runner.run(null_law, distinct.graphs, tested, counts=counts, tilt=tilt)
-    statistics = Statistics(draw_statistics, ROWS, dict(extra=extra))
+    statistics = Statistics(draw_statistics, ROWS, distinct, dict(law=law, extra=extra))
     weights = reach.unless_untestable(distinct.on_pairs(np.asarray(law.variance)), graphs)
     logits = distinct.on_pairs(working_logits(law.logits, law.surplus, distinct.take(weights)))
     return Conditioned(
         fits=fits,
-        laws=NullLaws(distinct, reach, law, fields, statistics),
+        laws=NullLaws(reach, fields, statistics),
         field=TestedField(graphs, pairs, logits, weights),
         counted=counted,
         unit="voter" if voters else "vote",

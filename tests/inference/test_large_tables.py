@@ -75,7 +75,10 @@ def test_copies_of_a_prompt_share_a_law_and_a_fit_but_no_draw(triangles, monkeyp
     fits, tests, field = parts(results(triangles))
     monkeypatch.setattr(distinct_prompts, "_MANY", 10**9)
     own_fits, own, own_field = parts(results(triangles))
-    assert (len(tests.laws.distinct.graphs) <= 7**3, len(own.laws.distinct.graphs)) == (True, 3000)
+    assert (
+        len(tests.laws.statistics.distinct.graphs) <= 7**3,
+        len(own.laws.statistics.distinct.graphs),
+    ) == (True, 3000)
     for found, expected in zip((*fits, *field[1:]), (*own_fits, *own_field[1:]), strict=True):
         assert_allclose(found, expected, atol=1e-9)
     assert_like_draws(tests.draws, own.draws)
