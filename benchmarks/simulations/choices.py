@@ -11,9 +11,10 @@ import numpy as np
 from scipy.special import softmax
 
 from benchmarks.designs.choosers import random_sets, subsets, table_of_choices
+from benchmarks.designs.rankers import utilities
 from benchmarks.simulations.rows import Row, at_most, false_alarms, rate, rejects, share
 from btjax import Verdict
-from btjax.analyses.voters import voter_habits
+from btjax.analyses.voters import describe_voters
 from btjax.batching.padding import Shape
 from btjax.batching.runner import Runner
 from btjax.inference.findings import Findings
@@ -47,20 +48,15 @@ def _found(rng: Rng, table: Table, evidence: Callable = evidence_in_sets) -> Fin
         return Findings.of(study, Choices(), evidence(study))
 
 
-def _utility(rng: Rng, prompts: int, ballots: int, n: int, spread: float = 1) -> np.ndarray:
-    """The best of any set is Luce's choice."""
-    return spread * rng.normal(size=(prompts, 1, n)) + rng.gumbel(size=(prompts, ballots, n))
-
-
 def _repeated(prompts: int, times: int, sets: np.ndarray = SETS, spread: float = 1) -> Design:
     offered = np.tile(sets, (times, 1))
-    return lambda rng: table_of_choices(offered, _utility(rng, prompts, *offered.shape, spread))
+    return lambda rng: table_of_choices(offered, utilities(rng, prompts, *offered.shape, spread))
 
 
 def _random(prompts: int, ballots: int, n: int, *sizes: int) -> Design:
     def design(rng: Rng) -> Table:
         offered = random_sets(rng, n, sizes, (prompts, ballots))
-        return table_of_choices(offered, _utility(rng, prompts, ballots, n))
+        return table_of_choices(offered, utilities(rng, prompts, ballots, n))
 
     return design
 
@@ -73,7 +69,7 @@ def _everyone(voters: int, sets: np.ndarray = SETS) -> tuple[np.ndarray, np.ndar
 def _copied(rng: Rng) -> Table:
     offered, voter = _everyone(6)
     copies = rng.integers(1, 4, (4, len(voter)))
-    return table_of_choices(offered, _utility(rng, 4, len(voter), 4), voter, copies)
+    return table_of_choices(offered, utilities(rng, 4, len(voter), 4), voter, copies)
 
 
 def _tastes(prompts: int, voters: int, *, lasting: bool = True, teams: bool = False) -> Design:
@@ -114,7 +110,7 @@ def _either_way(prompts: int, voters: int) -> Design:
 
 def _like_voters(rng: Rng) -> Table:
     offered, voter = _everyone(15, np.arange(8) < np.array([[2], [4], [6], [8]]))
-    return table_of_choices(offered, _utility(rng, 4, len(voter), 8), voter)
+    return table_of_choices(offered, utilities(rng, 4, len(voter), 8), voter)
 
 
 LUCE: dict[str, Design] = {
@@ -140,7 +136,7 @@ LUCE: dict[str, Design] = {
 def _flags_a_voter(table: Table, found: Findings) -> np.ndarray:
     with jax.enable_x64():
         evidence = with_ballot_rewards(found.evidence, replace(found.study, runner=Runner()))
-    return rejects(voter_habits(Panel.of(table), evidence).q_value[:-1].min())
+    return rejects(np.min([x.q_value for x in describe_voters(Panel.of(table), evidence)]))
 
 
 def luce_level(rng: Rng, sets: int = 200, designs: Collection[str] = LUCE) -> Iterator[Row]:
@@ -225,7 +221,7 @@ def _bent(bend: Callable, prompts: int, times: int, *, named: bool = False) -> D
     offered, voter = _everyone(times)
 
     def design(rng: Rng) -> Table:
-        utility = bend(offered, _utility(rng, prompts, len(voter), 4, 0.5))
+        utility = bend(offered, utilities(rng, prompts, len(voter), 4, 0.5))
         return table_of_choices(offered, utility, voter if named else None)
 
     return design
@@ -234,7 +230,7 @@ def _bent(bend: Callable, prompts: int, times: int, *, named: bool = False) -> D
 def _scattered(rng: Rng) -> Table:
     """24 sets of 4 among 8, in which each response gains from some others and loses by some."""
     offered, (pull, push) = random_sets(rng, 8, [4], (2, 24)), rng.choice([-1, 1], (2, 8))
-    utility = _utility(rng, 2, 24, 8, 0.5) + pull * (offered @ push)[..., None]
+    utility = utilities(rng, 2, 24, 8, 0.5) + pull * (offered @ push)[..., None]
     return table_of_choices(offered, utility)
 
 
@@ -262,7 +258,7 @@ def luce_pairs(rng: Rng, sets: int = 200) -> Iterator[Row]:
     """On sets of two, the test finds a cycle as often as that of votes."""
     offered, found = np.tile(subsets(5, 2), (20, 1)), []
     for _ in range(sets):
-        table = table_of_choices(offered, _cycle(offered, _utility(rng, 2, len(offered), 5)))
+        table = table_of_choices(offered, _cycle(offered, utilities(rng, 2, len(offered), 5)))
         tests = (_found(rng, table, x) for x in (evidence_in_sets, Wins().evidence))
         found.append(rejects([x.overall.p_value for x in tests]))
     choices, votes = np.array(found).T

@@ -37,12 +37,10 @@ class Findings:
 
     def to_keep(self) -> "Findings":
         """Without the progress callback, and the arrays that only the analyses needed."""
-        study, tests = self.study, self.evidence.tests
-        if tests:
-            laws = tests.laws._replace(law=None, fields={}, statistics=None)
-            tests = tests._replace(laws=laws, draws=tests.draws._replace(residuals=None))
-        evidence = replace(self.evidence, tests=tests, residuals=None)
-        return replace(self, study=Study(study.table, study.rules, Runner()), evidence=evidence)
+        study = Study(self.study.table, self.study.rules, Runner())
+        return replace(
+            self, study=study, evidence=replace(self.evidence, tests=None, residuals=None)
+        )
 
     def obstructed(self) -> Int[np.ndarray, " obstructed"]:
         return np.flatnonzero(self.each.verdict == Verdict.obstructed)

@@ -7,7 +7,9 @@ from jaxtyping import Bool
 
 from btjax.batching.runner import Runner
 from btjax.errors import InputError
+from btjax.inference.capability import Capability
 from btjax.notices import Notice
+from btjax.outcomes.kinds import outcome_of
 from btjax.ranking.board_fit import BoardFit
 from btjax.ranking.bootstrap import resample
 from btjax.ranking.covariance import Covariance, covariance_of
@@ -16,7 +18,6 @@ from btjax.ranking.groups import RankedGroup, groups_of
 from btjax.ranking.intervals import Rewards, rewards_of
 from btjax.ranking.pairing import paired_by_results, shrunk_rewards
 from btjax.table.clusters import Clusters
-from btjax.table.table import Kind
 
 
 class Standings(NamedTuple):
@@ -57,7 +58,7 @@ def standings_of(
         draws, degenerate = resample(parts, groups, clusters, bootstrap, runner)
     if degenerate:
         notices.append(Notice("degenerate", degenerate=degenerate, draws=bootstrap))
-    if table.kind is Kind.probabilities and not clusters.ways:
+    if Capability.counts not in outcome_of(table).supports and not clusters.ways:
         notices.append(Notice("probabilities_as_votes"))
     if table.repeated_votes and independent:
         notices.append(Notice("repeated_pairs"))

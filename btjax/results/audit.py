@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from btjax.analyses.named_voters import Voter
+from btjax.analyses.voters import Voter
 from btjax.notices import Notice
 from btjax.results.audit_details import AuditDetails
 from btjax.results.audit_tables import AuditTables
@@ -24,6 +24,7 @@ class Audit(Tabular):
     settings: Settings
     _notices: list[Notice]
     _found: AuditTables
+    _details: AuditDetails
     _origin: Origin
 
     _tables = ("prompts", "rewards", "comparisons", "voters", "rows", "training")
@@ -45,10 +46,6 @@ class Audit(Tabular):
 
     def __repr__(self) -> str:
         return f"Audit(summary={self.summary}, prompts=[{self.summary.prompts} results])"
-
-    @property
-    def _details(self) -> AuditDetails:
-        return AuditDetails(self._found.findings, self._found.witnesses)
 
     def _lazy_dict(self) -> dict[str, Any]:
         """`to_dict`, with an iterator over the prompts."""

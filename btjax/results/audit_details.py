@@ -23,25 +23,26 @@ class ResidualField(NamedTuple):
 
 @dataclass(frozen=True)
 class AuditDetails:
-    """The report's only view of an audit's findings."""
+    """The report's only view of an audit's table and findings."""
 
     _findings: Findings
     _witnesses: Mapping[int, Witness]
+    # X² and the fourth power, summed over the prompts: observed, and then drawn. None if the
+    # p-value allows for the differences between voters, which no drawn table has.
+    statistics: Float[np.ndarray, "2 tables"] | None
 
-    @property
-    def statistics(self) -> Float[np.ndarray, "2 tables"] | None:
-        """X² and the fourth power, summed over the prompts: observed, and then drawn.
-
-        None if the p-value allows for the differences between voters, which no drawn table has.
-        """
-        evidence = self._findings.evidence
-        return None if evidence.tests and evidence.tests.dependence else evidence.statistics()
+    @classmethod
+    def of(cls, findings: Findings, witnesses: Mapping[int, Witness]) -> "AuditDetails":
+        """It keeps no more of the findings than a result needs."""
+        tests = findings.evidence.tests
+        statistics = None if tests and tests.dependence else findings.evidence.statistics()
+        return cls(findings.to_keep(), witnesses, statistics)
 
     @property
     def e_values(self) -> Float[np.ndarray, " rounds"]:
         """The table's, after each round. Empty unless the votes came in rounds."""
-        e_values = self._findings.evidence.e_values
-        return e_values.by_round if e_values else np.zeros(0)
+        found = self._findings.evidence.e_values
+        return found.by_round if found else np.zeros(0)
 
     @property
     def counted_votes(self) -> float:

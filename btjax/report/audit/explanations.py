@@ -1,5 +1,6 @@
 """The lines of an audit that explain it. Each is empty where it has nothing to say."""
 
+from btjax.analyses.voters import Voter
 from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.inference.estimate import significant
@@ -9,7 +10,7 @@ from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.numerals import p_figure
 from btjax.report.text import short
 from btjax.results.audit import Audit
-from btjax.results.summary import Summary, Voter
+from btjax.results.summary import Summary
 
 FEWEST_SWAPPED = 20  # The fewest pairs, judged in both orders, on which a rate of flips is told.
 _POOLED = {
