@@ -3,7 +3,10 @@ import string
 from pathlib import Path
 
 import btjax
+from btjax.inference.capability import Capability
 from btjax.notices import Notice
+from btjax.outcomes.choices import _OF_SETS
+from btjax.outcomes.kinds import OUTCOMES
 from btjax.report.priorities import ASIDES, MISREAD, NEEDLESS_BESIDE, in_order, on_screen
 from btjax.report.warnings import SENTENCES, sentences
 
@@ -13,7 +16,13 @@ def test_every_notice_has_a_sentence_with_just_its_values_and_no_sentence_is_idl
     for path in Path(btjax.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "Notice":
-                given[node.args[0].value] = {keyword.arg for keyword in node.keywords}
+                code = getattr(node.args[0], "value", None)
+                given[code] = {keyword.arg for keyword in node.keywords}
+    # The codes that are worked out: why prompts were not pooled, and those reworded for choices.
+    del given[None]
+    unpooled = [x.name for x in OUTCOMES if Capability.pooling not in x.supports]
+    given |= {f"pooled_{reason}": set() for reason in ["rounds", *unpooled]}
+    given |= {reworded: given[code] for code, reworded in _OF_SETS.items()}
     fields = {
         code: {name for _, name, *_ in string.Formatter().parse(sentence) if name}
         for code, sentence in SENTENCES.items()

@@ -8,9 +8,11 @@ from btjax import Verdict
 from btjax.analyses.flips import Flips
 from btjax.analyses.witnesses import Comparison
 from btjax.notices import Notice
+from btjax.outcomes import kinds
 from btjax.report.audit.assumptions import assumed
 from btjax.report.audit.groups import render_groups
 from btjax.report.audit.next_step import next_step
+from btjax.report.audit.vocabulary import VOCABULARIES
 from btjax.report.audit.witness import evidence
 from btjax.results.summary import Anytime
 from tests.examples import CYCLE, said
@@ -28,6 +30,10 @@ OUTCOMES = dict(
 
 def of_outcome(outcome, rows=CYCLE, **summary):
     return built(rows, outcome=outcome, **OUTCOMES[outcome], **summary)
+
+
+def test_every_outcome_has_its_words():
+    assert {outcome.name for outcome in kinds.OUTCOMES} == VOCABULARIES.keys() == OUTCOMES.keys()
 
 
 @pytest.mark.parametrize(
