@@ -38,7 +38,7 @@ _DESIGNS = {
 def _audit(rng: Rng, sample: Sample) -> Audit:
     result = btjax.audit(as_table(sample), seed=int(rng.integers(2**31)))
     middling = bonferroni_p(*np.full((2, 1), 9 / (1 + FEW)))
-    if middling not in result._found.findings.each.p_value:
+    if middling not in result._details.findings.each.p_value:
         raise AssertionError("No p-value came from few draws.")
     return result
 

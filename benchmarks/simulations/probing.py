@@ -38,7 +38,7 @@ def following_evidence(rng: np.random.Generator, sets: int = 20) -> Iterator[Row
         judge, edges = Judge.of(rng, 5, 1.2 * cyclic), complete(5)
         audit = _probed(rng, judge, 30_000)
         named = np.array([p.verdict == Verdict.obstructed for p in audit.prompts])
-        table, logits = audit._found.table, judge.logits[:, *edges.T]
+        table, logits = audit._details.table, judge.logits[:, *edges.T]
         even = Collection.of(rng, Sample(edges, logits, logits, logits), evenly, 36).table()
         with np.errstate(divide="ignore"):
             votes = [votes_to_name(x, martingales_of(rng, x)[0]) for x in (table, even)]

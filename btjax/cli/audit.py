@@ -26,7 +26,7 @@ from btjax.codes import Verdict
 from btjax.errors import InputError
 from btjax.report.audit.groups import render_groups
 from btjax.report.audit.terminal import render
-from btjax.results.audit_tables import check_voters
+from btjax.results.audit_details import check_voters
 from btjax.workflows.audit import audit_of, read_for_audit
 from btjax.workflows.checks import check_settings
 

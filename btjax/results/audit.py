@@ -8,7 +8,6 @@ from typing import Any
 from btjax.analyses.voters import Voter
 from btjax.notices import Notice
 from btjax.results.audit_details import AuditDetails
-from btjax.results.audit_tables import AuditTables
 from btjax.results.forms import Columns, plain
 from btjax.results.prompts import PromptResult, prompt_fields
 from btjax.results.summary import Settings, Summary
@@ -23,7 +22,6 @@ class Audit(Tabular):
     summary: Summary
     settings: Settings
     _notices: list[Notice]
-    _found: AuditTables
     _details: AuditDetails
     _origin: Origin
 
@@ -32,7 +30,7 @@ class Audit(Tabular):
     @property
     def voters(self) -> list[Voter]:
         """Each voter or judge, the worst fit first. Empty without a voter column."""
-        return list(self._found.named_voters)
+        return list(self._details.named_voters)
 
     @functools.cached_property
     def prompts(self) -> list[PromptResult]:
@@ -62,7 +60,7 @@ class Audit(Tabular):
         return dict(schema=1, summary=summary, prompts=prompts(), voters=voters, settings=settings)
 
     def _prompt_fields(self) -> Iterator[dict[str, list[Any]]]:
-        return prompt_fields(self._found.table, self._found.findings, self._found.witnesses)
+        return prompt_fields(self._details.findings, self._details.witnesses)
 
     def _columns(self, table: str) -> Columns:
-        return getattr(self._found, table)()
+        return getattr(self._details, table)()

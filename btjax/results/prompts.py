@@ -12,7 +12,6 @@ from btjax.codes import Verdict
 from btjax.inference.findings import Findings
 from btjax.results.forms import Columns, text
 from btjax.table.ragged import Runs
-from btjax.table.table import Table
 from btjax.values import optional
 
 _BATCH = 4096  # As Python objects, a million prompts' findings would take gigabytes.
@@ -44,9 +43,9 @@ class PromptResult:
     e_value: float | None = None
 
 
-def prompt_numbers(table: Table, findings: Findings) -> Columns:
+def prompt_numbers(findings: Findings) -> Columns:
     """The fields of `PromptResult` that hold one number, and the verdict's code."""
-    fits = findings.evidence.fits
+    table, fits = findings.study.table, findings.evidence.fits
     return dict(
         responses=table.responses.sizes,
         edges=fits.edges.astype(np.int64),
@@ -63,10 +62,11 @@ def prompt_numbers(table: Table, findings: Findings) -> Columns:
 
 
 def prompt_fields(
-    table: Table, findings: Findings, witnesses: Mapping[int, Witness]
+    findings: Findings, witnesses: Mapping[int, Witness]
 ) -> Iterator[dict[str, list[Any]]]:
     """All the fields of `PromptResult`, in order, with their values for a batch of prompts."""
-    numbers, disconnected = prompt_numbers(table, findings), findings.disconnected()
+    table = findings.study.table
+    numbers, disconnected = prompt_numbers(findings), findings.disconnected()
     numbers["verdict"] = np.array(list(Verdict), object)[findings.each.verdict]
     fits, rounds, none = findings.evidence.fits, findings.evidence.e_values, Witness()
     e_values = rounds.by_prompt if rounds else np.full(len(table), np.nan)

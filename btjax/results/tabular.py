@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,7 +17,7 @@ Keep = str | Verdict | Sequence[str | Verdict] | None
 class Tabular:
     """A result that has tables. The first of `_tables` is its main one."""
 
-    _tables: ClassVar[tuple[str, ...]]
+    _tables: tuple[str, ...]
     _origin: Origin
 
     def to_frame(
@@ -62,19 +62,16 @@ class Tabular:
     def _columns(self, table: str) -> Columns:
         raise NotImplementedError
 
-    def _names(self) -> tuple[str, ...]:
-        return self._tables
-
     def _kind(self, table: str | None) -> str:
         """What an earlier file must be, to be replaced by this table."""
-        return table or self._names()[0]
+        return table or self._tables[0]
 
     def _export(self, table: str | None, keep: Keep) -> Any:
         from btjax.io.export import exports
 
-        table = table or self._names()[0]
-        if table not in self._names():
-            raise InputError(f"There is no table {table!r}, only {listed(self._names())}.")
+        table = table or self._tables[0]
+        if table not in self._tables:
+            raise InputError(f"There is no table {table!r}, only {listed(self._tables)}.")
         kept = [plain(x) for x in ([keep] if isinstance(keep, str | Verdict) else keep or ())]
         if not set(kept) <= Verdict.__members__.keys():
             raise InputError(
@@ -94,12 +91,13 @@ class Tabular:
 Result = TypeVar("Result", bound=Tabular)
 
 
-class Groups(Tabular, Mapping[str, Result], Generic[Result]):
+class Groups(Tabular, Mapping[str, Result]):
     """One result for each value of a column, by that value. Its tables gain the column `group`."""
 
     def __init__(self, results: dict[str, Result]) -> None:
         self._results = results
-        self._origin = next(iter(results.values()))._origin
+        first = next(iter(results.values()))
+        self._origin, self._tables = first._origin, first._tables
 
     def __getitem__(self, name: str) -> Result:
         return self._results[name]
@@ -117,9 +115,6 @@ class Groups(Tabular, Mapping[str, Result], Generic[Result]):
         """The object that `--json` prints."""
         results: dict[str, Any] = self._results
         return {"schema": 1, "groups": {name: each.to_dict() for name, each in results.items()}}
-
-    def _names(self) -> tuple[str, ...]:
-        return next(iter(self.values()))._names()
 
     def _columns(self, table: str) -> Columns:
         parts = [each._columns(table) for each in self.values()]

@@ -21,7 +21,6 @@ from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
 from btjax.results.audit import Audit
 from btjax.results.audit_details import AuditDetails
-from btjax.results.audit_tables import AuditTables
 from btjax.results.summary import ANALYSES, Settings, summarise
 from btjax.results.tabular import Groups
 from btjax.table.origin import Origin
@@ -145,10 +144,8 @@ def _audit(study: Study, settings: Settings, peer: Voter | None) -> Audit:
     values = {name: _worded(x) for name, x in found.items()}
     summary = summarise(findings, **values, among_groups=peer, warnings=sentences(notices))
     columns = {name: column for x in found.values() for name, column in x.columns.items()}
-    tables = AuditTables(findings.to_keep(), witnesses, voters, columns)
-    return Audit(
-        summary, settings, notices, tables, AuditDetails.of(findings, witnesses), table.origin
-    )
+    details = AuditDetails.of(findings, witnesses, voters, columns)
+    return Audit(summary, settings, notices, details, table.origin)
 
 
 def _worded(found: Finding[Any]) -> Any:

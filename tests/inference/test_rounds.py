@@ -130,7 +130,7 @@ def test_votes_matched_across_the_orders_have_twice_the_logit_whatever_the_posit
     votes = pd.DataFrame(dict(a=["x", "y"], b=["y", "x"], day=1))
     size, p = np.array([10**6, 10**5]), expit(2 + np.array([0.5, -0.5]))
     votes = votes.assign(wins_a=(size * p).round(), wins_b=(size * (1 - p)).round())
-    table = btjax.audit(votes, round="day")._found.table
+    table = btjax.audit(votes, round="day")._details.table
     ((wins, losses),) = matched_orders(table, np.random.default_rng).decisive()
     assert_allclose(np.log(wins / losses), 1, atol=0.05)
 
@@ -205,4 +205,4 @@ def test_sheet_after_sheet_finds_the_cycle_unasked(tmp_path, write):
 
     # A sheet that has no number was chosen after the first votes, and before any numbered one.
     pd.read_csv(path).drop(columns="btjax_round").to_csv(path, index=False)
-    assert btjax.audit(files)._found.table.rounds.tolist() == [1, 1.5, 2, 3]
+    assert btjax.audit(files)._details.table.rounds.tolist() == [1, 1.5, 2, 3]
