@@ -1,6 +1,5 @@
 """`btjax audit`."""
 
-from enum import StrEnum
 from functools import partial
 from typing import Annotated, Any
 
@@ -8,21 +7,7 @@ import typer
 
 from btjax.cli import options
 from btjax.cli.console import Outputs, inputs, show, title_of, working, write_page, written
-from btjax.cli.options import (
-    AsJson,
-    By,
-    Covariates,
-    Files,
-    Independent,
-    Overwrite,
-    Report,
-    Round,
-    Seed,
-    Target,
-    option,
-    writes,
-)
-from btjax.codes import Verdict
+from btjax.cli.options import Target, option, writes
 from btjax.errors import InputError
 from btjax.report.audit.groups import render_groups
 from btjax.report.audit.terminal import render
@@ -30,44 +15,33 @@ from btjax.results.audit_details import check_voters
 from btjax.workflows.audit import audit_of, read_for_audit
 from btjax.workflows.checks import check_settings
 
-VerdictName = StrEnum("VerdictName", [verdict.name for verdict in Verdict])
-Verdicts = list[VerdictName] | None  # pyright: ignore[reportInvalidTypeForm]
 Position = Annotated[bool, option("--position", "Test again, allowing for the order shown.", "")]
 _SCORES = "A reward model's: prompt, response, score; or prompt, a, b, p_a."
-Tolerance = Annotated[float, typer.Option(help="The largest effect, in logits, to call scalar.")]
-
-
-def _verdicts(help: str) -> Any:
-    return typer.Option(case_sensitive=False, help=f"{help} May be repeated.")
-
-
-Alpha = Annotated[float, typer.Option(help="The rate of false alarms to allow.")]
-FailOn = Annotated[Verdicts, _verdicts("Exit with 1 if this is the table's verdict.")]
 
 
 @options.reads_a_table
 def audit_command(
-    files: Files,
-    by: By = None,
+    files: options.Files,
+    by: options.By = None,
     position: Position = False,
-    covariates: Covariates = None,
-    independent: Independent = False,
-    round: Round = None,
+    covariates: options.Covariates = None,
+    independent: options.Independent = False,
+    round: options.Round = None,
     scores: Annotated[str | None, option("--scores", _SCORES, "FILE")] = None,
-    seed: Seed = 0,
-    alpha: Alpha = 0.05,
-    tolerance: Tolerance = 0.2,
-    fail_on: FailOn = None,
-    as_json: AsJson = False,
-    report: Report = None,
+    seed: options.Seed = 0,
+    alpha: options.Alpha = 0.05,
+    tolerance: options.Tolerance = 0.2,
+    fail_on: options.FailOn = None,
+    as_json: options.AsJson = False,
+    report: options.Report = None,
     output: Annotated[Target, writes("the table of prompts")] = None,
     output_rewards: Annotated[Target, writes("each response's reward")] = None,
     output_comparisons: Annotated[Target, writes("each pair's sensitivities")] = None,
     output_voters: Annotated[Target, writes("each voter's fit")] = None,
     output_rows: Annotated[Target, writes("your rows, with the fit added")] = None,
     output_training: Annotated[Target, writes("prompt, chosen, rejected for TRL")] = None,
-    keep: Annotated[Verdicts, _verdicts("Write only prompts with this verdict.")] = None,
-    overwrite: Overwrite = False,
+    keep: options.Keep = None,
+    overwrite: options.Overwrite = False,
     **reading: Any,
 ) -> None:
     """Say, for every prompt in FILE, whether one number per response explains its preferences.

@@ -1,32 +1,18 @@
 """`btjax leaderboard`."""
 
-from enum import StrEnum
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from btjax.cli import options
 from btjax.cli.console import Outputs, inputs, show, title_of, working, write_page, written
-from btjax.cli.options import (
-    AsJson,
-    By,
-    Covariates,
-    Files,
-    Independent,
-    Overwrite,
-    Report,
-    Seed,
-    Target,
-    option,
-    writes,
-)
+from btjax.cli.options import Target, option, writes
+from btjax.models.paired_outcomes import TieModel
 from btjax.report.leaderboard.terminal import render_board, render_boards
 from btjax.table.origin import Origin
 from btjax.workflows.leaderboard import leaderboard
 
-TieModels = StrEnum("TieModels", {x: x for x in ("half", "drop", "davidson", "rao-kupper")})
-Scales = StrEnum("Scales", ["logit", "elo"])
 Position = Annotated[bool, option("--position", "Fit the first position's advantage.", "")]
 Firth = Annotated[bool, option("--firth", "Keep unbeaten items' rewards finite.", "")]
 Cluster = Annotated[list[str] | None, option("--cluster", "Cluster by this, not by prompt.")]
@@ -36,36 +22,36 @@ _SWAPS = "Find the votes that hold the top N gaps open."
 
 @options.reads_a_table
 def leaderboard_command(
-    files: Files,
-    by: By = None,
-    tie_model: Annotated[TieModels, typer.Option(help="How ties count.")] = TieModels["half"],  # pyright: ignore
+    files: options.Files,
+    by: options.By = None,
+    tie_model: Annotated[TieModel, typer.Option(help="How ties count.")] = "half",
     position: Position = False,
-    covariates: Covariates = None,
+    covariates: options.Covariates = None,
     ridge: Annotated[float, typer.Option(help="A penalty on the rewards.")] = 0.0,
     firth: Firth = False,
     reference: Annotated[str | None, option("--reference", "The item at 0.", "NAME")] = None,
-    scale: Annotated[Scales, typer.Option(help="That of the ratings.")] = Scales["logit"],  # pyright: ignore
+    scale: Annotated[Literal["logit", "elo"], typer.Option(help="That of the ratings.")] = "logit",
     cluster: Cluster = None,
-    independent: Independent = False,
+    independent: options.Independent = False,
     bootstrap: Annotated[int, typer.Option(metavar="N", help="Also refit N resamples.")] = 0,
     swaps: Annotated[int, typer.Option(metavar="N", help=_SWAPS)] = 0,
     min_votes: Annotated[int, typer.Option(metavar="N", help="List only items with N votes.")] = 0,
     top: Annotated[int | None, option("--top", "List only the first N items.", "N")] = None,
     versus: Annotated[list[str] | None, option("--versus", _VERSUS, "NAME")] = None,
-    seed: Seed = 0,
-    as_json: AsJson = False,
-    report: Report = None,
+    seed: options.Seed = 0,
+    as_json: options.AsJson = False,
+    report: options.Report = None,
     output: Annotated[Target, writes("the table of items")] = None,
-    overwrite: Overwrite = False,
+    overwrite: options.Overwrite = False,
     **reading: Any,
 ) -> None:
     """Rank the names in FILE, with its prompts pooled, and say how far to trust the ranking."""
     outputs = Outputs(dict(items=output, leaderboard=report), overwrite)
     with working() as progress, inputs(files, outputs) as found:
         outputs.check(Origin())  # The table of items repeats no column of the source.
-        model = dict(tie_model=tie_model.value, position=position, ridge=ridge, firth=firth)
+        model = dict(tie_model=tie_model, position=position, ridge=ridge, firth=firth)
         columns = dict(by=by, covariates=covariates, cluster=cluster, independent=independent)
-        extras = dict(reference=reference, scale=scale.value, bootstrap=bootstrap, swaps=swaps)
+        extras = dict(reference=reference, scale=scale, bootstrap=bootstrap, swaps=swaps)
         listing = dict(min_votes=min_votes, top=top, versus=versus or None)
         settings: dict[str, Any] = model | columns | extras | listing | reading
         result = leaderboard(found, seed=seed, progress=progress, **settings)

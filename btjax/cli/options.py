@@ -2,10 +2,13 @@
 
 import inspect
 from collections.abc import Callable
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from btjax.codes import Verdict
 
 
 def option(flag: str, help: str, metavar: str = "COL") -> Any:
@@ -18,6 +21,16 @@ def writes(what: str, metavar: str = "FILE") -> Any:
     return typer.Option(metavar=metavar, help=f"Write {what}.", show_default=False)
 
 
+def _verdicts(help: str) -> Any:
+    return typer.Option(case_sensitive=False, help=f"{help} May be repeated.")
+
+
+VerdictName = StrEnum("VerdictName", [verdict.name for verdict in Verdict])
+Verdicts = list[VerdictName] | None  # pyright: ignore[reportInvalidTypeForm]
+FailOn = Annotated[Verdicts, _verdicts("Exit with 1 if this is the table's verdict.")]
+Keep = Annotated[Verdicts, _verdicts("Write only prompts with this verdict.")]
+Alpha = Annotated[float, typer.Option(help="The rate of false alarms to allow.")]
+Tolerance = Annotated[float, typer.Option(help="The largest effect, in logits, to call scalar.")]
 _FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet, xlsx or PrefLib; - for standard input."
 Files = Annotated[list[str], typer.Argument(metavar="FILE...", help=_FORMATS)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print every result, as one JSON object.")]

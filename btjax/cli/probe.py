@@ -11,9 +11,8 @@ from typing import Annotated
 
 import typer
 
-from btjax.cli.audit import Alpha, FailOn, Tolerance
 from btjax.cli.console import Outputs, inputs, show, working, write_page, written
-from btjax.cli.options import AsJson, Overwrite, Report, Seed, option
+from btjax.cli.options import Alpha, AsJson, FailOn, Overwrite, Report, Seed, Tolerance, option
 from btjax.collection.judge import Judge
 from btjax.errors import InputError, quoted
 from btjax.report.audit.terminal import render

@@ -1,7 +1,6 @@
 """`btjax suggest` and `btjax power`."""
 
 import json
-from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -11,13 +10,12 @@ import typer
 from btjax.cli import options
 from btjax.cli.console import Outputs, inputs, show, title_of, working
 from btjax.cli.options import AsJson, Files, Overwrite, Round, Seed, Target, option, writes
+from btjax.planning.next_pairs import Goal
 from btjax.report.suggestions import render_power, render_suggestions
 from btjax.report.text import printable
 from btjax.results.forms import plain
 from btjax.workflows.suggest import plan_votes, suggest
 
-Goals = StrEnum("Goals", ["test", "rank"])
-_TEST = Goals["test"]
 Effect = Annotated[float, typer.Option(help="The cyclic effect to detect, in logits.")]
 Tolerance = Annotated[float, typer.Option(help="The tolerance at which to admit scalar.")]
 
@@ -26,7 +24,7 @@ Tolerance = Annotated[float, typer.Option(help="The tolerance at which to admit 
 def suggest_command(
     files: Files,
     budget: Annotated[int, option("--budget", "How many comparisons to choose.", "N")],
-    goal: Annotated[Goals, typer.Option(help="Test a scalar reward, or sharpen it.")] = _TEST,
+    goal: Annotated[Goal, typer.Option(help="Test a scalar reward, or sharpen it.")] = "test",
     effect: Effect = 0.2,
     tolerance: Tolerance = 0.2,
     round: Round = None,
@@ -37,7 +35,7 @@ def suggest_command(
     **reading: Any,
 ) -> None:
     """Write the comparisons to collect next, as a sheet to fill in and read back with FILE."""
-    settings: dict[str, Any] = dict(goal=goal.value, effect=effect, tolerance=tolerance, seed=seed)
+    settings: dict[str, Any] = dict(goal=goal, effect=effect, tolerance=tolerance, seed=seed)
     outputs = Outputs(dict(sheet=output), overwrite)
     with working() as progress, inputs(files, outputs) as found, TemporaryDirectory() as folder:
         result = suggest(found, budget, round=round, progress=progress, **settings, **reading)
