@@ -9,7 +9,7 @@ from btjax.analyses.flips import Flips
 from btjax.analyses.witnesses import Comparison
 from btjax.notices import Notice
 from btjax.outcomes import kinds
-from btjax.report.audit.assumptions import assumed
+from btjax.report.audit.answers import assumed
 from btjax.report.audit.groups import render_groups
 from btjax.report.audit.next_step import next_step
 from btjax.report.audit.vocabulary import VOCABULARIES

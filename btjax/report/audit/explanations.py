@@ -1,10 +1,12 @@
 """The lines of an audit that explain it. Each is empty where it has nothing to say."""
 
+import shlex
+
+from btjax.analyses.acyclic import Acyclic
 from btjax.analyses.voters import Voter
 from btjax.codes import Verdict
 from btjax.errors import counted
-from btjax.inference.estimate import significant
-from btjax.report.audit.acyclic import still_shown
+from btjax.inference.estimate import Estimate, significant
 from btjax.report.audit.model_score import model_score
 from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.numerals import p_figure
@@ -13,6 +15,7 @@ from btjax.results.audit import Audit
 from btjax.results.summary import Summary
 
 FEWEST_SWAPPED = 20  # The fewest pairs, judged in both orders, on which a rate of flips is told.
+_ENOUGH_VOTES = 100  # With fewer, it is plain why a share is missing.
 _POOLED = {
     Verdict.scalar: "one score for each name fits",
     Verdict.obstructed: "no scores for the names fit",
@@ -27,7 +30,7 @@ def explanations(audit: Audit) -> list[tuple[str, str]]:
         ("Guessing", _link(summary, alpha)),
         ("Adjusted", _adjusted(summary)),
         ("Shared", _shared(summary)),
-        *still_shown(audit),
+        *_still_shown(audit),
         ("Pooled", _pooled(summary)),
         ("Voters", _voters(audit.voters, alpha)),
         ("Judges", _favouritism(audit.voters, alpha)),
@@ -124,3 +127,77 @@ def _voters(voters: list[Voter], alpha: float) -> str:
         f"{short(worst.name, 20)}, on {worst.against:.0%} of {counted(round(worst.votes), 'vote')} "
         f"({worst.expected:.0%} expected)."
     )
+
+
+def _still_shown(audit: Audit) -> list[tuple[str, str]]:
+    """What pairs that close no cycle still show."""
+    if (found := audit.summary.acyclic) is None:
+        return []
+    larger = (
+        f"the greater {short(x)} wins {_share(y)}." for x, y in found.larger_wins.items() if y
+    )
+    longer = found.longer_wins
+    return [
+        ("Repeats", _repeats(audit, found)),
+        ("Position", _position(audit, found)),
+        (
+            "Length",
+            f"the longer response wins {_share(longer)}. Length need not be the cause."
+            if longer
+            else "",
+        ),
+        *(("Covariate", line) for line in larger),
+        ("Models", _models(audit, found)),
+    ]
+
+
+def _share(found: Estimate) -> str:
+    return f"{found.estimate:.0%} (95% interval: {found.lower:.0%} to {found.upper:.0%})"
+
+
+def _repeats(audit: Audit, found: Acyclic) -> str:
+    if found.agreement is None:
+        return ""
+    by_voter = audit.summary.unit == "voter"
+    two = "voters" if by_voter else vocabulary(audit.summary).repeats
+    return (
+        f"two {two} name the same winner {found.agreement:.0%} of the time, on "
+        f"{counted(found.repeated_pairs, 'repeated pair')}. Coin flips would give 50%"
+        f"{'.' if by_voter else ', and copied rows 100%.'}"
+    )
+
+
+def _position(audit: Audit, found: Acyclic) -> str:
+    if found.first_wins is None:
+        decisive = audit.summary.votes - (audit.summary.ties or 0)
+        lopsided = found.models and audit._origin.ordered and decisive >= _ENOUGH_VOTES
+        return (
+            "cannot be told from merit: too few prompts have names that meet in both orders."
+            if lopsided
+            else ""
+        )
+    balanced = ", with each two names weighted to meet as often in both orders" * bool(found.models)
+    return (
+        f"the response shown first wins {_share(found.first_wins)}{balanced}. A lead is a position "
+        "effect only if the sides were dealt at random."
+    )
+
+
+def _models(audit: Audit, found: Acyclic) -> str:
+    if found.models is None:
+        if not (columns := audit._origin.model_columns):
+            return ""
+        a, b = map(shlex.quote, columns)
+        options = audit._origin.options
+        layout = f" --layout {audit._origin.layout}" * (audit._origin.layout != "custom")
+        flags = f"--a {a} --b {b}{layout * (not options.layout)}"
+        flags += ", in place of your own --a and --b," * bool(options.choices.keys() & {"a", "b"})
+        return f"{flags} looks for cycles among the models behind the responses."
+    pooled, recur = audit.summary.pooled, f"the same {found.models:,} names recur across prompts"
+    if pooled is None or found.models < 3:
+        return ""
+    if pooled.verdict == Verdict.unidentifiable:
+        return f"{recur}, but close no loop even across them. btjax leaderboard ranks them."
+    if pooled.reason:
+        return f"{recur}, but cycles among them were not tested. {pooled.reason}"
+    return f"{recur}, so Pooled tests for cycles among them. btjax leaderboard ranks them."

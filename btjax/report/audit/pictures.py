@@ -3,17 +3,21 @@
 import base64
 import io
 import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from btjax.report.audit.odds_plot import draw_odds
+from btjax.analyses.witnesses import Comparison
 from btjax.report.audit.vocabulary import vocabulary
-from btjax.report.audit.witness import score
+from btjax.report.audit.witness import company, score
 from btjax.report.plots.drawing import FEW, Sketch, draw_graph, draw_residuals
 from btjax.report.plots.evidence import draw_null_law, draw_rounds
-from btjax.report.plots.style import labels
+from btjax.report.plots.style import GREY, ORANGE, SKY, labels, plain_frame
 from btjax.results.audit import Audit
 from btjax.results.prompts import PromptResult
 
@@ -26,18 +30,14 @@ def null_picture(audit: Audit) -> str | None:
     statistics, p_value = audit._details.statistics, audit.summary.p_value
     if statistics is None or p_value is None or not np.ptp(statistics[0, 1:]):
         return None
-    figure = Figure(_SMALL, layout="constrained")
-    draw_null_law(figure.add_subplot(), statistics, p_value)
-    return _as_image(figure)
+    return _image(_SMALL, draw_null_law, statistics, p_value)
 
 
 def rounds_picture(audit: Audit) -> str | None:
     """The e-value after each round."""
     if len(e_values := audit._details.e_values) < 2:
         return None
-    figure = Figure(_SMALL, layout="constrained")
-    draw_rounds(figure.add_subplot(), e_values[None], audit.settings.alpha)
-    return _as_image(figure)
+    return _image(_SMALL, draw_rounds, e_values[None], audit.settings.alpha)
 
 
 def prompt_pictures(audit: Audit, result: PromptResult) -> list[tuple[str, str]]:
@@ -47,9 +47,8 @@ def prompt_pictures(audit: Audit, result: PromptResult) -> list[tuple[str, str]]
     """
     if audit.summary.outcome == "choices":
         steps = (result.witness_steps or [])[:_MOST_STEPS]
-        figure = Figure((11, 0.9 + 0.6 * len(steps)), layout="constrained")
-        draw_odds(figure.add_subplot(), steps)
-        return [(_as_image(figure), "The split of the choices at each step")]
+        odds = _image((11, 0.9 + 0.6 * len(steps)), _draw_odds, steps)
+        return [(odds, "The split of the choices at each step")]
     names, edges, logits, weights, residuals = audit._details.residual_field(result.prompt)
     number = {name: i for i, name in enumerate(names)}
     steps = {(number[step.a], number[step.b]): step for step in result.witness_steps or ()}
@@ -64,21 +63,22 @@ def prompt_pictures(audit: Audit, result: PromptResult) -> list[tuple[str, str]]
     rewards = np.array([result.rewards[name] for name in names], float)
     sketch = Sketch.of(labels(names, len(names), 20), edges[shown], rewards)
     size = 5.5, 3.6 if len(sketch.names) <= FEW else 5.8
-    graph, grid = (Figure(size, layout="constrained") for _ in range(2))
-    left, right = graph.add_subplot(), grid.add_subplot()
-    draw_graph(left, sketch, logits[shown], witness, notes)
+    graph = _image(size, draw_graph, sketch, logits[shown], witness, notes)
     if vocabulary(audit.summary).noisy:  # One upset on a lopsided pair is worth many logits.
-        draw_residuals(right, sketch, (np.sqrt(weights) * residuals)[shown], "standard errors")
+        standardised = np.sqrt(weights) * residuals
+        grid = _image(size, draw_residuals, sketch, standardised[shown], "standard errors")
     else:
-        draw_residuals(right, sketch, residuals[shown])
+        grid = _image(size, draw_residuals, sketch, residuals[shown])
     return [
-        (_as_image(graph), "The comparisons, with a loop that no scores fit"),
-        (_as_image(grid), "What the scores leave unexplained on each pair"),
+        (graph, "The comparisons, with a loop that no scores fit"),
+        (grid, "What the scores leave unexplained on each pair"),
     ]
 
 
-def _as_image(figure: Figure) -> str:
+def _image(inches: tuple[float, float], draw: Callable[..., None], *data: Any) -> str:
     """SVG that keeps its text as text, so that the browser's fonts draw any script."""
+    figure = Figure(inches, layout="constrained")
+    draw(figure.add_subplot(), *data)
     drawn = io.BytesIO()
     with (
         matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "btjax"}),
@@ -87,3 +87,21 @@ def _as_image(figure: Figure) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(drawn, format="svg", dpi=90, metadata=dict(Date=None, Creator=None))
     return "data:image/svg+xml;base64," + base64.b64encode(drawn.getvalue()).decode()
+
+
+def _draw_odds(ax: Axes, steps: Sequence[Comparison]) -> None:
+    """How each step's choices split. Two steps have the same responses, and show them alike."""
+    if len(steps) == 2:
+        first, x = steps
+        steps = [first, replace(x, a=x.b, b=x.a, wins_a=x.wins_b, wins_b=x.wins_a)]
+    for row, step in enumerate(steps):
+        (a, b), won, lost = labels([step.a, step.b], 2), step.wins_a or 0, step.wins_b or 0
+        share = 100 * won / max(won + lost, 1)
+        ax.barh(row, [share, 100 - share], 0.7, [0, share], color=[ORANGE, SKY], alpha=0.6)
+        ax.text(1, row, f"{a}: {won:,}", ha="left", va="center")
+        ax.text(99, row, f"{b}: {lost:,}", ha="right", va="center")
+    ax.axvline(50, color=GREY, linestyle="--", linewidth=1)
+    ax.set_yticks(range(len(steps)), labels([company(x) for x in steps], len(steps), 70))
+    ax.set(xlim=(0, 100), xlabel="share of the choices that went to either (%)")
+    ax.invert_yaxis()
+    plain_frame(ax)
