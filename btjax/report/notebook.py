@@ -9,7 +9,6 @@ from btjax.report.audit.groups import render_groups
 from btjax.report.audit.next_step import next_step
 from btjax.report.commands import command_on_result
 from btjax.report.leaderboard.terminal import render_board, render_boards
-from btjax.report.priorities import on_screen
 from btjax.report.suggestions import render_suggestions
 from btjax.report.text import notes, printable
 from btjax.results.audit import Audit
@@ -23,10 +22,10 @@ def display(result: Any) -> str:
     title = files[0].name if files else "the table"
     if isinstance(result, Audit):
         worst = [row for x in witness.worst(result)[:3] for row in witness.evidence(result, x)]
-        warnings, asides = on_screen(result._notices, result.summary.warnings)
         step = next_step(result)
         advice = f"{step.advice} {command_on_result(result._origin, step)}"
-        paragraphs = [(x, " ".join(y)) for x, y in questions(result, warnings, advice)]
+        asked, asides = questions(result, advice)
+        paragraphs = [(x, " ".join(y)) for x, y in asked]
         paragraphs += [*prose.findings(result), *worst, *notes(asides)]
         paragraphs += prose.source(result, title)
         cell = 'style="text-align: left; vertical-align: top"'

@@ -8,6 +8,7 @@ from btjax.errors import counted
 from btjax.report.audit.explanations import shares_a_cycle
 from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.numerals import even_match, p_figure
+from btjax.report.priorities import on_screen
 from btjax.report.text import CYCLES, WHAT_NEXT, Questions, short
 from btjax.results.audit import Audit
 from btjax.results.summary import Summary
@@ -15,10 +16,11 @@ from btjax.results.summary import Summary
 CAN_I_USE, HOW_SURE = "Can I use one number per response?", "How sure is that?"
 
 
-def questions(audit: Audit, warnings: list[str], advice: str) -> Questions:
-    """All three."""
+def questions(audit: Audit, advice: str, whole: bool = False) -> tuple[Questions, list[str]]:
+    """All three, and the warnings that are only asides. `whole` is as for `on_screen`."""
+    warnings, asides = on_screen(audit._notices, audit.summary.warnings, whole)
     sure = [how_sure(audit), *warnings]
-    return [(CAN_I_USE, [can_i_use(audit)]), (HOW_SURE, sure), (WHAT_NEXT, [advice])]
+    return [(CAN_I_USE, [can_i_use(audit)]), (HOW_SURE, sure), (WHAT_NEXT, [advice])], asides
 
 
 def is_slight(audit: Audit) -> bool:

@@ -11,7 +11,6 @@ from btjax.report.audit.answers import questions
 from btjax.report.audit.next_step import next_step
 from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.commands import command, conditions
-from btjax.report.priorities import on_screen
 from btjax.report.text import notes, short
 from btjax.results.audit import Audit
 from btjax.values import optional
@@ -53,14 +52,14 @@ def audit_page(
 
 def _section(audit: Audit, name: str | None, title: str, share: float, drawn: int) -> dict:
     worst, edges = witness.worst(audit), vocabulary(audit.summary).edges
-    warnings, asides = on_screen(audit._notices, audit.summary.warnings, whole=True)
     step = next_step(audit, ["page"])
     step = step._replace(flags={**step.flags, "where": conditions(audit._origin, name)})
+    asked, asides = questions(audit, step.advice, whole=True)
     numbers = _NUMBERS | dict(edges=(edges, "count"))
     return dict(
         name=None if name is None else short(name, 80),
         verdict=audit.summary.verdict.name,
-        questions=questions(audit, warnings, step.advice),
+        questions=asked,
         command=command(audit._origin, step, shared=True),
         findings=[*prose.findings(audit), *notes(asides), *prose.source(audit, title)],
         null=pictures.null_picture(audit) if drawn else None,

@@ -20,7 +20,11 @@ _MEANINGS = dict(
 
 def source(audit: Audit, title: str) -> Paragraphs:
     """What was read."""
-    return [("Data", _data(audit, title)), ("Columns", how_read(audit._origin))]
+    summary = audit.summary
+    size = vocabulary(summary).amount(summary)
+    unnamed = summary.prompts == 1 and audit.prompts[0].prompt is None
+    size += " as one graph" if unnamed else f" on {counted(summary.prompts, 'prompt')}"
+    return [("Data", f"{title}: {size}"), ("Columns", how_read(audit._origin))]
 
 
 def findings(audit: Audit) -> Paragraphs:
@@ -28,14 +32,6 @@ def findings(audit: Audit) -> Paragraphs:
     parts = dict(Prompts=_prompts, Tested=_tested, Covers=_scope, Size=_effect, Rounds=_rounds)
     rows = [(label, word(audit)) for label, word in (parts | dict(Scores=_rewards)).items()]
     return [row for row in rows + explanations(audit) if row[1]]
-
-
-def _data(audit: Audit, title: str) -> str:
-    summary = audit.summary
-    size = vocabulary(summary).amount(summary)
-    if summary.prompts == 1 and audit.prompts[0].prompt is None:
-        return f"{title}: {size} as one graph"
-    return f"{title}: {size} on {counted(summary.prompts, 'prompt')}"
 
 
 def _rounds(audit: Audit) -> str:

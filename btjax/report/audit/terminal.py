@@ -6,7 +6,6 @@ from btjax.report.audit import prose, witness
 from btjax.report.audit.answers import questions
 from btjax.report.audit.next_step import next_step
 from btjax.report.commands import command
-from btjax.report.priorities import on_screen
 from btjax.report.text import answered, labelled, notes, printable, screen
 from btjax.results.audit import Audit
 
@@ -18,13 +17,12 @@ def render(
     audit: Audit, title: str, width: int = 80, written: Collection[str] = (), demo: bool = False
 ) -> str:
     """The answers, and then the details, with as many of the worst prompts as fit: at least one."""
-    warnings, asides = on_screen(audit._notices, audit.summary.warnings)
     step = next_step(audit, written)
     advice, call = step.advice, command(audit._origin, step)
     if demo:
         advice, call = _TRY_IT, "btjax demo --save votes.csv"
-    above = [labelled(prose.source(audit, title), width)]
-    above += answered(questions(audit, warnings, advice), call, width)
+    asked, asides = questions(audit, advice)
+    above = [labelled(prose.source(audit, title), width), *answered(asked, call, width)]
     details = labelled(prose.findings(audit), width)
     below = labelled(notes(asides), width)
     room = _LINES - sum(len(block) + 1 for block in above) - len(below)

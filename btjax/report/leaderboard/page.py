@@ -24,10 +24,9 @@ def leaderboard_page(boards: Mapping[Any, Leaderboard], names: list[Any], title:
 
 
 def _section(board: Leaderboard, name: str | None, title: str) -> dict[str, Any]:
-    warnings, asides = words.warnings(board, whole=True)
     step, (rank, score, *others) = words.next_step(board, ["page"]), headings(board)
     columns = [(rank, "worded"), ("item", "name"), (score, "worded"), ("", "bar")]
-    *answers, advice = words.questions(board, warnings, step.advice)
+    (*answers, advice), asides = words.questions(board, step.advice, whole=True)
     listed = [printable(item.name) for item in board.items]
     asked = [x for x in map(printable, board.settings["versus"] or ()) if x in listed]
     return dict(

@@ -18,9 +18,8 @@ def render_board(
     board: Leaderboard, title: str, width: int = 80, written: Collection[str] = ()
 ) -> str:
     """The answers, the items, and then what qualifies the ranking."""
-    warnings, asides = words.warnings(board)
     step = words.next_step(board, written)
-    questions = words.questions(board, warnings, step.advice)
+    questions, asides = words.questions(board, step.advice)
     if asked := board._asked():
         questions.insert(0, words.versus(board, asked))
     return screen(

@@ -38,10 +38,14 @@ def source(board: Leaderboard, title: str) -> Paragraphs:
     return [("Data", f"{title}: {size}"), ("Columns", how_read(board._origin))]
 
 
-def questions(board: Leaderboard, warnings: list[str], advice: str) -> Questions:
-    """Those of an audit, for a ranking."""
+def questions(board: Leaderboard, advice: str, whole: bool = False) -> tuple[Questions, list[str]]:
+    """Those of an audit, for a ranking, and the asides. No warning repeats what `how_sure` says."""
+    said = "disconnected_items" if ranked_groups(board) > 1 else None
+    kept = [i for i, notice in enumerate(board._notices) if notice.code != said]
+    notices, texts = [board._notices[i] for i in kept], [board.warnings[i] for i in kept]
+    warnings, asides = on_screen(notices, texts, whole)
     sure = [how_sure(board), *warnings]
-    return [(CAN_I_RANK, [can_i_rank(board)]), (WHO_LEADS, sure), (WHAT_NEXT, [advice])]
+    return [(CAN_I_RANK, [can_i_rank(board)]), (WHO_LEADS, sure), (WHAT_NEXT, [advice])], asides
 
 
 def is_vast(board: Leaderboard) -> bool:
@@ -113,13 +117,6 @@ def interval(item: Item) -> tuple[float | None, float | None]:
 def ranked_groups(board: Leaderboard) -> int:
     """How many components have a ranking."""
     return sum(contest.ranked > 0 for contest in board._contests)
-
-
-def warnings(board: Leaderboard, whole: bool = False) -> tuple[list[str], list[str]]:
-    """As `on_screen` gives them, less the one that `how_sure` has said."""
-    said = "disconnected_items" if ranked_groups(board) > 1 else None
-    kept = [i for i, notice in enumerate(board._notices) if notice.code != said]
-    return on_screen([board._notices[i] for i in kept], [board.warnings[i] for i in kept], whole)
 
 
 def group_name(board: Leaderboard, component: int | None) -> str:

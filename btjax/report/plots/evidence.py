@@ -6,8 +6,7 @@ from matplotlib.axes import Axes
 from btjax.errors import InputError
 from btjax.evidence.verdict import ExactTest
 from btjax.report.numerals import p_figure
-from btjax.report.plots import style
-from btjax.report.plots.style import BLUE, GREY, ORANGE, SKY, axes, labels, plain_frame
+from btjax.report.plots.style import BLUE, GREY, ORANGE, SKY, axes, labels, plain_frame, row_font
 from btjax.results.leaderboard import Leaderboard
 
 
@@ -70,7 +69,7 @@ def leaderboard(board: Leaderboard, *, top: int | None = 60, ax: Axes | None = N
     for row in np.flatnonzero(np.diff([item.component or 0 for item in items])):
         ax.axhline(row + 0.5, color=GREY, linestyle="--", linewidth=1)
     names = labels([item.name for item in items], len(items), 32)
-    ax.set_yticks(rows, names, size=style.row_font(ax, len(items)))
+    ax.set_yticks(rows, names, size=row_font(ax, len(items)))
     unit = "Elo rating" if board.settings["scale"] == "elo" else "reward (logits)"
     ax.set(xlabel=f"{unit}, with 95% interval", ylim=(len(items) - 0.3, -0.7))
     ax.grid(axis="y", color="#EEEEEE")

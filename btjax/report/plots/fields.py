@@ -12,9 +12,9 @@ from btjax.graphs.incidence import Incidence
 from btjax.hodge import certificate, potential, split
 from btjax.hodge import sensitivity as blame
 from btjax.hodge.field import as_field
-from btjax.report.plots import drawing, style
+from btjax.report.plots import drawing
 from btjax.report.plots.drawing import FEW, Sketch
-from btjax.report.plots.style import BLUE, GREEN, GREY, ORANGE, axes, labels, plain_frame
+from btjax.report.plots.style import BLUE, GREEN, GREY, ORANGE, axes, labels, plain_frame, row_font
 
 Values = Float[ArrayLike, " m"]
 Names = Sequence[object] | None
@@ -126,7 +126,7 @@ def sensitivity(
     colours = [ORANGE if x > 0.999 * shares.max() else GREY for x in shares[worst]]
     ax.barh(rows, 100 * shares[worst], color=colours)
     captions = [f"{sketch.names[a]} over {sketch.names[b]}" for a, b in pairs]
-    ax.set_yticks(rows, captions, size=style.row_font(ax, len(rows)))
+    ax.set_yticks(rows, captions, size=row_font(ax, len(rows)))
     ax.set(xlabel="fall in cyclic energy without it (%)", ylim=(len(rows) - 0.4, -0.6))
     ax.set_xlim(0, None if shares.any() else 100)
     plain_frame(ax)
