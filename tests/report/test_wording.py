@@ -6,6 +6,7 @@ import pytest
 
 from btjax import Verdict
 from btjax.analyses.flips import Flips
+from btjax.analyses.scope import Scope
 from btjax.analyses.witnesses import Comparison
 from btjax.notices import Notice
 from btjax.outcomes import kinds
@@ -105,6 +106,15 @@ def test_what_could_not_be_tested_says_why(outcome, why, advice):
 )
 def test_the_assumption_counts_the_votes_set_aside(summary, ending):
     assert assumed(built(**summary)).endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("components", "caveat"),
+    [(1, ""), (2, " Scores compare only within each of 2 connected groups (components).")],
+)
+def test_the_scope_speaks_of_groups_only_if_there_are_several(components, caveat):
+    text = said(built(scope=Scope(1, 3, 60, 0, 0, 0), components=components))
+    assert f"Covers all that was read: 3 pairs and 60 votes.{caveat} Size " in text
 
 
 @pytest.mark.parametrize("outcome", ["votes", "choices"])

@@ -59,8 +59,9 @@ def _scope(audit: Audit) -> str:
         return f"{within}{counted(pairs, 'pair')} and {counted(round(votes), noun)}"
 
     covered = amounts(scope.prompts, scope.pairs, scope.votes)
-    groups = counted(audit.summary.components, "connected group")
-    groups = f" Scores compare only within each of {groups} (components)."
+    groups = ""
+    if (n := audit.summary.components) > 1:
+        groups = f" Scores compare only within each of {n:,} connected groups (components)."
     if not scope.other_pairs:
         return f"all that was read: {covered}.{groups}"
     others = amounts(scope.other_prompts, scope.other_pairs, scope.other_votes)
