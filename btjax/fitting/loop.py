@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Float, Int
 
-from btjax.fitting.objective import Objective, stiffened
+from btjax.fitting.objective import Hessian, Objective, stiffened
+from btjax.models.likelihood import Likelihood, Parameters
 from btjax.vmap_rules import batch_last
 
-Optimizer = optax.GradientTransformation | None  # None for `damped_newton`.
+Optimizer = optax.GradientTransformation | None  # None for `_damped_newton`.
 
 
 class Solution(NamedTuple):
@@ -29,35 +30,27 @@ class _Progress(NamedTuple):
     state: optax.OptState
 
 
-def damped_newton() -> optax.GradientTransformationExtraArgs:
-    """Newton's method for logistic losses, which converges from anywhere without a line search.
+def _damped_newton(
+    likelihood: Likelihood, x: Parameters, grad: Parameters, hessian: Hessian
+) -> tuple[Parameters, Float[Array, "*#batch"]]:
+    """A step of Newton's method that converges from anywhere without a line search, and its `δ`.
 
     The logistic loss obeys `|f‴| ≤ f″`. If the Newton step moves no logit by more than `δ`, it
     follows that the fraction `t` of it lowers the loss whenever `exp(tδ) − tδ − 1 < tδ²`, and
     `t = min(1, log(1 + 2δ) / δ)` always satisfies that. Below `δ = 1.25` this is the full step.
     A logit that moves away from zero meets ever less curvature, and need not count towards `δ`.
-
-    Its `update` takes two extra arguments: the `hessian`, and `largest_change`, which gives `δ`.
-    It needs no state, and returns that `δ` in its place.
     """
-
-    def update(
-        updates: Any, state: optax.OptState, params: Any = None, **extra_args: Any
-    ) -> tuple[Array, Array]:
-        # The next step mends a rough solve.
-        step = -extra_args["hessian"].solve(updates, tolerance=1e-4)
-        change = extra_args["largest_change"](params, step)
-        large = jnp.maximum(change, 1)
-        return jnp.minimum(1, jnp.log1p(2 * large) / large)[None] * step, change
-
-    return optax.GradientTransformationExtraArgs(optax.init_empty_state, update)
+    step = -hessian.solve(grad, tolerance=1e-4)  # The next step mends a rough solve.
+    change = likelihood.largest_change(x, step)
+    large = jnp.maximum(change, 1)
+    return jnp.minimum(1, jnp.log1p(2 * large) / large)[None] * step, change
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1, 2))
 def minimise(
     objective: Objective, optimizer: Optimizer = None, max_steps: int | None = None
 ) -> Solution:
-    """Runs an optimiser, by default `damped_newton`, until a Newton step would be negligible.
+    """Runs an optimiser, by default `_damped_newton`, until a Newton step would be negligible.
 
     Small updates or gradients do not show that any optimiser has converged; that step does.
     It is then taken, which squares the error unless the Hessian is approximate. A step that is
@@ -74,8 +67,7 @@ def minimise(
 
 
 def _iterate(objective: Objective, optimizer: Optimizer, max_steps: int) -> Solution:
-    newton = damped_newton()
-    chosen = newton if optimizer is None else optax.with_extra_args_support(optimizer)
+    chosen = None if optimizer is None else optax.with_extra_args_support(optimizer)
     likelihood = objective.likelihood
     start = likelihood.start()
     eps = float(jnp.finfo(start.dtype).eps)
@@ -87,10 +79,9 @@ def _iterate(objective: Objective, optimizer: Optimizer, max_steps: int) -> Solu
         # The rounding of a large gradient would throw light edges about, so at first they are held.
         rounding = jnp.where(near, 0, eps * jnp.abs(grad).sum(axis=0))
         hessian, held = stiffened(hessian, rounding)
-        curvature = dict(hessian=hessian, largest_change=likelihood.largest_change)
-        last, change = map(jnp.asarray, newton.update(grad, (), x, **curvature))
+        last, change = _damped_newton(likelihood, x, grad, hessian)
         updates = last
-        if optimizer is not None:  # A line search asks for all three.
+        if chosen is not None:  # A line search asks for all three.
             extra = dict(value=objective(x), grad=grad, value_fn=objective.__call__)
             proposed, state = chosen.update(grad, state, x, **extra)
             updates = jnp.asarray(proposed)
@@ -106,7 +97,7 @@ def _iterate(objective: Objective, optimizer: Optimizer, max_steps: int) -> Solu
 
     empty = ~likelihood.observed.any(axis=0)
     guess = Solution(start, jnp.zeros(empty.shape, jnp.int32), empty)
-    first = _Progress(guess, ~empty, empty, chosen.init(start))
+    first = _Progress(guess, ~empty, empty, () if chosen is None else chosen.init(start))
     return jax.lax.while_loop(unfinished, step, first).solution
 
 
