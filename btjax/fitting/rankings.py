@@ -53,14 +53,17 @@ class RankingFit(BaseFit):
     _data: Rankings  # pyright: ignore[reportIncompatibleVariableOverride]
 
     @property
+    @of_each
     def deviance(self) -> Float[Array, "*batch"]:
         """Minus twice the log-likelihood."""
-        return _deviance(self)
+        loss = self._data.likelihood(self.component).loss(self.rewards)
+        return jnp.where(jnp.isnan(self.rewards).any(), jnp.nan, 2 * loss)
 
     @property
+    @of_each
     def skipped(self) -> Int[Array, "*batch"]:
         """How many rows of positive weight held just one response, and so told nothing."""
-        return _skipped(self)
+        return jnp.stack([block.skipped for block in self._data.blocks]).sum(dtype=jnp.int32)
 
 
 @takes_tensors
@@ -170,14 +173,3 @@ def _checked(orders: ArrayLike, n: int) -> Int[np.ndarray, "ballots k"]:
         row, place = np.argwhere(twice)[0]
         raise InputError(f"Row {row} of orders holds the response {rows[row, place]} twice.")
     return orders
-
-
-@of_each
-def _deviance(fit: RankingFit) -> Array:
-    loss = fit._data.likelihood(fit.component).loss(fit.rewards)
-    return jnp.where(jnp.isnan(fit.rewards).any(), jnp.nan, 2 * loss)
-
-
-@of_each
-def _skipped(fit: RankingFit) -> Array:
-    return jnp.stack([block.skipped for block in fit._data.blocks]).sum(dtype=jnp.int32)

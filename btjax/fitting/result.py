@@ -28,9 +28,18 @@ class Fit(BaseFit):
     _data: Observations  # pyright: ignore[reportIncompatibleVariableOverride]
 
     @property
+    @of_each
     def deviance(self) -> Float[Array, "*batch"]:
         """Twice the log-likelihood lost against free probabilities for each edge."""
-        return _deviance(self)
+        model, parameters = model_of(self)
+        predictors, counts = model.predictors(parameters), model.counts
+        expected = counts.sum(axis=0, keepdims=True) * jnp.exp(model.log_probabilities(predictors))
+        if model.tie_model is not None:
+            return deviance(counts, expected, counts - expected)
+        votes = self._data.votes()
+        surplus, _ = moments(predictors[0], votes.wins, votes.losses)
+        halves = jnp.stack([votes.wins, votes.losses])
+        return deviance(halves, expected[:2], jnp.stack([surplus, -surplus]))
 
     @property
     def logits(self) -> Float[Array, "*batch m"]:
@@ -59,16 +68,3 @@ def _field(fit: Fit) -> tuple[Array, Array]:
     else:
         surplus, weights = -model.slopes(predictors)[0], model.derivatives(parameters)[1].weights
     return working_logits(model.graph.difference(fit.rewards), surplus, weights), weights
-
-
-@of_each
-def _deviance(fit: Fit) -> Array:
-    model, parameters = model_of(fit)
-    predictors, counts = model.predictors(parameters), model.counts
-    expected = counts.sum(axis=0, keepdims=True) * jnp.exp(model.log_probabilities(predictors))
-    if model.tie_model is not None:
-        return deviance(counts, expected, counts - expected)
-    votes = fit._data.votes()
-    surplus, _ = moments(predictors[0], votes.wins, votes.losses)
-    halves = jnp.stack([votes.wins, votes.losses])
-    return deviance(halves, expected[:2], jnp.stack([surplus, -surplus]))
