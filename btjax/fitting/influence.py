@@ -8,8 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from btjax.fitting.fit import fit
-from btjax.fitting.result import Fit
+from btjax.fitting.fit import Fit, fit
 from btjax.graphs.incidence import Incidence
 from btjax.numerics import as_float
 from btjax.tensors import takes_tensors

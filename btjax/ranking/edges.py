@@ -8,9 +8,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from btjax.fitting.estimate import BaseFit, maximise
-from btjax.fitting.fit import fit
+from btjax.fitting.fit import Fit, fit, model_of
 from btjax.fitting.grades import GradedVotes
-from btjax.fitting.result import Fit, model_of
 from btjax.graphs.incidence import Graph
 from btjax.models.bradley_terry import vote_information
 from btjax.models.graded import Graded, score_moments
