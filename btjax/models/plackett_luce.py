@@ -4,7 +4,8 @@ A ballot is a series of *stages*. Stage `s` chooses the response at place `s` fr
 below it, in proportion to `exp(reward)`. A tie is an order that nobody recorded, so its stages are
 summed over its orders, as `ties.py` does. Those of a tie for last place sum to 1.
 
-Arrays have the places first, best first, and broadcast over the axes that follow.
+Arrays have the places first, best first, and broadcast over the axes that follow. Pairs of places
+are in the order of `complete_edges`, the upper place first.
 """
 
 from collections.abc import Callable
@@ -13,9 +14,9 @@ from typing import NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
+from btjax.graphs.incidence import complete_edges
 from btjax.models.ties import tie_log_probability, tie_moments
 from btjax.numerics import divide
 
@@ -60,18 +61,12 @@ class Places(eqx.Module):
         return _next(self.tie >= 0) & (self.tie == _next(self.tie))
 
     def beats(self) -> Bool[Array, "pairs ..."]:
-        """In which `pairs` the upper place is known to stand above the lower, or draws with it."""
-        upper, lower = pairs(len(self.real))
+        """In which pairs the upper place is known to stand above the lower, or draws with it."""
+        upper, lower = complete_edges(len(self.real)).T
         above = self.chosen[upper]
         if self.tie is not None:
             above |= (self.tie[upper] >= 0) & (self.tie[upper] != self.tie[lower])
         return above & self.real[lower]
-
-
-def pairs(k: int) -> tuple[Int[np.ndarray, " pairs"], Int[np.ndarray, " pairs"]]:
-    """The upper and the lower of every two places. The pairs of the first place come first."""
-    upper, lower = np.triu_indices(k, 1)
-    return upper.astype(np.int32), lower.astype(np.int32)
 
 
 class _Stages(NamedTuple):
@@ -124,14 +119,14 @@ def log_probability(rewards: ByPlace, places: Places) -> Float[Array, "..."]:
 
 
 def moments(rewards: ByPlace, places: Places) -> tuple[ByPlace, Float[Array, "pairs ..."]]:
-    """The derivatives of `log_probability`: a flow down the ballot, and a weight on its `pairs`.
+    """The derivatives of `log_probability`: a flow down the ballot, and a weight on its pairs.
 
     The flow from a place to the next is the surplus of wins of all the places down to it, a form
     that stays accurate on lopsided ballots. Minus the Hessian is the Laplacian of the weights:
     the product of two places' probabilities of being chosen, summed over the stages.
     """
     rewards, peak, fall, own, below = stages = _Stages.of(rewards, places)
-    upper, lower = pairs(len(rewards))
+    upper, lower = complete_edges(len(rewards)).T
     share = divide(places.chosen.astype(rewards.dtype), own + below)
     once, twice, flow, weights = share, share**2, 0, 0
     if places.tie is not None:

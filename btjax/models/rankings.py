@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, Real
 from btjax.graphs.incidence import Graph, complete_edges, sum_at, take
 from btjax.models.bradley_terry import BradleyTerry, damped_change
 from btjax.models.likelihood import Curvature, Likelihood, Parameters
-from btjax.models.plackett_luce import Places, log_probability, moments, pairs, surplus_of
+from btjax.models.plackett_luce import Places, log_probability, moments, surplus_of
 from btjax.models.tallies import MAX_TALLIED, Tally, against, tally, tally_moments
 from btjax.numerics import count
 from btjax.vmap_rules import batch_max
@@ -46,7 +46,7 @@ class Block(eqx.Module):
             valid &= jnp.all((top > 0) | ~real.any(axis=0))
         response = jnp.where(real, response, 0).astype(jnp.int32)
         real, ranks, response = in_order(real, ranks, response)
-        upper, lower = pairs(len(real))
+        upper, lower = complete_edges(len(real)).T
         valid &= ~jnp.any(real[lower] & (response[upper] == response[lower]))
         return cls(response, Places.of(real, ranks, top), jnp.where(valid, weights, 0), valid)
 
@@ -69,14 +69,13 @@ class Block(eqx.Module):
         the second. The entries are those of `response.T`: as in `orders`, if they were in order.
         """
         flow, weights = moments(self.at_places(rewards), self.places)
-        upper, lower = pairs(len(flow))
-        return surplus_of(flow).T, jnp.zeros_like(flow).at[upper].add(weights).at[lower].add(
-            weights
-        ).T
+        upper, lower = complete_edges(len(flow)).T
+        surplus = surplus_of(flow).T
+        return surplus, jnp.zeros_like(flow).at[upper].add(weights).at[lower].add(weights).T
 
     def ends(self) -> tuple[Int[Array, "pairs ..."], Int[Array, "pairs ..."]]:
         """The upper and the lower response of each pair in each ballot. Padding has one twice."""
-        upper, lower = pairs(len(self.response))
+        upper, lower = complete_edges(len(self.response)).T
         head = self.response[upper]
         return _flat(head), _flat(jnp.where(self.places.real[lower], self.response[lower], head))
 
