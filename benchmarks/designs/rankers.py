@@ -9,8 +9,7 @@ from benchmarks.designs.synthetic import Sample, as_table, complete
 from btjax.table.ballot_pairs import table_of_ballots
 from btjax.table.ballots import Ballots
 from btjax.table.ragged import Runs
-from btjax.table.table import Kind, Rows, Table
-from btjax.table.weights import importance
+from btjax.table.table import Kind, Rows, Table, importance
 
 
 def utilities(

@@ -21,7 +21,7 @@ from benchmarks.designs.tables import findings_of
 from benchmarks.simulations.rows import Row, at_most, covers, false_alarms, rate, share
 from btjax.analyses.pair_model import PairModel, against_scalars
 from btjax.batching.runner import Runner
-from btjax.table.pair_logits import PairLogits
+from btjax.table.probabilities import PairLogits
 from btjax.table.table import Rows, Table
 
 Rng = np.random.Generator

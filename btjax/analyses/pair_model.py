@@ -23,7 +23,7 @@ from btjax.inference.evidence import Evidence
 from btjax.learning.best_scalar import BestScalar, best_scalar, scatter_of
 from btjax.models.bradley_terry import as_votes, cross_entropy
 from btjax.numerics import AnyArray, divide
-from btjax.table.pair_logits import PairLogits
+from btjax.table.probabilities import PairLogits
 from btjax.table.table import Table
 
 _ROUNDING = 1e-3  # A cyclic part of fewer logits is that of a scalar model's printed digits.

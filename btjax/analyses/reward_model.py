@@ -22,7 +22,7 @@ from btjax.learning.floor import LossParts, loss_parts
 from btjax.models.bradley_terry import moments, probabilities
 from btjax.notices import Notice
 from btjax.numerics import divide
-from btjax.table.pair_logits import PairLogits
+from btjax.table.probabilities import PairLogits
 from btjax.table.ragged import sum_by
 
 _BINS = 5

@@ -6,7 +6,7 @@ from btjax import limits
 from btjax.errors import InputError, listed, quoted
 from btjax.inference.study import ModelScores
 from btjax.notices import Notice
-from btjax.table.pair_logits import PairLogits
+from btjax.table.probabilities import PairLogits
 from btjax.table.table import Table
 
 

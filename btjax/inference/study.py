@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from btjax.batching.runner import Runner
 from btjax.inference.recurring_pairs import RecurringPairs
-from btjax.table.pair_logits import PairLogits
+from btjax.table.probabilities import PairLogits
 from btjax.table.table import Table
 
 ModelScores = Float[np.ndarray, " responses"] | PairLogits

@@ -11,8 +11,7 @@ from btjax import limits
 from btjax.inference.subgraphs import subgraphs_to_test
 from btjax.table.ballots import Ballots
 from btjax.table.ragged import PromptGraphs, Runs
-from btjax.table.table import Kind, Table, ballots_of
-from btjax.table.weights import differ_within
+from btjax.table.table import Kind, Table, ballots_of, differ_within
 
 
 class ChoiceSets(NamedTuple):

@@ -12,8 +12,7 @@ from btjax.ranking.covariance import Covariance
 from btjax.ranking.pooled_fit import PooledFit
 from btjax.ranking.pooled_votes import PooledVotes
 from btjax.ranking.separation import Parts
-from btjax.table.adjacency import adjacency, components
-from btjax.table.ragged import row_sums
+from btjax.table.ragged import adjacency, components, row_sums
 
 # The range of the votes that an item needs to be ranked. The study `sparse_boards` checks it.
 FEWEST_VOTES, ENOUGH_VOTES = 5, 10

@@ -13,9 +13,8 @@ from btjax.outcomes.ballot_rewards import Blocks
 from btjax.ranking.contributions import BootstrapUnits, ScoreTerms, touched_parameters
 from btjax.ranking.edges import Edges, GradedEdges
 from btjax.ranking.pooled_fit import PooledFit
-from btjax.table.adjacency import components
 from btjax.table.pooling import Cells, Pooled, merge_rows
-from btjax.table.ragged import row_sums, sum_by
+from btjax.table.ragged import components, row_sums, sum_by
 from btjax.table.table import Rows, Table
 
 Counts = Float[np.ndarray, "rows outcomes"]

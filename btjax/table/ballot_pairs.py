@@ -9,8 +9,7 @@ from btjax import limits
 from btjax.errors import InputError
 from btjax.table.ballots import Ballots
 from btjax.table.ragged import Runs
-from btjax.table.table import Kind, Rows, Table
-from btjax.table.weights import importance
+from btjax.table.table import Kind, Rows, Table, ballots_of, importance
 
 _FEWEST_RATED = 30  # On fewer ballots, what a scale adds to the order is lost in the noise.
 _FORCED = 0.9  # If this share of ballots tie the same places, their form made them do so.
@@ -75,8 +74,7 @@ def table_of_ballots(
 
 def who_beat_whom(table: Table) -> Table:
     """Without the pairs within ties, whose order nobody recorded. A tie of two alone stays."""
-    rows, ballots = table.rows(), table.ballots
-    assert ballots is not None
+    rows, ballots = table.rows(), ballots_of(table)
     unordered = (rows.counts[:, 2] > 0) & ~ballots.drawn()[rows.ballot]
     if not unordered.any():
         return table

@@ -72,9 +72,7 @@ class Origin:
     other_files: tuple[Path, ...] = ()  # Any others read. No output may overwrite either kind.
     version: tuple[Any, ...] = ()  # What changes if the source does.
     verbatim: bool = True  # Whether the names are the user's own texts, and all of them.
-    in_texts: bool = (
-        False  # Whether no column names the prompts, but the responses start with them.
-    )
+    in_texts: bool = False  # Whether no column names the prompts, but responses start with them.
     unused: Names = ()  # If the table is one graph, the columns that were not read.
     text_columns: Names = ()  # If the responses have names, the columns of `a`'s and `b`'s texts.
     model_columns: Names = ()  # If they are texts, those of the models that wrote them.

@@ -1,6 +1,7 @@
 """A judge's probabilities: how certain ones are averaged, and whether all lie on a coarse grid."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -8,6 +9,7 @@ from jaxtyping import Bool, Float, Int
 from btjax.evidence.sampling import could_be_a_vote
 from btjax.limits import CLIPPED_LOGIT
 from btjax.models.bradley_terry import probabilities
+from btjax.numerics import divide
 from btjax.table.ragged import sum_by
 from btjax.table.table import Kind, Rows, Table
 
@@ -33,6 +35,18 @@ def mean_logits(
     with np.errstate(invalid="ignore"):
         unanimous = np.abs(side / total) == 1
         return np.where(unanimous, np.copysign(np.inf, side), summed / total).reshape(-1, 2)
+
+
+class PairLogits(NamedTuple):
+    """A model's logit of the response shown first: with a pair's `i` there, and then with its `j`."""
+
+    by_order: Float[np.ndarray, "pairs 2"]  # NaN if not judged, and infinite if certain.
+
+    def merged(self) -> Float[np.ndarray, " pairs"]:
+        """That of `i`, with the orders averaged so that position cancels. NaN if in neither."""
+        logits = np.nan_to_num(self.by_order, posinf=CLIPPED_LOGIT, neginf=-CLIPPED_LOGIT)
+        orders = np.sum(~np.isnan(self.by_order), axis=1)
+        return np.where(orders, divide(logits[:, 0] - logits[:, 1], orders), np.nan)
 
 
 def row_logits(rows: Rows) -> Float[np.ndarray, " rows"]:

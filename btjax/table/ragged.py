@@ -1,4 +1,4 @@
-"""Prompts of different sizes, held end to end in flat arrays."""
+"""Prompts of different sizes, held end to end in flat arrays, and their graphs."""
 
 from dataclasses import dataclass
 
@@ -79,18 +79,25 @@ def sum_by(
     return np.array(sums).T.reshape(size, *values.shape[1:])
 
 
+def adjacency(ends: Int[np.ndarray, "m 2"], n: int) -> "scipy.sparse.csr_array":
+    """SciPy's graph, whose searches compile nothing. Arcs run from first ends to second ones."""
+    return scipy.sparse.csr_array((np.ones(len(ends)), tuple(ends.T.astype(np.int32))), (n, n))
+
+
+def components(ends: Int[np.ndarray, "m 2"], n: int, strong: bool = False) -> Int[np.ndarray, " n"]:
+    """A label for each node's component. In a `strong` one, all reach one another along arcs."""
+    return scipy.sparse.csgraph.connected_components(adjacency(ends, n), strong, "strong")[1]
+
+
 def count_cycles(
     ends: Int[np.ndarray, "edges 2"], graph: Int[np.ndarray, " nodes"], size: int
 ) -> Int[np.ndarray, " size"]:
     """`m − n + components` of so many graphs at once, given the one that each node belongs to."""
-    links = scipy.sparse.csr_array((np.ones(len(ends)), tuple(ends.T)), (len(graph),) * 2)
-    found, label = scipy.sparse.csgraph.connected_components(links, directed=False)
-    of_component = np.zeros(found, int)
+    label = components(ends, len(graph))
+    of_component = np.zeros(label.max(initial=-1) + 1, int)
     of_component[label] = graph
-    m, n, components = (
-        np.bincount(x, minlength=size) for x in (graph[ends[:, 0]], graph, of_component)
-    )
-    return m - n + components
+    m, n, parts = (np.bincount(x, minlength=size) for x in (graph[ends[:, 0]], graph, of_component))
+    return m - n + parts
 
 
 @dataclass(frozen=True)

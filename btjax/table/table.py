@@ -13,7 +13,6 @@ from btjax.numerics import divide
 from btjax.table.ballots import Ballots
 from btjax.table.origin import Origin
 from btjax.table.ragged import PromptGraphs, sum_by
-from btjax.table.weights import differ_within
 
 
 class Kind(enum.Enum):
@@ -39,9 +38,7 @@ class Rows:
     cluster: Int[np.ndarray, " rows"] | None = None  # As the user named them, by number.
     weight: Float[np.ndarray, " rows"] | None = None  # Of each of a row's votes. See `importance`.
     ballot: Int[np.ndarray, " rows"] | None = None  # The one that the vote is a part of.
-    grade: Int[np.ndarray, " rows"] | None = (
-        None  # Into `grades`; 0 is most for the first position.
-    )
+    grade: Int[np.ndarray, " rows"] | None = None  # Into `grades`; 0 is most for the first shown.
     grades: Sequence[str] = ()  # Their names. `counts` holds only who won.
     round: Float[np.ndarray, " rows"] | None = None  # Later ones have higher numbers.
 
@@ -181,3 +178,23 @@ def ballots_of(table: Table) -> Ballots:
     """Those of a table that has them."""
     assert table.ballots is not None
     return table.ballots
+
+
+def importance(
+    weights: Float[np.ndarray, " rows"] | None, votes: Float[np.ndarray, " rows"]
+) -> Float[np.ndarray, " rows"] | None:
+    """Positive weights, scaled to a mean of 1 over the votes. Equal weights are none at all.
+
+    They say how much a vote matters, and not how often it was cast.
+    """
+    if weights is None or weights.min() == weights.max():
+        return None
+    shares = weights / weights.max()
+    return shares / np.average(shares, weights=votes)
+
+
+def differ_within(weights: Float[np.ndarray, " rows"], group: Int[np.ndarray, " rows"]) -> bool:
+    """Whether two rows of one group have different weights."""
+    one = np.zeros(group.max(initial=-1) + 1)
+    one[group] = weights
+    return bool(np.any(weights != one[group]))

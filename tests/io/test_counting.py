@@ -8,7 +8,7 @@ import btjax
 from btjax.io.database import Database
 from btjax.io.options import as_options
 from btjax.io.reading import read_tables
-from btjax.table.renumbering import renumbered
+from btjax.table.pooling import renumbered
 
 
 def contents(value):

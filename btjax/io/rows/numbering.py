@@ -10,8 +10,8 @@ from btjax.errors import InputError, listed
 from btjax.io.database import Database
 from btjax.limits import MAX_GROUPS
 from btjax.table.origin import Names
+from btjax.table.pooling import renumbered
 from btjax.table.ragged import Runs
-from btjax.table.renumbering import renumbered
 
 Columns = dict[str, np.ndarray]
 Texts = Shaped[np.ndarray, " _texts"]

@@ -13,7 +13,7 @@ from btjax.io.layouts.known import ColumnLayout
 from btjax.io.rows.outcomes import as_numbers
 from btjax.io.rows.source_rows import SourceRows
 from btjax.table.origin import Names
-from btjax.table.pair_logits import PairLogits
+from btjax.table.probabilities import PairLogits
 from btjax.table.table import Table
 
 _VALUES = dict(logit="logit", p_a="probability", probability="probability")  # By their headings.

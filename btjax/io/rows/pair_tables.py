@@ -11,11 +11,10 @@ from btjax.io.layouts.known import ColumnLayout
 from btjax.io.rows.numbering import Columns, Dictionaries, among_own
 from btjax.limits import CLIP, MAX_VOTES
 from btjax.notices import Notice
+from btjax.table.pooling import renumbered
 from btjax.table.probabilities import mean_logits
 from btjax.table.ragged import Runs
-from btjax.table.renumbering import renumbered
-from btjax.table.table import Kind, Rows, Table
-from btjax.table.weights import importance
+from btjax.table.table import Kind, Rows, Table, importance
 
 Cells = Int[np.ndarray, " rows"]  # Twice each row's pair, plus 1 if its `j` was shown first.
 _OUTCOMES = "first", "second", "ties"
