@@ -21,7 +21,7 @@ from btjax.graphs.incidence import Graph, complete_edges
 from btjax.graphs.laplacian import Laplacian
 from btjax.graphs.topology import Topology
 from btjax.hodge.field import Field
-from btjax.hodge.gram import cyclic_gram, cyclic_parts
+from btjax.hodge.potential import cyclic_gram, cyclic_parts
 from btjax.models.bradley_terry import (
     BradleyTerry,
     Votes,

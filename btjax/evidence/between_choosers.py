@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, Int
 from btjax.evidence.luce import Context, by_set, fitted_choices
 from btjax.evidence.null_law import NullLaw
 from btjax.graphs.laplacian import Laplacian
-from btjax.hodge.gram import cyclic_parts
+from btjax.hodge.potential import cyclic_parts
 from btjax.numerics import divide, matmul
 
 

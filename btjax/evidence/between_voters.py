@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian
-from btjax.hodge.gram import cyclic_parts
+from btjax.hodge.potential import cyclic_parts
 from btjax.models.bradley_terry import moments
 from btjax.numerics import AnyArray, array_module, count, divide, matmul
 

@@ -16,7 +16,7 @@ from btjax.evidence.links import link_fields
 from btjax.evidence.monte_carlo import monte_carlo_p
 from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian
-from btjax.hodge.gram import cyclic_gram
+from btjax.hodge.potential import cyclic_gram
 from btjax.numerics import AnyArray, array_module, divide, matmul
 
 CLEAR_GAPS = np.array([0, 1.5, 2.5, 4])

@@ -13,7 +13,9 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, Num, Shaped
 
 from btjax import limits
 from btjax.errors import InputError
+from btjax.numerics import matmul
 from btjax.tensors import takes_tensors
+from btjax.vmap_rules import batch_finite
 
 # A Graph's indices are checked when it is made.
 IN_BOUNDS: dict[str, Any] = dict(mode="promise_in_bounds", wrap_negative_indices=False)
@@ -104,6 +106,20 @@ def sum_at(size: int, *terms: tuple[Array, Array]) -> Array:
 def _flat(index: Array, lanes: tuple[int, ...]) -> Array:
     size = math.prod(lanes)
     return index * size + jnp.arange(size, dtype=index.dtype).reshape(1, *lanes)
+
+
+def signed_sums(x: Float[Array, " k"], matrix: Float[Array, "k sums"]) -> Float[Array, " sums"]:
+    """`x @ B` or `x @ Z`, where an entry that is not finite spoils only the sums that use it."""
+
+    def with_bad_values() -> Array:
+        # An infinite sum keeps its sign only if all of its bad terms are infinite, and agree.
+        finite, signs = jnp.isfinite(x), jnp.sign(matrix)
+        bad = matmul((~finite).astype(x.dtype), jnp.abs(signs))
+        net = matmul(jnp.where(jnp.isinf(x), jnp.sign(x), 0), signs)
+        spoilt = jnp.where(net == bad, jnp.inf, jnp.where(net == -bad, -jnp.inf, jnp.nan))
+        return matmul(jnp.where(finite, x, 0), matrix) + jnp.where(bad == 0, 0, spoilt)
+
+    return jax.lax.cond(batch_finite(x), lambda: matmul(x, matrix), with_bad_values)
 
 
 Incidence = Float[ArrayLike, "n m"] | Graph

@@ -14,8 +14,7 @@ from jaxtyping import Array, ArrayLike, Bool, DTypeLike, Float
 from btjax import limits
 from btjax.errors import InputError
 from btjax.graphs.forest import Cycles, Forest, chords, fold_cycles, fundamental_cycles
-from btjax.graphs.incidence import Graph, Incidence, as_graph, observed_edges
-from btjax.graphs.sums import signed_sums
+from btjax.graphs.incidence import Graph, Incidence, as_graph, observed_edges, signed_sums
 from btjax.graphs.topology import Topology
 from btjax.hodge.field import Field
 from btjax.numerics import as_float, count, divide

@@ -5,8 +5,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from btjax.graphs.incidence import Incidence, as_graph
-from btjax.graphs.sums import signed_sums
+from btjax.graphs.incidence import Incidence, as_graph, signed_sums
+from btjax.graphs.laplacian import Laplacian
 from btjax.hodge.field import as_field
 from btjax.numerics import as_float, matmul
 from btjax.tensors import takes_tensors
@@ -107,3 +107,20 @@ def energy_slopes(
 ) -> tuple[Float[Array, " m"], Float[Array, " m"]]:
     """`∂Q/∂ℓ` and `∂Q/∂w`. The potential minimises `Q`, so to first order it need not move."""
     return 2 * weights * residual, residual**2
+
+
+def cyclic_parts(
+    laplacian: Laplacian, fields: Float[Array, "m k"], green: Float[Array, "n n"] | None = None
+) -> Float[Array, "m k"]:
+    """What no rewards explain of each field. The Laplacian's `green` saves the solves."""
+    sources = laplacian.graph.divergence(laplacian.weights[:, None] * fields)
+    solve = jax.vmap(laplacian.solve, 1, 1) if green is None else lambda b: matmul(green.T, b)
+    return fields - laplacian.graph.difference(solve(sources))
+
+
+def cyclic_gram(
+    laplacian: Laplacian, fields: Float[Array, "m k"], green: Float[Array, "n n"] | None = None
+) -> Float[Array, "k k"]:
+    """`ρᵀWρ` of their cyclic parts `ρ`. Its diagonal holds their cyclic energies."""
+    parts = cyclic_parts(laplacian, fields, green)
+    return matmul(parts.T, laplacian.weights[:, None] * parts)

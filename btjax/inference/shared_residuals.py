@@ -13,7 +13,7 @@ from btjax.evidence.statistics import pearson
 from btjax.evidence.variance_ratio import Noise
 from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian
-from btjax.hodge.gram import cyclic_gram
+from btjax.hodge.potential import cyclic_gram
 from btjax.inference.evidence import Evidence
 from btjax.inference.recurring_pairs import RecurringPairs, RecurringResiduals
 from btjax.inference.study import Study
