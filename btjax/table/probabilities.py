@@ -38,7 +38,7 @@ def mean_logits(
 
 
 class PairLogits(NamedTuple):
-    """A model's logit of the response shown first: with a pair's `i` there, and then with its `j`."""
+    """A model's logit of the response shown first: with a pair's `i` there, then with its `j`."""
 
     by_order: Float[np.ndarray, "pairs 2"]  # NaN if not judged, and infinite if certain.
 
