@@ -12,8 +12,7 @@ from benchmarks.designs.synthetic import Sample, complete, draw
 from benchmarks.simulations.exact import in_groups, run_tests
 from benchmarks.simulations.rows import ALPHA, Row, false_alarms, rejects, share
 from btjax import Verdict
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.evidence.e_value import over_sizes
 from btjax.inference.findings import Findings
 from btjax.inference.martingale import Martingales

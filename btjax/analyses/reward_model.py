@@ -11,7 +11,7 @@ from btjax.analyses.analysis import Finding, analysis
 from btjax.analyses.pair_model import PairModel, against_scalars
 from btjax.analyses.score_checks import check_scores
 from btjax.batching.kernel import kernel
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Stream
 from btjax.evidence.few_clusters import cluster_variance
 from btjax.evidence.seeds import Seed
 from btjax.graphs.incidence import Graph

@@ -1,5 +1,6 @@
 """Running kernels over a table's prompts, a padded chunk at a time, on all cores or devices."""
 
+import enum
 import functools
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
@@ -12,13 +13,39 @@ from jaxtyping import UInt32
 from btjax.batching.kernel import Kernel, Result
 from btjax.batching.mapping import map_prompts
 from btjax.batching.padding import SMALLEST_SHAPE, Chunk, Indices, Shape, assign_shapes
-from btjax.batching.streams import Stream
 from btjax.batching.threads import side_by_side
 from btjax.batching.work import Work
 from btjax.table.ragged import PromptGraphs
 
 Progress = Callable[[str, int, int], None]
 _MANY_GROUPS = 100
+
+
+@enum.unique
+class Stream(enum.IntEnum):
+    """The independent streams of random numbers that one seed gives.
+
+    Each use of chance has its own. To change a value would change what users' seeds give.
+    """
+
+    tables = 0  # Drawn from the null laws.
+    repeats = enum.auto()  # Which of a voter's votes on a pair counts.
+    triangles = enum.auto()
+    blocs_of_ballots = enum.auto()
+    tables_in_rounds = enum.auto()
+    parts_of_rounds = enum.auto()
+    repeats_in_rounds = enum.auto()
+    order_of_prompts = enum.auto()  # As `probe` visits them.
+    order_of_responses = enum.auto()
+    matched_orders = enum.auto()
+    orders_of_ties = enum.auto()
+    blocs_of_prompts = enum.auto()
+    mixed_tables = enum.auto()
+    enumerated_tables = enum.auto()
+    sign_flips = enum.auto()
+    loss_split = enum.auto()
+    bootstrap = enum.auto()
+    sides = enum.auto()  # Which response `suggest` shows first.
 
 
 @dataclass(frozen=True)

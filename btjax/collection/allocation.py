@@ -9,8 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from btjax.batching.kernel import Kernel, kernel
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.fitting.fit import fit
 from btjax.graphs.incidence import Graph
 from btjax.graphs.topology import Topology

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from jaxtyping import Bool, Int
 
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.collection import determinism as steadiness
 from btjax.collection.unanswered import given_up, in_outage, spent
 from btjax.collection.votes import table_of_votes

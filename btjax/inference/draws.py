@@ -9,8 +9,7 @@ from jaxtyping import Float, Int
 
 from btjax.batching.kernel import Kernel
 from btjax.batching.padding import Indices
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.inference.distinct_prompts import DistinctPrompts
 from btjax.inference.law_kernels import BLOCK, Drawn
 from btjax.inference.recurring_pairs import Recurring, RecurringResiduals

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.evidence.null_law import NullLaw
 from btjax.inference.distinct_prompts import DistinctPrompts
 from btjax.inference.draws import Draws

@@ -12,8 +12,7 @@ import scipy
 from jaxtyping import Array, Float, Int, UInt32
 
 from btjax.batching.kernel import kernel
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.evidence.e_value import SIZES, log_factors, log_mean_exp, over_sizes
 from btjax.evidence.seeds import Seed, fold
 from btjax.graphs.incidence import Graph

@@ -9,8 +9,7 @@ from functools import partial
 import numpy as np
 import scipy
 
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.codes import Verdict
 from btjax.evidence.e_value import over_sizes
 from btjax.inference.added_votes import extra_votes, follow_outcomes, withheld

@@ -5,8 +5,7 @@ import scipy
 from jaxtyping import Array, Float, Real
 
 from btjax.batching.kernel import kernel
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.evidence.between_voters import BLOCS
 from btjax.evidence.monte_carlo import monte_carlo_p
 from btjax.evidence.statistics import pearson

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.evidence import voter_correction
 from btjax.evidence.between_voters import BLOCS, BetweenVoters
 from btjax.evidence.null_law import NullLaw

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from btjax import limits
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Stream
 from btjax.inference.capability import Capability, capabilities
 from btjax.inference.counted import Conditioned, exact_evidence
 from btjax.inference.distinct_prompts import DistinctPrompts

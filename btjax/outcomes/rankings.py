@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Stream
 from btjax.codes import Verdict
 from btjax.inference.capability import Capability, capabilities
 from btjax.inference.decision import Case, decide

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Stream
 from btjax.inference.added_votes import allow_for_added_votes, extra_votes
 from btjax.inference.capability import Capability, capabilities
 from btjax.inference.counted import Conditioned, exact_evidence

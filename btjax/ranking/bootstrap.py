@@ -4,8 +4,7 @@ import numpy as np
 import scipy
 from jaxtyping import Float
 
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.numerics import divide
 from btjax.ranking.groups import RankedGroup
 from btjax.ranking.pooled_fit import refit

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from btjax import limits
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.evidence.effect import theta
 from btjax.evidence.few_clusters import FEWEST
 from btjax.evidence.statistics import pearson
