@@ -51,7 +51,7 @@ def link_sums(
     leverage = laplacian.leverage(green)
     others = gaps - residuals * leverage / jnp.maximum(1 - leverage, 0.1)
     votes = jnp.stack([jnp.where(others > 0, counts[:, 1], counts[:, 0]), counts.sum(axis=1)], 1)
-    clear = (jnp.abs(others) >= CLEAR_GAPS[:, None]) & (weights > 0)
+    clear = (jnp.abs(others)[None] >= CLEAR_GAPS.astype(gaps.dtype)[:, None]) & (weights > 0)[None]
     sums = matmul(weights * gaps, fields), leverage.sum(), matmul(clear.astype(votes.dtype), votes)
     return LinkSums(cyclic_gram(laplacian, fields, green), *sums)
 

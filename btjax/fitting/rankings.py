@@ -21,7 +21,7 @@ from btjax.numerics import as_float
 from btjax.tensors import takes_tensors
 
 
-class BallotVotes(Outcomes):
+class Rankings(Outcomes):
     """The ballots of a fit."""
 
     blocks: tuple[Block, ...]
@@ -50,7 +50,7 @@ class RankingFit(BaseFit):
     Its properties are computed when asked for, and work on batches too.
     """
 
-    _data: BallotVotes  # pyright: ignore[reportIncompatibleVariableOverride]
+    _data: Rankings  # pyright: ignore[reportIncompatibleVariableOverride]
 
     @property
     @of_each
@@ -141,7 +141,7 @@ def fit_blocks(
     `ranks=None` saves the work of ties. `estimate.information` and `known` take the result,
     and so does `entry_scores`.
     """
-    data = BallotVotes(tuple(Block.of(x[0], n, *x[1:]) for x in blocks), n)
+    data = Rankings(tuple(Block.of(x[0], n, *x[1:]) for x in blocks), n)
     return maximise(RankingFit, data, ridge, optimizer, max_steps)
 
 

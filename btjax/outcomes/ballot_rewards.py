@@ -17,6 +17,7 @@ from btjax.numerics import AnyArray
 from btjax.table.ballots import Ballots
 from btjax.table.table import ballots_of
 
+_FEW_ITEMS, _FEW_PLACES = 64, 4096
 _AT_ONCE = 2**20  # About this many pairs of places are fitted together.
 _SMALL = 10**6  # Up to this many pairs of places, one block costs less than compiling for several.
 
@@ -28,6 +29,11 @@ class Blocks(eqx.Module):
     counts: Float[AnyArray, " ballots"]
     ridge: Float[AnyArray, ""]
     n: int = eqx.field(static=True)
+
+    @property
+    def light(self) -> bool:
+        """Whether its fit is too small to repay optimising."""
+        return self.n <= _FEW_ITEMS and sum(x[0].size for x in self.blocks) <= _FEW_PLACES
 
     def arguments(self) -> list[tuple[Array, Array, Array | None, Array | None]]:
         """Each block with its own weights."""
@@ -118,7 +124,8 @@ def with_ballot_rewards(evidence: Evidence, study: Study) -> Evidence:
         part, n = ballots.take(own), stop - start
         part = replace(part, response=part.response - start)
         padded = max(16, 1 << (n - 1).bit_length())
-        fit = fit_alone(BallotBlocks.of(part, top[own], weights[own], padded, ridge=0.0).data)
+        data = BallotBlocks.of(part, top[own], weights[own], padded, ridge=0.0).data
+        fit = fit_alone(data, light=data.light)
         rewards[start:stop] = np.where(fit.observed, fit.rewards, np.nan)[:n]
         component[start:stop] = fit.component[:n] + start
         diverges[start:stop] = (fit.observed & ~fit.finite_mle)[:n]

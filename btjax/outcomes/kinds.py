@@ -6,7 +6,7 @@ from btjax.outcomes.choices import Choices
 from btjax.outcomes.deterministic import Deterministic
 from btjax.outcomes.grades import Grades
 from btjax.outcomes.probabilities import Probabilities
-from btjax.outcomes.rankings import Rankings
+from btjax.outcomes.rankings import RankedBallots
 from btjax.outcomes.wins import Wins
 from btjax.table.probabilities import distinct_values
 from btjax.table.table import Kind, Table
@@ -14,7 +14,7 @@ from btjax.table.table import Kind, Table
 _BY_KIND: dict[Kind, Outcome] = {
     Kind.votes: Wins(),
     Kind.grades: Grades(),
-    Kind.rankings: Rankings(),
+    Kind.rankings: RankedBallots(),
     Kind.choices: Choices(),
     Kind.probabilities: Probabilities(),
 }

@@ -17,7 +17,7 @@ from btjax.outcomes.wins import Wins
 from btjax.table.table import ballots_of
 
 
-class Rankings:
+class RankedBallots:
     """The pairs within the ballots are tested as wins, and the rewards are Plackett–Luce's."""
 
     name, likelihood = "rankings", "plackett-luce"
@@ -82,4 +82,4 @@ def _of_pairs(study: Study) -> Evidence:
     rows = replace(rows, voter=voter[rows.ballot], voters=[""] * len(voters))
     by_voter = replace(table, distinct_rows=rows, repeated_votes=0)
     found = Wins().evidence(replace(study, table=by_voter, rules=rules._replace(independent=False)))
-    return replace(found, unit="voter", supports=found.supports & Rankings.supports)
+    return replace(found, unit="voter", supports=found.supports & RankedBallots.supports)

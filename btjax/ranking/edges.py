@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from btjax.batching.padding import Shape, is_light
 from btjax.fitting.estimate import BaseFit, maximise
 from btjax.fitting.fit import Fit, fit, model_of
 from btjax.fitting.grades import GradedVotes
@@ -36,6 +37,11 @@ class Edges(eqx.Module):
     ridge: Float[AnyArray, ""]
     tie_model: TieModel = eqx.field(static=True)
     firth: bool = eqx.field(static=True)
+
+    @property
+    def light(self) -> bool:
+        """Whether its fit is too small to repay optimising."""
+        return is_light(Shape(self.graph.n, len(self.counts)), 1)
 
     def fit(self) -> Any:
         (wins, losses, ties), covariates = self.counts.T, self.design if self.design.size else None

@@ -7,7 +7,6 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from btjax import limits
-from btjax.batching.padding import Shape, is_light
 from btjax.batching.program import on_host
 from btjax.codes import Status
 from btjax.fitting.estimate import information, known
@@ -40,8 +39,7 @@ class PooledFit(NamedTuple):
 
 def fit_pooled(data: Edges | Blocks) -> PooledFit:
     """Fits, and fetches the result."""
-    light = isinstance(data, Edges) and is_light(Shape(data.graph.n, len(data.counts)), 1)
-    return PooledFit(*_fit_pooled(data, light=light))
+    return PooledFit(*_fit_pooled(data, light=data.light))
 
 
 @on_host

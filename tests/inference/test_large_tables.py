@@ -22,6 +22,8 @@ from btjax.inference.recurring_pairs import RecurringPairs
 from btjax.inference.study import Rules, Study
 from btjax.outcomes.wins import condition_wins
 
+pytestmark = pytest.mark.slow  # Thousands of prompts, whose programs no other test shares.
+
 
 def results(sample):
     table = as_table(sample)
@@ -111,7 +113,6 @@ def test_bundles_of_prompts_give_the_pooled_effect_of_the_prompts(triangles, mon
     assert bundled.effect_upper == pytest.approx(whole.effect_upper, abs=0.02)
 
 
-@pytest.mark.slow
 def test_one_of_very_many_groups_gets_the_audit_that_it_would_alone():
     frame = groups(np.random.default_rng(0), 100)
     among = btjax.audit(frame, by="part")["7"]

@@ -59,6 +59,7 @@ def test_one_voters_repeats_are_fresh_draws():
     assert (summary.unit, summary.verdict) == ("vote", Verdict.scalar)
 
 
+@pytest.mark.slow
 def test_the_share_of_copies_is_given_where_no_voter_can_be_checked():
     rng = np.random.default_rng(0)
     frame = independent(rng, 1500, 6, 10).frame(rng).drop(columns="voter")

@@ -233,6 +233,7 @@ def test_fractions_that_sum_to_whole_numbers_are_still_fractions():
     assert warned(result, "not whole numbers")
 
 
+@pytest.mark.slow
 def test_padding_changes_no_draw():
     """A prompt with a bridge, whose free edges leave out the first response."""
     table = counts(q=[("a", "x", 2, 1, 0), *[(a, b, 4, 2, 0) for a, b, *_ in CYCLE]])

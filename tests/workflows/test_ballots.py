@@ -147,6 +147,7 @@ def test_best_and_worst_ballots_give_the_true_rewards():
         assert_allclose(btjax.audit(frame).prompts[0].rewards["v"], 1.27, atol=5e-3)
 
 
+@pytest.mark.slow
 def test_ties_of_any_size_have_the_sum_over_their_orders():
     ranks = np.array([[0, 1, 1, 1, 2], [1, 0, 0, 2, 2], [2, 2, 1, 1, 0], [1, 1, 0, 0, 0]])
     ranks, counts = np.r_[ranks, [[0, 0, 0, 0, 0]]], np.array([90, 70, 50, 40, 30])
@@ -186,6 +187,7 @@ def test_ballots_that_are_all_ties_rank_nothing():
     assert btjax.audit(frame).summary.verdict == Verdict.unidentifiable
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [2, 3])
 def test_ratings_cut_at_thresholds_give_the_true_rewards(size):
     """The sum over their orders would stretch them by a fifth, and half wins would shrink them."""
@@ -193,6 +195,7 @@ def test_ratings_cut_at_thresholds_give_the_true_rewards(size):
     assert_allclose(column(board, "reward"), TRUTH, atol=0.04)
 
 
+@pytest.mark.slow
 def test_ratings_have_the_deviance_and_the_bootstrap_of_ballots():
     ratings = five_points(300)
     board = btjax.leaderboard(rated(ratings), bootstrap=400)
@@ -267,6 +270,7 @@ def test_camps_that_all_go_round_one_way_are_found_from_any_seed():
     assert verdicts == {Verdict.obstructed}
 
 
+@pytest.mark.slow
 def test_the_bootstrap_draws_whole_ballots():
     board = btjax.leaderboard(ranked(drawn(size=4)), bootstrap=400)
     width = column(board, "bootstrap_upper") - column(board, "bootstrap_lower")
