@@ -11,7 +11,7 @@ from btjax import limits
 from btjax.analyses.analysis import Finding, analysis
 from btjax.analyses.pair_model import PairModel, against_scalars
 from btjax.batching.kernel import kernel
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Stream
 from btjax.errors import InputError, listed, quoted
 from btjax.evidence.few_clusters import cluster_variance
 from btjax.evidence.seeds import Seed
@@ -24,7 +24,7 @@ from btjax.learning.floor import LossParts, loss_parts
 from btjax.models.bradley_terry import moments, probabilities
 from btjax.notices import Notice
 from btjax.numerics import divide
-from btjax.table.pair_logits import PairLogits
+from btjax.table.probabilities import PairLogits
 from btjax.table.ragged import sum_by
 from btjax.table.table import Table
 

@@ -17,7 +17,7 @@ from btjax.evidence.variance_ratio import Noise
 from btjax.evidence.verdict import ExactTest
 from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian
-from btjax.hodge.gram import cyclic_parts
+from btjax.hodge.potential import cyclic_parts
 from btjax.models.bradley_terry import moments
 from btjax.numerics import AnyArray, array_module, count, divide, matmul, total
 

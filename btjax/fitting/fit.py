@@ -12,8 +12,7 @@ from jaxtyping import Array, ArrayLike, Float
 from btjax import limits
 from btjax.errors import InputError, listed
 from btjax.fitting.estimate import maximise
-from btjax.fitting.observations import Observations
-from btjax.fitting.result import Fit
+from btjax.fitting.fit import Fit, Observations
 from btjax.graphs.incidence import Incidence, as_graph
 from btjax.models.paired_outcomes import TIE_MODELS, TieModel
 from btjax.numerics import as_float

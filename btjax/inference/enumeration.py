@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Stream
 from btjax.inference.distinct_prompts import DistinctPrompts
 from btjax.inference.draws import Draws, Statistics
 from btjax.inference.law_kernels import BLOCK, enumerate_statistics

@@ -8,8 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.codes import Verdict
 from btjax.evidence.e_value import over_sizes
 from btjax.inference.added_votes import extra_votes, follow_outcomes, withheld
@@ -26,8 +25,7 @@ from btjax.inference.round_votes import matched_orders
 from btjax.inference.study import Study
 from btjax.notices import Notice
 from btjax.numerics import divide
-from btjax.table.adjacency import components
-from btjax.table.ragged import PerPrompt, PromptGraphs, Runs
+from btjax.table.ragged import PerPrompt, PromptGraphs, Runs, components
 from btjax.table.table import Table
 
 _LARGEST_LOG = 690.0  # That of an e-value, so that it stays a finite number.

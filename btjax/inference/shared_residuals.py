@@ -5,15 +5,14 @@ import scipy
 from jaxtyping import Array, Float, Real
 
 from btjax.batching.kernel import kernel
-from btjax.batching.runner import Runner
-from btjax.batching.streams import Stream
+from btjax.batching.runner import Runner, Stream
 from btjax.evidence.monte_carlo import monte_carlo_p
 from btjax.evidence.statistics import pearson
 from btjax.evidence.variance_ratio import Noise
 from btjax.evidence.voter_correction import BLOCS
 from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian
-from btjax.hodge.gram import cyclic_gram
+from btjax.hodge.potential import cyclic_gram
 from btjax.inference.evidence import Evidence
 from btjax.inference.recurring_pairs import RecurringPairs, RecurringResiduals
 from btjax.inference.study import Study
