@@ -9,11 +9,9 @@ from jaxtyping import Float, Int
 from btjax.evidence.sandwich import ClusterScores, effective_clusters, jackknife_factor, sandwich
 from btjax.graphs.laplacian import gap_variances
 from btjax.numerics import divide
-from btjax.ranking.contributions import ScoreTerms
 from btjax.ranking.information import Information, Matrix
-from btjax.ranking.linking import FEWEST_EFFECTIVE, linking_clusters
 from btjax.ranking.pooled_fit import PooledFit
-from btjax.ranking.pooled_votes import PooledVotes, sums_at_ends
+from btjax.ranking.pooled_votes import PooledVotes, ScoreTerms, sums_at_ends
 from btjax.ranking.totals import entries, totals
 from btjax.table.clusters import Clusters, Labels
 from btjax.table.ragged import row_sums
@@ -25,6 +23,12 @@ _LARGE = 0.2  # A cluster with more than this share of an estimate's votes pulls
 # Ballots or grades that vary this much more than their model says get the sandwich. The study
 # `ballot_intervals` checks it, on families of items and on an item that divides opinion.
 _OVERDISPERSION = 1.15
+# The study `clustered_intervals` checks these two, with four voters, and with six who link groups.
+_FEWEST_EFFECTIVE = 2.5  # An estimate needs about three clusters to have a scatter.
+_LINKED = 0.2  # The share of an item's variance beyond which a few clusters' other votes matter.
+# To save time among many items, only those are looked at whose variance is this many times what
+# their own votes would give. No study chose these.
+_FEW_ITEMS, _INDIRECT = 128, 1.1
 
 
 class Covariance(NamedTuple):
@@ -99,9 +103,9 @@ def _clustered(
     matrices[-1] = sum(matrices[:-1], matrices[-1])  # The two-way sandwich, if there are two ways.
 
     for labels in clusters.ways.values():
-        effective.append(linking_clusters(votes, pooled, bread, terms.information, labels))
+        effective.append(_linking_clusters(votes, pooled, bread, terms.information, labels))
     fewest = np.min(effective, axis=0)
-    df = np.where(fewest < FEWEST_EFFECTIVE, np.nan, fewest - 1)
+    df = np.where(fewest < _FEWEST_EFFECTIVE, np.nan, fewest - 1)
 
     if votes.rows.weight is None:
         independent = _of_independent_votes(votes, pooled, bread)
@@ -123,8 +127,48 @@ def _cluster_scores(
     (score, _), (share, columns) = entries(sums), entries(shares)
     share *= divide(1.0, copies @ shares)[columns]
     # Beyond this share, too few effective clusters are left for any interval.
-    score *= jackknife_factor(share, large, 1 / np.sqrt(FEWEST_EFFECTIVE))
+    score *= jackknife_factor(share, large, 1 / np.sqrt(_FEWEST_EFFECTIVE))
     return ClusterScores(sums, copies.sum()), effective_clusters(shares, copies)
+
+
+def _linking_clusters(
+    votes: PooledVotes,
+    pooled: PooledFit,
+    bread: Matrix,
+    variance: Float[np.ndarray, " rows"],
+    cluster: Labels,
+) -> Float[np.ndarray, " parameters"]:
+    """The effective number of clusters that set an item's place by their votes on other items.
+
+    If one voter alone compares two groups of items, the fit follows that voter, whose score is then
+    0 however odd their tastes. It is infinite where no clusters matter so. `variance` is each row's
+    information.
+    """
+    cell, (i, j), n = votes.cells.of_row, votes.ends.T, votes.edges.graph.n
+    weights = totals(cluster, [cell], [variance], len(i))
+    information = sums_at_ends(votes.ends, weights.sum(axis=0), n)
+    # No cluster's share in any variance exceeds its leverage.
+    weights = weights[weights @ gap_variances(bread)[i, j] > _LINKED / _FEWEST_EFFECTIVE]
+    cells, found = np.flatnonzero(weights.sum(axis=0)), np.full(len(bread), np.inf)
+    weights, i, j = weights[:, cells], i[cells], j[cells]
+
+    # Rewards are centred by information here, so that one rare item does not unsettle the rest.
+    component, every = pooled.fit.component, np.arange(n)
+    shares = divide(information, np.bincount(component, information)[component])
+    mean = totals(component, [every], [shares], n)
+    centred = bread[:n, :n] - (mean @ bread[:n, :n])[component].T
+    variances = np.diag(centred) - (mean @ centred)[component, every]
+    items = np.flatnonzero((variances * information > _INDIRECT) | (n <= _FEW_ITEMS))
+
+    # A cell's share in an item's variance is its information times its squared pull on the item.
+    # What counts is a cluster's share beyond that of its votes on the item itself.
+    for block in np.array_split(items, 1 + len(items) * len(cells) // 10**7):
+        pulls = (centred[:, block][i] - centred[:, block][j]) ** 2
+        own = (i[:, None] == block) | (j[:, None] == block)
+        beyond = weights @ (divide(pulls, variances[block]) - divide(1.0 * own, information[block]))
+        total, squares = (np.sum(np.maximum(beyond, 0) ** k, axis=0) for k in (1, 2))
+        found[block] = np.where(total > _LINKED, divide(total**2, squares), np.inf)
+    return found
 
 
 def _of_independent_votes(votes: PooledVotes, pooled: PooledFit, bread: Matrix) -> list[Matrix]:
@@ -133,7 +177,7 @@ def _of_independent_votes(votes: PooledVotes, pooled: PooledFit, bread: Matrix) 
     That counts for less where an item has so few votes that its ties may be luck.
     """
     counts = votes.cells.counts
-    if not votes.halves_ties or not counts[:, 2].any():
+    if not (votes.has_tie_model and votes.edges.tie_model == "half" and counts[:, 2].any()):
         return [bread]
     variance = row_sums(counts) * pooled.slopes.variance[: len(counts)]
     own = sums_at_ends(votes.ends, variance)

@@ -21,11 +21,10 @@ from btjax.notices import Notice
 from btjax.outcomes.ballot_orders import inner_ties, with_drawn_orders
 from btjax.outcomes.kinds import outcome_of
 from btjax.ranking.board_fit import BoardFit, BoardModel
-from btjax.ranking.fitted_rows import fitted_rows
 from btjax.ranking.pooled_ballots import PooledBallots
 from btjax.ranking.pooled_fit import PooledFit, fit_pooled
 from btjax.ranking.pooled_votes import PooledVotes
-from btjax.ranking.residuals import PairResiduals, pair_residuals
+from btjax.ranking.residuals import PairResiduals, fitted_rows, pair_residuals
 from btjax.table.clusters import Clusters
 from btjax.table.pooling import Pooled
 from btjax.table.probabilities import grid_of

@@ -16,8 +16,7 @@ def check_effects(votes: PooledVotes, pooled: PooledFit, effects: list[str]) -> 
     """Raises if no vote counts, or if the votes do not fix an effect."""
     fit, notices = pooled.fit, []
     if not fit.observed.any():
-        of_pairs = not votes.rows.grades and votes.rows.ballot is None
-        mend = " Choose another --tie-model." * of_pairs
+        mend = " Choose another --tie-model." * votes.has_tie_model
         raise InputError(f"Every vote is a tie, so none is left.{mend}")
     loose = [effects[k] for k in np.flatnonzero(~pooled.known[len(fit.rewards) :] & ~pooled.idle)]
     if pooled.idle.any() and not votes.rows.grades:

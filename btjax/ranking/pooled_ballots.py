@@ -7,9 +7,8 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from btjax.outcomes.ballot_rewards import BallotBlocks, Blocks
-from btjax.ranking.contributions import BootstrapUnits, ScoreTerms
 from btjax.ranking.pooled_fit import PooledFit
-from btjax.ranking.pooled_votes import PooledVotes
+from btjax.ranking.pooled_votes import BootstrapUnits, PooledVotes, ScoreTerms
 from btjax.table.ballot_pairs import who_beat_whom
 from btjax.table.ballots import Ballots
 from btjax.table.pooling import Pooled, numbered
@@ -41,10 +40,6 @@ class PooledBallots(PooledVotes):
     @property
     def data(self) -> Blocks:
         return self.blocks.data
-
-    @property
-    def halves_ties(self) -> bool:
-        return False
 
     def item_votes(self) -> Float[np.ndarray, " items"]:
         """The ballots that each stands on, but for those that say nothing."""

@@ -60,10 +60,6 @@ class PooledRatings(PooledVotes):
                 break
         return votes
 
-    @property
-    def halves_ties(self) -> bool:
-        return False
-
     def item_votes(self) -> Float[np.ndarray, " items"]:
         return np.bincount(self.ranked.ballots.response, minlength=self.items).astype(float)
 

@@ -1,7 +1,11 @@
-"""A table's rows as the edges of one fit."""
+"""A table's rows as the edges of one fit, and what each adds to its gradient and to its counts.
+
+The sandwich is made from the first, and the bootstrap redraws the second. A *term* is a row's
+votes, or one entry of a ballot.
+"""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -10,16 +14,36 @@ from btjax.batching.padding import buckets
 from btjax.graphs.incidence import Graph
 from btjax.models.paired_outcomes import TIE_MODELS
 from btjax.outcomes.ballot_rewards import Blocks
-from btjax.ranking.contributions import BootstrapUnits, ScoreTerms, touched_parameters
-from btjax.ranking.edges import Edges, GradedEdges
-from btjax.ranking.pooled_fit import PooledFit
+from btjax.ranking.pooled_fit import Edges, GradedEdges, PooledFit
 from btjax.table.adjacency import components
+from btjax.table.clusters import Labels
 from btjax.table.pooling import Cells, Pooled, merge_rows
 from btjax.table.ragged import row_sums, sum_by
 from btjax.table.table import Rows, Table
 
 Counts = Float[np.ndarray, "rows outcomes"]
+PerTerm = Float[np.ndarray, " terms"]
 _MANY_CELLS = 2**18  # Beyond this, padding to a power of two costs more than compiling again.
+
+
+class ScoreTerms(NamedTuple):
+    """A term touches a few parameters, and each list has an array for each of those."""
+
+    row: Labels | slice  # For each term, a row of the table whose clusters it shares.
+    parameters: list[Int[np.ndarray, " terms"]]
+    scores: list[PerTerm]  # The derivative of its weighted log-likelihood in the parameter.
+    sizes: list[PerTerm]  # How many weighted votes it brings to the parameter.
+    information: Float[np.ndarray, " rows"]  # What each row tells of its logit, weighted.
+    copies: PerTerm | None = None  # If a term is each of so many single votes.
+
+
+class BootstrapUnits(NamedTuple):
+    """What a bootstrap draws. Where there are clusters, the units are the table's rows."""
+
+    copies: Float[np.ndarray, " units"]  # How many there are of each.
+    unit: Int[np.ndarray, " terms"]  # The one that a term belongs to.
+    place: Int[np.ndarray, " terms"]  # Where the term lies in the fit's flattened `counts`.
+    share: PerTerm  # What each copy of the unit adds there.
 
 
 @dataclass(frozen=True)
@@ -59,9 +83,9 @@ class PooledVotes:
         return self.edges
 
     @property
-    def halves_ties(self) -> bool:
-        """Whether that counts a tie as half a win each way."""
-        return self.edges.tie_model == "half" and not self.rows.grades
+    def has_tie_model(self) -> bool:
+        """Whether `tie_model` applies. Grades and ballots treat ties in ways of their own."""
+        return not self.rows.grades and self.rows.ballot is None
 
     def counted(self, counts: Counts | None = None) -> Counts:
         """These counts, by default the cells' own, without the ties if the model drops them."""
@@ -160,6 +184,13 @@ def _padded_length(cells: int) -> int:
 
 def _padded(rows: np.ndarray, length: int) -> np.ndarray:
     return np.concatenate([rows, np.zeros((length - len(rows), rows.shape[1]), rows.dtype)])
+
+
+def touched_parameters(
+    ends: Int[np.ndarray, "terms 2"], items: int, effects: int
+) -> list[Int[np.ndarray, " terms"]]:
+    """Those of votes on pairs: the two items, and then the effects, which follow all the items."""
+    return [*ends.T, *(np.full(len(ends), items + k) for k in range(effects))]
 
 
 def sums_at_ends(

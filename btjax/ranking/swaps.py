@@ -9,9 +9,8 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from btjax.batching.program import on_host
-from btjax.ranking.edges import Edges
 from btjax.ranking.groups import RankedGroup
-from btjax.ranking.pooled_fit import refit
+from btjax.ranking.pooled_fit import Edges, refit
 from btjax.ranking.pooled_votes import PooledVotes
 from btjax.table.ragged import sum_by
 
