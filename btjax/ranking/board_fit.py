@@ -3,15 +3,16 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from btjax.errors import InputError, quoted
+import numpy as np
+
+from btjax.errors import InputError, listed, quoted
 from btjax.models.paired_outcomes import TIE_MODELS, TieModel
 from btjax.notices import Notice
-from btjax.ranking.fit_diagnostics import check_effects
 from btjax.ranking.pooled_ballots import PooledBallots
 from btjax.ranking.pooled_fit import PooledFit, fit_pooled
 from btjax.ranking.pooled_ratings import PooledRatings
 from btjax.ranking.pooled_votes import PooledVotes
-from btjax.ranking.separation import Parts, parts_of
+from btjax.ranking.separation import Parts, fixed_without_ridge, parts_of
 from btjax.table.pooling import Pooled, pool
 from btjax.table.table import Table
 
@@ -63,5 +64,37 @@ def fit_board(table: Table, model: BoardModel) -> BoardFit:
     if isinstance(as_cast, PooledBallots) and as_cast.ballots.level is not None:
         votes = PooledRatings.reweighted(as_cast, table.rows())
     fit = fit_pooled(votes.data)
-    notices, parts = check_effects(votes, fit, effects), parts_of(votes, fit)
+    notices, parts = _check_effects(votes, fit, effects), parts_of(votes, fit)
     return BoardFit(table, pooled, model, votes, as_cast, fit, parts, effects, notices)
+
+
+def _check_effects(votes: PooledVotes, pooled: PooledFit, effects: list[str]) -> list[Notice]:
+    """Raises if no vote counts, or if the votes do not fix an effect."""
+    fit, notices = pooled.fit, []
+    if not fit.observed.any():
+        mend = " Choose another --tie-model." * votes.has_tie_model
+        raise InputError(f"Every vote is a tie, so none is left.{mend}")
+    loose = [effects[k] for k in np.flatnonzero(~pooled.known[len(fit.rewards) :] & ~pooled.idle)]
+    if pooled.idle.any() and not votes.rows.grades:
+        notices.append(Notice("no_ties"))
+    if votes.rows.grades and set(loose) - set(effects[: votes.cells.design.shape[1]]):
+        raise InputError(
+            "The grades follow one ranking so closely that no finite fit exists. Add --ridge 0.1."
+        )
+    if loose:
+        raise InputError(
+            f"The votes do not fix the effect of {listed(loose)}: it follows from who is compared, "
+            "or it decides every vote that it touches. Leave it out. In the second case, --firth "
+            "also helps, with ties as half wins."
+        )
+    under_ridge = fit.ridge > 0 or np.any(fit.observed & ~fit.finite_mle)
+    if votes.cells.design.shape[1] and under_ridge and not votes.edges.firth:
+        fixed = fixed_without_ridge(votes)[: votes.cells.design.shape[1]]
+        held = [effects[k] for k in np.flatnonzero(~fixed)]
+        if held and fit.ridge == 0:
+            raise InputError(
+                f"The votes do not fix the effect of {listed(held)}, since some items never lose "
+                "or never win. Leave it out."
+            )
+        notices += [Notice("held_by_ridge", effects=held)] if held else []
+    return notices

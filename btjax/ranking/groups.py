@@ -8,8 +8,8 @@ import numpy as np
 import scipy
 from jaxtyping import Bool, Float, Int
 
+from btjax.ranking.board_fit import BoardFit
 from btjax.ranking.covariance import Covariance
-from btjax.ranking.pooled_fit import PooledFit
 from btjax.ranking.pooled_votes import PooledVotes
 from btjax.ranking.separation import Parts
 from btjax.table.adjacency import adjacency, components
@@ -39,14 +39,13 @@ class RankedGroup(NamedTuple):
         return itertools.chain(*(itertools.pairwise(x.tolist()) for x in runs))
 
 
-def groups_of(
-    votes: PooledVotes, pooled: PooledFit, parts: Parts, covariance: Covariance | None
-) -> list[RankedGroup]:
+def groups_of(fitted: BoardFit, covariance: Covariance | None) -> list[RankedGroup]:
     """The group with the most items that are not provisional comes first.
 
     An item is provisional if it has too few votes or too few clusters, or if too few votes tie its
     part to the others. A *bloc* is a set of parts that enough votes tie together.
     """
+    votes, pooled, parts = fitted.votes, fitted.fit, fitted.parts
     n, cast = votes.items, votes.item_votes()
     component, part = pooled.fit.component[:n], parts.pooled.fit.component[:n]
     known, needed = parts.pooled.known[:n], _votes_needed(cast, component)

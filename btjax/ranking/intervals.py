@@ -7,13 +7,13 @@ import scipy
 from jaxtyping import Float, Int
 
 from btjax.numerics import root
-from btjax.ranking.bounds import one_sided_bounds
+from btjax.ranking.bisection import bisect
+from btjax.ranking.board_fit import BoardFit
 from btjax.ranking.covariance import Covariance
 from btjax.ranking.groups import RankedGroup
 from btjax.ranking.pooled_fit import PooledFit
-from btjax.ranking.pooled_votes import PooledVotes
-from btjax.ranking.separation import Parts
 from btjax.table.clusters import Clusters
+from btjax.table.ragged import row_sums
 
 ALPHA = 0.05
 _BEYOND = 1e100  # Stands for infinity, since a quantile cannot be interpolated towards that.
@@ -34,8 +34,7 @@ class Rewards(NamedTuple):
 
 
 def rewards_of(
-    votes: PooledVotes,
-    parts: Parts,
+    fitted: BoardFit,
     groups: list[RankedGroup],
     covariance: Covariance | None,
     clusters: Clusters,
@@ -47,7 +46,7 @@ def rewards_of(
 
     Each interval is stretched to hold the like one round the `shrunk` reward.
     """
-    n = votes.items
+    n, parts = fitted.votes.items, fitted.parts
     group, (rewards, shifts, variance) = np.full(n, -1), np.full((3, n), np.nan)
     df = covariance.df[:n].copy() if covariance else np.full(n, np.inf)
     for g, (items, _, core, centre) in enumerate(groups):
@@ -57,7 +56,7 @@ def rewards_of(
             variance[items[core]] = covariance.variances_about(items[core], items[centre])
     variance[np.isnan(df)] = np.nan
     estimates, moved = _with_interval(rewards, variance, df), shifts
-    bounds = one_sided_bounds(votes, parts, clusters, group, rewards, variance, ALPHA / 2)
+    bounds = _one_sided_bounds(fitted, clusters, group, rewards, variance)
     bounds = stretched(bounds, shifts)
     limits = np.where(np.isnan(variance)[:, None], bounds, stretched(estimates[:, 2:], shifts))
     centre = groups[0].items[groups[0].centre]
@@ -126,3 +125,58 @@ def _percentiles(
     # Resampling few clusters scatters too little, and has tails too light (Hesterberg, 2015).
     widening = margin(1 + 1 / df, df) / margin(np.ones(1), np.full(1, np.inf))
     return rewards[:, None] + widening[:, None] * (ends - rewards[:, None])
+
+
+def _one_sided_bounds(
+    fitted: BoardFit,
+    clusters: Clusters,
+    group: Int[np.ndarray, " n"],
+    rewards: Float[np.ndarray, " n"],
+    variances: Float[np.ndarray, " n"],
+) -> Float[np.ndarray, "n 2"]:
+    """The least and the most that the rewards of other parts can be; infinite where unknown.
+
+    An item that won all its votes against those that have a variance is at least as good as one
+    that would do so with chance `ALPHA / 2`. Its votes are worth no more than their clusters. Noise
+    in an opponent's reward inflates its odds, by a factor that is taken off.
+    """
+    votes, parts = fitted.votes, fitted.parts
+    n, cell = len(rewards), votes.cells.of_row
+    bounds, rows = np.tile([-np.inf, np.inf], (n, 1)), np.flatnonzero(row_sums(parts.between)[cell])
+    if votes.rows.grades or not len(rows):
+        return bounds
+    ends, design = votes.ends[cell[rows]], votes.cells.design[cell[rows]]
+    effects = parts.pooled.fit.effects[: design.shape[1]] if votes.data is votes.edges else []
+    won = parts.between[cell[rows], 0] > 0
+    winner, loser = np.where(won[:, None], ends, ends[:, ::-1]).T
+    advantage = np.where(won, 1, -1) * (design @ effects)  # What the effects gave the winner.
+    cast = row_sums(votes.rows.counts[rows, :2])
+
+    # The upper bound of a loser is the lower bound of a winner, with all the rewards negated.
+    for end, (item, opponent, sign) in enumerate([(winner, loser, 1), (loser, winner, -1)]):
+        met = np.isnan(variances[item]) & ~np.isnan(variances[opponent])
+        met &= (group[winner] == group[loser]) & (cast > 0)
+        item, opponent = item[met], opponent[met]
+        worth = total = np.bincount(item, cast[met], n)
+        for labels in clusters.ways.values():
+            distinct = np.unique(np.column_stack([item, labels[rows][met]]), axis=0)
+            worth = np.minimum(worth, np.bincount(distinct[:, 0], minlength=n))
+        wins = cast[met] * worth[item] / total[item]
+        opposed = sign * rewards[opponent] - variances[opponent] / 2 - advantage[met]
+        bounds[item, end] = sign * _least_rewards(item, wins, opposed, n)[item]
+    return bounds
+
+
+def _least_rewards(
+    item: Int[np.ndarray, " rows"],
+    wins: Float[np.ndarray, " rows"],
+    opposed: Float[np.ndarray, " rows"],
+    n: int,
+) -> Float[np.ndarray, " n"]:
+    """Those at which all of an item's wins against the `opposed` have the chance `ALPHA / 2`."""
+
+    def too_low(rewards: np.ndarray) -> np.ndarray:
+        log_chances = wins * scipy.special.log_expit(rewards[item] - opposed)
+        return np.bincount(item, log_chances, n) < np.log(ALPHA / 2)
+
+    return bisect(too_low, n, reach=200, halvings=50)

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Bool
 
 from btjax.batching.runner import Runner
+from btjax.codes import Status
 from btjax.errors import InputError
 from btjax.inference.capability import Capability
 from btjax.notices import Notice
@@ -13,10 +14,10 @@ from btjax.outcomes.kinds import outcome_of
 from btjax.ranking.board_fit import BoardFit
 from btjax.ranking.bootstrap import resample
 from btjax.ranking.covariance import Covariance, covariance_of
-from btjax.ranking.fit_diagnostics import reward_notices, thin_notices
 from btjax.ranking.groups import RankedGroup, groups_of
 from btjax.ranking.intervals import Rewards, rewards_of
 from btjax.ranking.pairing import paired_by_results, shrunk_rewards
+from btjax.ranking.separation import separated_items
 from btjax.table.clusters import Clusters
 
 
@@ -49,9 +50,10 @@ def standings_of(
     given = Clusters.of(table, independent)
     clusters = given.or_ballots(votes.rows)
     covariance, used = covariance_of(parts.votes, parts.pooled, given)
-    groups = groups_of(votes, fit, parts, covariance)
-    notices = reward_notices(votes, fit, fitted.names, len(groups))
-    notices += thin_notices(votes, parts.pooled, covariance, used, fitted.names, fitted.effects)
+    groups = groups_of(fitted, covariance)
+    notices = _reward_notices(fitted, len(groups))
+    if covariance:
+        notices += _thin_notices(fitted, covariance, used)
 
     draws = degenerate = None
     if bootstrap:
@@ -67,7 +69,7 @@ def standings_of(
     if covariance and paired_by_results(votes):
         shrunk = shrunk_rewards(votes, fit)
         notices.append(Notice("paired_by_results"))
-    rewards = rewards_of(votes, parts, groups, covariance, clusters, shrunk, draws, zero)
+    rewards = rewards_of(fitted, groups, covariance, clusters, shrunk, draws, zero)
 
     cast = votes.item_votes()
     if not (listed := cast >= min_votes - 1e-9).any():
@@ -76,3 +78,38 @@ def standings_of(
     return Standings(
         listed, groups, rewards, covariance, clusters, used, bootstrap or None, degenerate, notices
     )
+
+
+def _reward_notices(fitted: BoardFit, groups: int) -> list[Notice]:
+    """Which items are not ranked, not ranked together, or not finite. Raises if the fit failed."""
+    votes, pooled, names = fitted.votes, fitted.fit, fitted.names
+    fit, notices = pooled.fit, []
+    if fit.status == Status.max_steps:
+        raise InputError("The fit did not converge, so there is no ranking. Try --ridge 0.1.")
+    if groups > 1:
+        notices.append(Notice("disconnected_items", groups=groups))
+    if idle := [names[i] for i in np.flatnonzero(~fit.observed[: len(names)])]:
+        notices.append(Notice("idle_items", names=idle))
+    if np.any(fit.observed & ~fit.finite_mle):
+        items = [[names[i] for i in kind] for kind in separated_items(votes, pooled)]
+        if votes.edges.firth:
+            notices.append(Notice("separated_under_firth", items=items))
+        elif fit.ridge > 0:
+            notices.append(Notice("separated_under_ridge", items=items))
+        else:
+            notices.append(Notice("separated", items=items))
+    if pooled.information is None:
+        notices.append(Notice("too_many_items", items=len(names)))
+    return notices
+
+
+def _thin_notices(fitted: BoardFit, covariance: Covariance, clusters: Clusters) -> list[Notice]:
+    """Which estimates rest on too few clusters to have an interval."""
+    known, padded = fitted.parts.pooled.known, fitted.votes.edges.graph.n
+    labels = dict(enumerate(fitted.names)) | dict(enumerate(fitted.effects, padded))
+    thin = [labels[i] for i in np.flatnonzero(np.isnan(covariance.df) & known).tolist()]
+    if not thin:
+        return []
+    if not clusters.ways:
+        return [Notice("thin_votes", estimates=len(thin), names=thin)]
+    return [Notice("thin_clusters", estimates=len(thin), names=thin, ways=list(clusters.ways))]
