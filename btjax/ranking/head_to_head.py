@@ -1,4 +1,4 @@
-"""The chance that one item of a leaderboard beats another, and how sure that is."""
+"""Comparing a leaderboard's items: the chance that one beats another, and the ranks of all."""
 
 from typing import NamedTuple
 
@@ -9,11 +9,11 @@ from jaxtyping import Float, Int
 from btjax.models import graded
 from btjax.numerics import root
 from btjax.ranking.covariance import Covariance
-from btjax.ranking.intervals import Rewards, margin, stretched
+from btjax.ranking.groups import Items, RankedGroup
+from btjax.ranking.intervals import ALPHA, Rewards, margin, stretched
 from btjax.ranking.pooled_votes import used_grades
 from btjax.ranking.separation import Parts
 
-Items = Int[np.ndarray, " items"]
 _CERTAIN = 1e4  # A gap that stands for an infinite one.
 
 
@@ -66,12 +66,12 @@ class HeadToHead(NamedTuple):
             ends = found.limits[a] - found.limits[b, ::-1]
         return self.odds.probability(np.array([gap, *ends]))
 
-    def margins(self, items: Items) -> Float[np.ndarray, "items items"]:
+    def margins(self, items: Items, alpha: float = ALPHA) -> Float[np.ndarray, "items items"]:
         """Half the width of the interval of each gap within a part. The others are NaN."""
         if self.covariance is None:
             return np.full((len(items), len(items)), np.nan)
         errors = root(self.covariance.gap_variances(items))
-        t = margin(np.ones(len(items)), self.covariance.df[items])
+        t = margin(np.ones(len(items)), self.covariance.df[items], alpha)
         together = self.part[items, None] == self.part[items]
         return np.where(together, np.maximum(t[:, None], t) * errors, np.nan)
 
@@ -82,3 +82,32 @@ class HeadToHead(NamedTuple):
         own, group = self.rewards.estimates[items, 1] ** 2, self.rewards.group[items]
         matrix = (own[:, None] + own - self.covariance.gap_variances(items)) / 2
         return np.where(group[:, None] == group, matrix, np.nan)
+
+    def ranks(self, group: RankedGroup) -> Float[np.ndarray, "items 3"]:
+        """Each item's rank, and the best and the worst that it could have.
+
+        Provisional items are ranked after the others, and have no part in those ranges. One with
+        no interval has no range, and could stand anywhere.
+        """
+        items, provisional, core, _ = group
+        key, ranks = -self.rewards.rewards[items].round(9), np.full((len(items), 3), np.nan)
+        last = provisional & ~provisional.all()
+        ranks[~last, 0] = 1 + np.searchsorted(key[~last], key[~last])
+        ranks[last, 0] = 1 + np.sum(~last) + np.searchsorted(key[last], key[last])
+        if self.covariance:
+            ranks[~last, 1:] = self._rank_ranges(items[~last])
+            ranks[~core | np.isnan(self.covariance.df[items]), 1:] = np.nan
+        return ranks
+
+    def _rank_ranges(self, items: Items) -> Int[np.ndarray, "items 2"]:
+        """The best and the worst rank of each item, all right at once with chance `1 − ALPHA`.
+
+        An item lies below those that beat it, and above those that it beats, in tests of all the
+        gaps with Bonferroni's correction.
+        """
+        n, rewards, shifts = len(items), self.rewards.rewards[items], self.rewards.shifts[items]
+        margins = self.margins(items, ALPHA / max(n * (n - 1) / 2, 1))
+        if shifts.any():
+            margins -= np.minimum(shifts[:, None] - shifts, 0)
+        beats = rewards[:, None] - rewards > margins + 1e-12
+        return np.stack([1 + beats.sum(axis=0), n - beats.sum(axis=1)], axis=1)

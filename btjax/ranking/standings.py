@@ -1,5 +1,6 @@
 """The second step of a leaderboard: who is ranked with whom, and how sure each reward is."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,21 @@ from btjax.ranking.board_fit import BoardFit
 from btjax.ranking.bootstrap import resample
 from btjax.ranking.covariance import Covariance, covariance_of
 from btjax.ranking.groups import RankedGroup, groups_of
-from btjax.ranking.intervals import Rewards, rewards_of
+from btjax.ranking.head_to_head import HeadToHead, WinOdds
+from btjax.ranking.intervals import rewards_of
 from btjax.ranking.pairing import paired_by_results, shrunk_rewards
 from btjax.ranking.separation import separated_items
 from btjax.table.clusters import Clusters
+
+
+@dataclass(frozen=True, slots=True)
+class Intervals:
+    """How the intervals were made. `clustered_by` is None if votes were taken as independent."""
+
+    clustered_by: str | None
+    clusters: int | None
+    bootstrap_draws: int | None
+    degenerate_draws: int | None
 
 
 class Standings(NamedTuple):
@@ -26,12 +38,9 @@ class Standings(NamedTuple):
 
     listed: Bool[np.ndarray, " n"]  # The items that have `min_votes`.
     groups: list[RankedGroup]  # Of those alone.
-    rewards: Rewards
-    covariance: Covariance | None
+    head_to_head: HeadToHead  # It holds the rewards and their covariance.
     clusters: Clusters  # The votes that may depend on one another.
-    clustered_by: Clusters  # Those of the covariance, which may need none for ballots.
-    draws: int | None  # Of the bootstrap, if there was one.
-    degenerate_draws: int | None
+    intervals: Intervals  # Its clusters are the covariance's, which may need none for ballots.
     notices: list[Notice]
 
 
@@ -70,14 +79,15 @@ def standings_of(
         shrunk = shrunk_rewards(votes, fit)
         notices.append(Notice("paired_by_results"))
     rewards = rewards_of(fitted, groups, covariance, clusters, shrunk, draws, zero)
+    head_to_head = HeadToHead(rewards, parts.pooled.fit.component, covariance, WinOdds.of(parts))
 
     cast = votes.item_votes()
     if not (listed := cast >= min_votes - 1e-9).any():
         raise InputError(f"--min-votes leaves no item: the most that one has is {cast.max():,g}.")
     groups = [group.only(listed[group.items]) for group in groups]
-    return Standings(
-        listed, groups, rewards, covariance, clusters, used, bootstrap or None, degenerate, notices
-    )
+    clustered_by = " and ".join(used.ways) or None
+    intervals = Intervals(clustered_by, used.fewest(), bootstrap or None, degenerate)
+    return Standings(listed, groups, head_to_head, clusters, intervals, notices)
 
 
 def _reward_notices(fitted: BoardFit, groups: int) -> list[Notice]:

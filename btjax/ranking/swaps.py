@@ -1,7 +1,7 @@
 """The few votes whose removal would swap two neighbours."""
 
 import itertools
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
@@ -13,25 +13,42 @@ from btjax.ranking.groups import RankedGroup
 from btjax.ranking.pooled_fit import Edges, refit
 from btjax.ranking.pooled_votes import PooledVotes
 from btjax.table.ragged import sum_by
+from btjax.values import optional
+
+_REMOVALS = 20  # How many are listed.
 
 
-class Reversal(NamedTuple):
-    """Two items' gap; and if they can be swapped, their gap then and the votes to remove."""
+@dataclass(frozen=True, slots=True)
+class Removal:
+    """So many votes in which `a` beat `b`, or tied with it."""
 
-    upper: int
-    lower: int
-    gap: float
-    gap_after: float | None = None
-    removed: Float[np.ndarray, "pairs 3"] | None = None
+    a: str
+    b: str
+    tie: bool
+    votes: int
 
 
-def find_reversals(votes: PooledVotes, groups: list[RankedGroup], most: int) -> list[Reversal]:
+@dataclass(frozen=True, slots=True)
+class Swap:
+    """Two neighbours, and the votes without which a refit has them the other way round."""
+
+    upper: str
+    lower: str
+    gap: float | None
+    votes: int | None
+    gap_after: float | None
+    removals: list[Removal]
+
+
+def find_swaps(
+    votes: PooledVotes, names: list[str], groups: list[RankedGroup], most: int
+) -> list[Swap]:
     """For the first so many pairs of neighbours, from the top."""
     neighbours = itertools.chain.from_iterable(group.neighbours() for group in groups)
-    return [_reversal(votes, *pair) for pair in itertools.islice(neighbours, most)]
+    return [_swap(votes, names, *pair) for pair in itertools.islice(neighbours, most)]
 
 
-def _reversal(votes: PooledVotes, upper: int, lower: int) -> Reversal:
+def _swap(votes: PooledVotes, names: list[str], upper: int, lower: int) -> Swap:
     """Removes votes in order of their influence on the gap, as few as a refit confirms.
 
     The search is greedy, so the count is an upper bound on the fewest that would do.
@@ -60,9 +77,22 @@ def _reversal(votes: PooledVotes, upper: int, lower: int) -> Reversal:
         middle = (low + high) // 2
         low, high = (middle, high) if gap_without(middle) > -1e-9 else (low, middle)
     if not (after := gap_without(high)) <= -1e-9:
-        return Reversal(upper, lower, float(gap))
+        return Swap(names[upper], names[lower], optional([float(gap)])[0], None, None, [])
     removed = sum_by(votes.cells.pair, first(high), len(votes.pairs))
-    return Reversal(upper, lower, float(gap), after, removed)
+    removals = _commonest(removed, votes.pairs, names)
+    return Swap(names[upper], names[lower], float(gap), int(removed.sum()), after, removals)
+
+
+def _commonest(
+    removed: Float[np.ndarray, "pairs 3"], pairs: Int[np.ndarray, "pairs 2"], names: list[str]
+) -> list[Removal]:
+    removals = []
+    for place in np.argsort(-removed.ravel(), kind="stable")[:_REMOVALS].tolist():
+        pair, outcome = divmod(place, 3)
+        a, b = (names[i] for i in pairs[pair, :: -1 if outcome == 1 else 1])
+        if votes := int(removed[pair, outcome]):
+            removals.append(Removal(a, b, outcome == 2, votes))
+    return removals
 
 
 @on_host

@@ -13,6 +13,8 @@ from btjax.errors import InputError, listed, quoted
 from btjax.notices import Notice
 from btjax.ranking.cyclic_effect import CyclicEffect
 from btjax.ranking.head_to_head import HeadToHead
+from btjax.ranking.standings import Intervals
+from btjax.ranking.swaps import Swap
 from btjax.results.forms import Columns, plain
 from btjax.results.tabular import Tabular
 from btjax.table.origin import Origin
@@ -76,38 +78,6 @@ class Misfit:
     wins_b: float
     fitted: float
     z: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class Removal:
-    """So many votes in which `a` beat `b`, or tied with it."""
-
-    a: str
-    b: str
-    tie: bool
-    votes: int
-
-
-@dataclass(frozen=True, slots=True)
-class Swap:
-    """Two neighbours, and the votes without which a refit has them the other way round."""
-
-    upper: str
-    lower: str
-    gap: float | None
-    votes: int | None
-    gap_after: float | None
-    removals: list[Removal]
-
-
-@dataclass(frozen=True, slots=True)
-class Intervals:
-    """How the intervals were made. `clustered_by` is None if votes were taken as independent."""
-
-    clustered_by: str | None
-    clusters: int | None
-    bootstrap_draws: int | None
-    degenerate_draws: int | None
 
 
 class Contest(NamedTuple):

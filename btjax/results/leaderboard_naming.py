@@ -9,43 +9,30 @@ from btjax.notices import Notice
 from btjax.outcomes.kinds import outcome_of
 from btjax.ranking.board_fit import BoardFit
 from btjax.ranking.cyclic_effect import PooledCycles
-from btjax.ranking.head_to_head import HeadToHead, WinOdds
 from btjax.ranking.intervals import effect_estimates
-from btjax.ranking.ranks import ranks_in
 from btjax.ranking.standings import Standings
-from btjax.ranking.swaps import Reversal
-from btjax.results.leaderboard import (
-    SCALES,
-    Contest,
-    Effect,
-    Intervals,
-    Item,
-    Leaderboard,
-    Misfit,
-    Removal,
-    Swap,
-)
+from btjax.ranking.swaps import Swap
+from btjax.results.leaderboard import SCALES, Contest, Effect, Item, Leaderboard, Misfit
 from btjax.table.pooling import numbered
 from btjax.table.table import Table
 from btjax.values import optional, whole
 
-_WORST_PAIRS, _REMOVALS = 5, 20  # How many of each are listed.
+_WORST_PAIRS = 5  # How many are listed.
 
 
 def name_leaderboard(
     fitted: BoardFit,
     standings: Standings,
     cycles: PooledCycles,
-    reversals: list[Reversal],
+    swaps: list[Swap],
     settings: dict[str, Any],
     notices: list[Notice],
     warnings: list[str],
 ) -> Leaderboard:
     """`settings` are the user's, and `warnings` are the notices in words."""
     table, names, parts = fitted.table, fitted.names, fitted.parts
-    rewards, covariance, used = standings.rewards, standings.covariance, standings.clustered_by
+    rewards, covariance = standings.head_to_head.rewards, standings.head_to_head.covariance
     items = _items(fitted, standings, settings["scale"])[: settings["top"]]
-    clustering = " and ".join(used.ways) or None, used.fewest()
     read_as = dict(layout=table.origin.layout, columns=table.origin.columns())
     return Leaderboard(
         items=items,
@@ -54,10 +41,10 @@ def name_leaderboard(
         df=parts.votes.residual_df(parts.pooled),
         votes=whole(table.counts.sum()),
         prompts=len(table),
-        intervals=Intervals(*clustering, standings.draws, standings.degenerate_draws),
+        intervals=standings.intervals,
         cyclic_effect=cycles.effect,
         worst_pairs=_worst_pairs(names, cycles),
-        swaps=[_swap(fitted.pooled.table, reversal) for reversal in reversals],
+        swaps=swaps,
         warnings=warnings,
         settings=settings | read_as | dict(model=outcome_of(table).likelihood),
         ballots=len(table.ballots) if table.ballots else None,
@@ -66,22 +53,20 @@ def name_leaderboard(
         _origin=table.origin,
         _numbers={name: i for i, name in enumerate(names)},
         _contests=_contests(table, standings),
-        _head_to_head=HeadToHead(
-            rewards, parts.pooled.fit.component, covariance, WinOdds.of(parts)
-        ),
+        _head_to_head=standings.head_to_head,
         _notices=notices,
     )
 
 
 def _items(fitted: BoardFit, standings: Standings, scale: str) -> list[Item]:
     """Each group with its ranks, and then any items that have no vote which counts."""
-    (zero, unit), names, rewards = SCALES[scale], fitted.names, standings.rewards
+    (zero, unit), names, rewards = SCALES[scale], fitted.names, standings.head_to_head.rewards
     cast = list(map(whole, fitted.votes.item_votes().tolist()))
     ratings = zero + unit * rewards.estimates[:, [0, 2, 3]]
     numbers = optional(np.column_stack([rewards.estimates, ratings, rewards.resampled]))
     bounds, items = optional(rewards.bounds), []
     for component, group in enumerate(standings.groups):
-        ranks = optional(ranks_in(group, rewards, standings.covariance))
+        ranks = optional(standings.head_to_head.ranks(group))
         for i, provisional, row in zip(group.items, group.provisional.tolist(), ranks, strict=True):
             values: list[Any] = [*numbers[i], *(rank and int(rank) for rank in row)]
             values += [component, provisional, *bounds[i]]
@@ -92,7 +77,7 @@ def _items(fitted: BoardFit, standings: Standings, scale: str) -> list[Item]:
 
 def _contests(table: Table, standings: Standings) -> list[Contest]:
     """One for each group, named after its prompt if all its items belong to that one alone."""
-    groups, group = standings.groups, standings.rewards.group
+    groups, group = standings.groups, standings.head_to_head.rewards.group
     prompts: list[set[str | None]] = [set() for _ in groups]
     if len(groups) > 1:
         seen = np.column_stack([group[numbered(table.names)[1]], table.responses.prompts()])
@@ -125,17 +110,3 @@ def _worst_pairs(names: list[str], cycles: PooledCycles) -> list[Misfit]:
         fitted = float(wins - abs(pairs.residual[e]) / pairs.span) / (wins + losses)
         worst.append(Misfit(a, b, wins, losses, fitted, float(abs(z[e])) if noisy else None))
     return worst
-
-
-def _swap(pooled: Table, found: Reversal) -> Swap:
-    """With the commonest of the removed votes."""
-    upper, lower, removed = pooled.names[found.upper], pooled.names[found.lower], found.removed
-    if removed is None:
-        return Swap(upper, lower, optional([found.gap])[0], None, None, [])
-    removals = []
-    for place in np.argsort(-removed.ravel(), kind="stable")[:_REMOVALS].tolist():
-        pair, outcome = divmod(place, 3)
-        a, b = (pooled.names[i] for i in pooled.edges[pair, :: -1 if outcome == 1 else 1])
-        if votes := int(removed[pair, outcome]):
-            removals.append(Removal(a, b, outcome == 2, votes))
-    return Swap(upper, lower, found.gap, int(removed.sum()), found.gap_after, removals)

@@ -15,7 +15,7 @@ from btjax.models.paired_outcomes import TieModel
 from btjax.ranking.board_fit import BoardModel, fit_board
 from btjax.ranking.cyclic_effect import board_cycles
 from btjax.ranking.standings import standings_of
-from btjax.ranking.swaps import find_reversals
+from btjax.ranking.swaps import find_swaps
 from btjax.report.priorities import in_order
 from btjax.report.warnings import sentences
 from btjax.results.leaderboard import SCALES, Leaderboard
@@ -121,11 +121,11 @@ def leaderboard(  # pyright: ignore[reportInconsistentOverload]
 
         runner.report("Looking for cycles", 2, 3)
         cycles = board_cycles(fitted, standings.clusters, runner)
-        reversals = find_reversals(fitted.parts.votes, standings.groups, swaps)
+        swapped = find_swaps(fitted.parts.votes, fitted.names, standings.groups, swaps)
 
         notices = in_order([*table.notices, *fitted.notices, *standings.notices, *cycles.notices])
         warnings = sentences(notices)
-        return name_leaderboard(fitted, standings, cycles, reversals, settings, notices, warnings)
+        return name_leaderboard(fitted, standings, cycles, swapped, settings, notices, warnings)
 
     options, boards = as_options(reading, by=by, covariates=covariates, cluster=cluster), {}
     tables = tables_of(source, options, pooling=True)

@@ -6,11 +6,12 @@ from typing import Any
 
 from btjax import limits
 from btjax.errors import counted
+from btjax.ranking.swaps import Swap
 from btjax.report.commands import NextStep, unused
 from btjax.report.numerals import even_match
 from btjax.report.priorities import on_screen
 from btjax.report.text import CYCLES, WHAT_NEXT, Paragraphs, Questions, how_read, short
-from btjax.results.leaderboard import Effect, Item, Leaderboard, Swap, Versus
+from btjax.results.leaderboard import Effect, Item, Leaderboard, Versus
 
 CAN_I_RANK, WHO_LEADS = "Can I use one number per item?", "Who is best, and how sure is that?"
 PROVISIONAL = "too little evidence to place"
