@@ -1,7 +1,6 @@
 """Which questions share a call of the judge, so that one bad question cannot waste the others."""
 
 from collections import deque
-from dataclasses import dataclass, field
 
 from btjax.table.questions import Failure, Questions, Reply
 
@@ -9,17 +8,13 @@ _SPOIL_A_CALL = Failure.error, Failure.unmatched
 _CALLS_TO_GROW = 20  # So that about one call in 20 is lost to trying a size that is too large.
 
 
-@dataclass
 class CallSizes:
     """Calls shrink when one is lost whole, and grow back to the `batch` while they succeed."""
 
-    batch: int
-    size: int = field(init=False)
-    _good_calls: int = 0  # In a row.
-    _suspects: set[int] = field(default_factory=set)  # The questions that spoilt their last call.
-
-    def __post_init__(self) -> None:
-        self.size = self.batch
+    def __init__(self, batch: int) -> None:
+        self.batch, self.size = batch, batch
+        self._good_calls = 0  # In a row.
+        self._suspects: set[int] = set()  # The questions that spoilt their last call.
 
     def split(self, questions: Questions) -> tuple[deque[int], deque[int]]:
         """Those that may be asked together, and those to ask alone."""

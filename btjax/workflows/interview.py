@@ -1,5 +1,6 @@
 """Putting rounds of questions to a judge: in what calls, into which log, and when to give up."""
 
+import shlex
 from collections import deque
 from dataclasses import replace
 
@@ -10,15 +11,17 @@ from btjax.batching.runner import Progress
 from btjax.collection import determinism
 from btjax.collection.call_sizes import CallSizes
 from btjax.collection.identity import Identity, identify
-from btjax.collection.judge import Judge, Keep, call
+from btjax.collection.judge import Judge, Keep, NoReplies, call
 from btjax.collection.probing import Planner
-from btjax.collection.stops import another_judge, failing_judge
 from btjax.collection.unanswered import OUTAGE, controls, spent
-from btjax.errors import InputError, listed, quoted
+from btjax.errors import InputError, counted, listed, quoted
 from btjax.io.probe_log import Log, Row
 from btjax.notices import Notice
 from btjax.report.progress import ASKING
 from btjax.table.questions import Failure, Questions, Reply
+
+_EXPECTED = "It must be the probability that the first wins, or 'a', 'b', 'tie' or 'skip'."
+_A_LIST = "It must return a list, with one answer for each question."
 
 
 def interview(
@@ -64,10 +67,10 @@ class _Interview:
             return not logged or name is not None
         if name is not None:
             if name != theirs.name:
-                raise another_judge(self.log.path, theirs.name, f"is called {quoted(name)}")
+                raise self._another_judge(theirs, f"is called {quoted(name)}")
             return True
         if differences := mine.differences(theirs):
-            raise another_judge(self.log.path, theirs.name, f"differs in its {listed(differences)}")
+            raise self._another_judge(theirs, f"differs in its {listed(differences)}")
         return mine.rest == theirs.rest or self._answers_as_before(theirs)
 
     def ask(self, questions: Questions) -> None:
@@ -96,7 +99,23 @@ class _Interview:
         log, row = self.log, self.log.rows[-1]
         question, reply = self._latest or (row.question, Reply(row.p, row.text, row.failure))
         answers, left = len(log.answers.given().p), self.budget - spent(log.answers, len(log.rows))
-        return failing_judge(why, log.responses.names_of(question), reply, log.path, answers, left)
+        prompt, a, b = map(quoted, log.responses.names_of(question))
+        rerun = "a rerun with it" + " and a larger budget" * (left < 2)
+        error = InputError(
+            f"{why}. Asked for {a} against {b} on {prompt}, it {_what_it_did(reply)} The log "
+            f"{str(log.path)!r} has {counted(answers, 'answer')}, and {rerun} goes on from there."
+        )
+        error.__cause__ = reply.error if reply.failure is Failure.error else None
+        return error
+
+    def _another_judge(self, logged: Identity, how: str) -> InputError:
+        """`how` says in what this one differs from the log's."""
+        return InputError(
+            f"The log {quoted(self.log.path.name)} holds the answers of the judge "
+            f"{quoted(logged.name)}, and this one {how}. Give it a log of its own. If it is the "
+            f"same judge, give --judge-name={shlex.quote(logged.name)}, or in Python "
+            f"judge_name={logged.name!r}."
+        )
 
     def _begin_round(self) -> None:
         self._round = self.log.answers.rounds() + 1
@@ -166,9 +185,7 @@ class _Interview:
             reply = self._replies([question], lambda _: None)[0]  # It may be another judge's.
             after[place] = reply.p
             if determinism.disagree(before, after):
-                raise another_judge(
-                    self.log.path, theirs.name, "answers logged questions otherwise"
-                )
+                raise self._another_judge(theirs, "answers logged questions otherwise")
             if reply.failure:
                 self._latest = question, reply
             else:
@@ -177,3 +194,17 @@ class _Interview:
             raise self.stopped("The judge failed on questions that it has answered before")
         self._keep(questions.tolist(), usable, len(self.log.rows))
         return True
+
+
+def _what_it_did(reply: Reply) -> str:
+    if isinstance(reply.error, NoReplies):
+        return f"returned nothing. {_A_LIST}"
+    if reply.failure is Failure.error:
+        message = f": {str(reply.error)[:300]!r}" if reply.error else ""
+        return f"raised {reply.text}{message}."
+    if reply.failure is Failure.unmatched:
+        what = reply.error or "too few answers or too many"
+        return f"returned {what}. {_A_LIST}"
+    if reply.failure is Failure.empty:
+        return "gave an empty reply."
+    return f"said {quoted(reply.text)}." + f" {_EXPECTED}" * (reply.failure is not Failure.skipped)

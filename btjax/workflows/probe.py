@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from btjax.batching.runner import Progress, Runner
-from btjax.collection.gaps import coverage_notices, failure_notices
 from btjax.collection.judge import Judge
 from btjax.collection.probing import Planner
+from btjax.collection.unanswered import coverage_notices, failure_notices
 from btjax.errors import InputError, require_number
 from btjax.inference.study import Rules
 from btjax.report.priorities import in_order

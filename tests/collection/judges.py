@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 from benchmarks.designs.judges import Judge
 from btjax.batching.runner import Runner
-from btjax.collection.gaps import coverage_notices, failure_notices
 from btjax.collection.probing import Planner
+from btjax.collection.unanswered import coverage_notices, failure_notices
 from btjax.inference.study import Rules
 from btjax.io.probe_log import open_log
 from btjax.io.responses import read_responses
