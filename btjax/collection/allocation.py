@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import jax.numpy as jnp
 import numpy as np
@@ -24,17 +24,20 @@ from btjax.table.ragged import Runs
 from btjax.table.table import Table
 
 
-class Allocation(NamedTuple):
-    """The comparisons to collect, the most useful first. `ends` are in the order to show them."""
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """One comparison to collect, with `a` shown first."""
 
-    prompt: Int[np.ndarray, " chosen"]
-    ends: Int[np.ndarray, "chosen 2"]
-    reason: Int[np.ndarray, " chosen"]
-    notices: list[Notice]
+    prompt: str | None
+    a: str
+    b: str
+    reason: str
 
 
-def allocate(table: Table, budget: int, goal: Goal, runner: Runner) -> Allocation:
-    """The best comparisons over all prompts. Fewer than the budget, if no more would help."""
+def allocate(
+    table: Table, budget: int, goal: Goal, runner: Runner
+) -> tuple[list[Suggestion], list[Notice]]:
+    """The best over all prompts, the most useful first. Fewer than the budget, if no more help."""
     prompt, pairs, reason = _best_offers(table, budget, goal, runner)
     ends = pairs + table.responses.starts[prompt, None]
 
@@ -43,12 +46,16 @@ def allocate(table: Table, budget: int, goal: Goal, runner: Runner) -> Allocatio
     swapped = (
         runner.rng(Stream.sides).integers(0, 2, len(table.names))[ends].sum(axis=1) + turn
     ) % 2
+    shown = np.where(swapped[:, None], ends[:, ::-1], ends)
+    rows = zip(prompt.tolist(), shown.tolist(), reason.tolist(), strict=True)
+    names, reasons = table.names, [each.name.replace("_", " ") for each in Reason]
+    chosen = [Suggestion(table.prompts[p], names[a], names[b], reasons[r]) for p, (a, b), r in rows]
 
     notices = [Notice("few_useful", comparisons=len(ends))] if len(ends) < budget else []
     adaptive = np.sum(reason > Reason.closes_a_cycle)
     if adaptive and goal == "rank" and _is_tested_once(table):
         notices.append(Notice("adaptive_choice", comparisons=adaptive))
-    return Allocation(prompt, np.where(swapped[:, None], ends[:, ::-1], ends), reason, notices)
+    return chosen, notices
 
 
 def next_round(table: Table) -> int | None:

@@ -5,24 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from btjax.collection.allocation import Allocation
+from btjax.collection.allocation import Suggestion
 from btjax.io.layouts.known import ROUND, SUGGESTED
-from btjax.planning.next_pairs import Reason
 from btjax.planning.power import VotesNeeded
 from btjax.results.forms import Columns, plain, text
 from btjax.results.tabular import Tabular
 from btjax.table.origin import Origin
-from btjax.table.table import Table
-
-
-@dataclass(frozen=True, slots=True)
-class Suggestion:
-    """One comparison to collect, with `a` shown first."""
-
-    prompt: str | None
-    a: str
-    b: str
-    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,10 +66,3 @@ class Suggestions(Tabular):
         if self.round is not None:
             columns[ROUND] = np.full(len(reasons), self.round)
         return columns
-
-
-def name_suggestions(table: Table, chosen: Allocation) -> list[Suggestion]:
-    """With names in place of indices."""
-    rows = zip(chosen.prompt.tolist(), chosen.ends.tolist(), chosen.reason.tolist(), strict=True)
-    names, reasons = table.names, [reason.name.replace("_", " ") for reason in Reason]
-    return [Suggestion(table.prompts[p], names[a], names[b], reasons[r]) for p, (a, b), r in rows]

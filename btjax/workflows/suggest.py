@@ -18,7 +18,7 @@ from btjax.outcomes.kinds import outcome_of
 from btjax.planning.next_pairs import Goal
 from btjax.planning.power import complete_design, needed
 from btjax.report.warnings import sentences
-from btjax.results.suggestions import Power, Suggestions, name_suggestions
+from btjax.results.suggestions import Power, Suggestions
 from btjax.workflows.read import tables_of
 
 
@@ -59,16 +59,15 @@ def suggest(
     runner, plan, kind = Runner(seed, progress), None, outcome_of(table)
     judged = Capability.counts not in kind.supports
     with jax.enable_x64():
-        chosen = allocate(table, budget, goal, runner)
-        notices = [*table.notices, *chosen.notices]
+        chosen, notices = allocate(table, budget, goal, runner)
+        notices = [*table.notices, *notices]
         if Capability.wins not in kind.supports:
             notices.append(Notice("pairs_only", kind=kind.name))
         elif not judged:
             totals = runner.run(current_design, table, counts=table.decisive()).sum(axis=0)
             plan = Power.of(needed(*totals, effect, tolerance, 0.05, 0.8), effect, tolerance)
     warnings, outcome = sentences(notices), "p_a" if judged else "winner"
-    named = name_suggestions(table, chosen)
-    return Suggestions(goal, named, plan, warnings, outcome, table.origin, next_round(table))
+    return Suggestions(goal, chosen, plan, warnings, outcome, table.origin, next_round(table))
 
 
 def plan_votes(
