@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import scipy
 
 from btjax.batching.runner import Runner
 from btjax.batching.streams import Stream
@@ -27,6 +26,7 @@ from btjax.inference.round_votes import matched_orders
 from btjax.inference.study import Study
 from btjax.notices import Notice
 from btjax.numerics import divide
+from btjax.table.adjacency import components
 from btjax.table.ragged import PerPrompt, PromptGraphs, Runs
 from btjax.table.table import Table
 
@@ -98,8 +98,7 @@ def _majority_cycle(table: Table) -> PerPrompt:
     """Whether the pairs' majorities go round in a circle."""
     lead, ends, n = table.decisive() @ [1, -1], table.ends(), len(table.names)
     arcs = np.vstack([ends[lead > 0], ends[lead < 0, ::-1]])
-    graph = scipy.sparse.csr_array((np.ones(len(arcs)), tuple(arcs.T)), (n, n))
-    part = scipy.sparse.csgraph.connected_components(graph, connection="strong")[1]
+    part = components(arcs, n, strong=True)
     return table.responses.count(np.bincount(part)[part] > 1) > 0
 
 
@@ -115,8 +114,9 @@ def _allow_for_added_votes(evidence: Evidence, study: Study) -> Evidence:
         return evidence
     prompts = np.flatnonzero(tested & (first.pairs.sizes > 2))
     laws, _ = runner.run(null_law, first, prompts, counts=counts, tilt=np.zeros(len(counts)))
-    statistics = Statistics(draw_statistics, ROWS, dict(law=laws, extra=extra))
-    draws = draw(statistics, DistinctPrompts.all(first), np.asarray(laws.df) > 0, 2, runner)
+    arrays = dict(law=laws, extra=extra)
+    statistics = Statistics(draw_statistics, ROWS, DistinctPrompts.all(first), arrays)
+    draws = draw(statistics, np.asarray(laws.df) > 0, 2, study)
     if not follow_outcomes(draws.sums[CLEAR]):
         return evidence
     return replace(withheld(evidence, study), e_values=None)
