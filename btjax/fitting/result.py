@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from btjax.fitting.estimate import BaseFit, of_each
-from btjax.fitting.fit import Observations
+from btjax.fitting.observations import Observations
 from btjax.models.bradley_terry import moments, working_logits
 from btjax.models.likelihood import deviance
 from btjax.models.paired_outcomes import PairedOutcomes
