@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import jax
+import jaxlib
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -19,7 +20,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # The workers fill the cores already, so compiling each program in parallel parts only adds work.
-os.environ.setdefault("XLA_FLAGS", "--xla_cpu_parallel_codegen_split_count=1")
+_XLA_FLAGS = "--xla_cpu_parallel_codegen_split_count=1"
+if jaxlib.__version__.startswith("0.10."):
+    # This version still has XLA's older code generator, which compiles in under half the time.
+    # The workflows' programs keep the one that users get.
+    _XLA_FLAGS += " --xla_cpu_use_fusion_emitters=false"
+    program._CPU_OPTIONS |= dict(xla_cpu_use_fusion_emitters=True)
+os.environ.setdefault("XLA_FLAGS", _XLA_FLAGS)
 
 _NO_DATA = "the public data sets are absent; BTJAX_DATA names their folder"
 
