@@ -4,10 +4,16 @@ from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 N, M = 8, 28
 TRIANGLE = [(0, 1), (1, 2), (2, 0)]
+
+
+def slow(*values, **settings):
+    """A case of a parametrised test that the quick tests leave out."""
+    return pytest.param(*values, marks=pytest.mark.slow, **settings)
 
 
 def matrix(edges, n=N, m=M):

@@ -106,3 +106,13 @@ def disagreements(run, x, masks=(), tolerance=1e-4):
                 compare(f"{what} and {other}, mixed", found.forward_over_reverse[other], bend)
                 compare(f"{what} and {other}, reverse", found.reverse_over_reverse[other], bend)
     return wrong
+
+
+def own_and_automatic(likelihood, x):
+    """A likelihood's own derivatives, and then the gradient and the Hessian of its loss."""
+    return jax.device_get(_own_and_automatic(likelihood, x))
+
+
+@jax.jit
+def _own_and_automatic(likelihood, x):
+    return likelihood.derivatives(x), jax.grad(likelihood.loss)(x), jax.hessian(likelihood.loss)(x)

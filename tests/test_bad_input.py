@@ -10,7 +10,7 @@ from scipy.stats import false_discovery_control
 
 import btjax
 from btjax import InputError, Status, Verdict
-from tests.cases import TRIANGLE, matrix
+from tests.cases import TRIANGLE, matrix, slow
 
 B, KEY = matrix(TRIANGLE, 3, 3), jax.random.key(0)
 ONES, P = np.ones(3), np.array([[0.5, 0.6, 0.3], [0.4, 0.5, 0.6], [0.7, 0.4, 0.5]])
@@ -44,8 +44,10 @@ VALUES = dict(
     influence=lambda x: btjax.influence(lambda fit: fit.rewards[0], B, signed(x), ONES).wins,
 )
 
+QUICK = "wins", "losses", "label", "label_above_1", "beta", "top"
 
-@pytest.mark.parametrize("name", VALUES)
+
+@pytest.mark.parametrize("name", [x if x in QUICK else slow(x) for x in VALUES])
 def test_a_bad_value_gives_nan(name):
     assert np.isfinite(VALUES[name](0.5)).all()
     assert np.isnan(VALUES[name](-1.0)).all()
@@ -59,7 +61,7 @@ def test_a_bad_label_spoils_neither_its_batch_nor_a_masked_gradient():
         losses = btjax.bradley_terry_loss(logit, labels)
         return losses[0], losses
 
-    slope, losses = jax.grad(masked, has_aux=True)(0.0)
+    slope, losses = jax.jit(jax.grad(masked, has_aux=True))(0.0)
     assert_allclose([slope, *losses], [-0.5, np.log(2), *[np.nan] * 4])
 
 
@@ -69,6 +71,7 @@ def test_a_bad_p_value_is_no_test():
     assert np.isnan(q[::2]).all()
 
 
+@pytest.mark.slow
 def test_a_bad_setting_gives_no_verdict():
     test = btjax.exact_test(KEY, B, [9, 8, 9], [1, 2, 1])
     assert test.verdict() == Verdict.obstructed
@@ -95,7 +98,7 @@ def test_the_losses_refuse_shapes_that_do_not_match(shapes):
 
 @pytest.mark.parametrize("shapes", [((4, 1), (1, 3)), ((4, 3), (3,)), ((4, 3), ()), ((1,), (4, 3))])
 def test_the_losses_broadcast_the_rest(shapes):
-    found = btjax.bradley_terry_loss(np.zeros(shapes[0]), np.ones(shapes[1]))
+    found = jax.jit(btjax.bradley_terry_loss)(np.zeros(shapes[0]), np.ones(shapes[1]))
     assert_array_equal(found, np.full((4, 3), np.log(2), "f4"), strict=True)
 
 

@@ -15,7 +15,7 @@ from scipy.special import expit
 
 import btjax
 from btjax.evidence.verdict import ExactTest
-from tests.cases import matrix
+from tests.cases import matrix, slow
 from tests.derivatives import differentiated, disagreements
 
 pytestmark = pytest.mark.usefixtures("strict")
@@ -140,7 +140,7 @@ TESTS = {name: positive(3) for name in SUMS.split()}
 TESTS |= dict(statistic=5 * positive(3), null_draws=positive(3, 4), fourth_power=positive(3, 5))
 
 # A case is named for its public function, and then for the path that it takes.
-QUICK = {
+CASES = {
     "cycle_basis": Case(partial(btjax.cycle_basis, B, size=5), [dict(weights=WEIGHTS)]),
     "components": Case(
         lambda weights: btjax.components(B, weights).astype(float), [dict(weights=WEIGHTS)]
@@ -190,8 +190,6 @@ QUICK = {
         each(GAMES, scores=normal(4)),
     ),
     "borda_scores": Case(btjax.borda_scores, GAMES),
-}
-SLOW = {
     "potential": on_fields(btjax.potential),
     "potential, iterative": on_fields(btjax.potential, LARGE),
     "cyclic_energy, uneven": on_fields(
@@ -260,10 +258,10 @@ SLOW = {
     ),
     "map_prompts, one chunk": Case(lambda wins, P: btjax.map_prompts(solved)(wins, P), BATCH),
 }
-CASES = QUICK | SLOW
+QUICK = "edge_logits", "cyclic_energy", "log_likelihood", "fit", "bradley_terry_loss"
 
 
-@pytest.mark.parametrize("name", [*QUICK, *(pytest.param(x, marks=pytest.mark.slow) for x in SLOW)])
+@pytest.mark.parametrize("name", [x if x in QUICK else slow(x) for x in CASES])
 def test_against_finite_differences(name):
     fn, points, masks, twice_in_reverse = CASES[name]
     run = differentiated(fn, twice_in_reverse)
@@ -332,6 +330,7 @@ def test_whole_counts_have_no_finite_differences():
     assert_allclose(found(wins), jax.jit(jax.hessian(energy))(wins), atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 1e-3), ("f8", 1e-6)])
 def test_the_curvature_of_a_policy(dtype, tolerance):
     """Of two responses the first gets `σ((p − ½) / τ)`. Round a cycle each gets its far margin."""
@@ -364,6 +363,7 @@ def as_matrix(logits):
     return jax.nn.sigmoid(upper - upper.T)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dtype", "gaps"), [("f4", (12, 25, 35)), ("f8", (25, 200))])
 def test_the_penalty_of_a_saturated_scalar_judge_is_flat(dtype, gaps):
     penalty = jax.jit(jax.value_and_grad(lambda x: btjax.assess(as_matrix(x)).effect ** 2))
@@ -372,6 +372,7 @@ def test_the_penalty_of_a_saturated_scalar_judge_is_flat(dtype, gaps):
         assert_allclose([value, *slope], 0, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "logits",
     [

@@ -17,7 +17,7 @@ from btjax.stats.recurring_pairs import RecurringPairs
 from btjax.table.probabilities import grid_of
 from btjax.table.subgraphs import subgraphs_to_test
 from tests.examples import EXPECTED, VOTES, read_comparisons, tallies
-from tests.past_limits import REFUSED, field, table
+from tests.past_limits import REFUSED, field, outcome, table
 
 
 @pytest.fixture(scope="module")
@@ -26,14 +26,25 @@ def outcomes():
     command, root = [sys.executable, "-m", "tests.past_limits"], Path(__file__).parents[1]
     groups = ["matrix"], [name for name in REFUSED if name != "matrix"]
     printed = b"".join(subprocess.check_output(command + x, cwd=root, timeout=300) for x in groups)
-    return {name: outcome for name, *outcome in map(json.loads, printed.splitlines())}
+    return {name: found for name, *found in map(json.loads, printed.splitlines())}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REFUSED)
 def test_what_is_past_a_limit_is_refused_quickly(outcomes, name):
     raised, seconds = outcomes[name]
     assert re.match(f"InputError.*{REFUSED[name][1]}", raised)
     assert seconds < 20
+
+
+@pytest.mark.parametrize(
+    "name", ["votes on a pair", "groups", "a ballot", "audit, alpha=1.0", "suggest, budget=0"]
+)
+def test_what_is_past_a_limit_is_refused(name):
+    """These are safe to try without a cap on memory."""
+    call, message = REFUSED[name]
+    raised, _ = outcome(call)
+    assert re.match(f"InputError.*{message}", raised)
 
 
 def test_dense_work_on_a_huge_graph_is_refused_at_once():

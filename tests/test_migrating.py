@@ -52,6 +52,7 @@ def by_name(board, field="reward"):
     return [getattr(item, field) for item in sorted(board.items, key=lambda item: item.name)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ilsr_pairwise", "ilsr_pairwise_dense", "opt_pairwise"])
 def test_choix(battles, name):
     decisive = battles[battles.outcome < 2]
@@ -63,6 +64,7 @@ def test_choix(battles, name):
     assert_allclose(by_name(ours) if name.endswith("dense") else ours, theirs, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ilsr_rankings", "opt_rankings", "ilsr_top1"])
 def test_choix_on_ballots(name):
     rng = np.random.default_rng(0)
@@ -75,6 +77,7 @@ def test_choix_on_ballots(name):
     assert_allclose(ours, theirs, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_evalica(battles):
     winners = [evalica.Winner.X, evalica.Winner.Y, evalica.Winner.Draw]
     df = battles[["a", "b"]].astype(str).set_axis(["left", "right"], axis=1)

@@ -37,6 +37,7 @@ def test_sharing_is_told_from_the_axes():
     assert_array_equal(jax.vmap(jax.vmap(batch_sharing), (None, 0))(many[0], many), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tie_model", ["half", "rao-kupper"])
 def test_a_fit_with_effects_is_the_same_in_nested_batches(tie_model):
     rng, B = np.random.default_rng(0), dense(complete(5))

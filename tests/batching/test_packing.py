@@ -48,6 +48,7 @@ def test_pack_refuses_what_does_not_line_up(args):
         btjax.pack(*args)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [{}, dict(position=True, ridge=0.5)])
 def test_an_unpacked_fit_has_every_property_of_an_unpadded_one(model):
     edges, wins, losses = [(0, 1), (1, 2), (0, 2)], [3.0, 2.0, 4.0], [1.0, 3.0, 2.0]

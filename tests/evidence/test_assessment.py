@@ -145,6 +145,7 @@ def test_missing_and_invalid_probabilities():
     assert np.isnan(assess(P).rewards).all()
 
 
+@pytest.mark.slow
 def test_inside_a_training_step_in_bfloat16():
     optimizer = optax.adam(0.1)
     rng = np.random.default_rng(0)
@@ -178,15 +179,16 @@ def test_inside_a_training_step_in_bfloat16():
 def test_one_order_a_pair_gives_the_position_bias_if_asked():
     rewards, upper = np.array([0.3, -1.0, 0.8, 0.0]), np.triu(np.ones((4, 4), bool), 1)
     P = np.where(upper, expit(rewards[:, None] - rewards + 1.5), np.nan)
-    assert btjax.assess(P).verdict == Verdict.obstructed
-    found = jax.vmap(lambda P: btjax.assess(P, position=True))(np.stack([P, 1 - P.T]))
-    assert_allclose(found.position_bias, [1.5, -1.5])
-    assert_allclose(found.residuals, 0, atol=1e-9)
-    assert (found.verdict == Verdict.scalar).all()
-    P[3] = P[:, 3] = np.nan
-    assert btjax.assess(P, position=True).verdict == Verdict.inconclusive
+    assert assess(P).verdict == Verdict.obstructed
+    triangle = P.copy()
+    triangle[3] = triangle[:, 3] = np.nan
+    found = jax.vmap(lambda P: btjax.assess(P, position=True))(np.stack([P, 1 - P.T, triangle]))
+    found = jax.device_get(found)
+    assert_allclose(found.position_bias[:2], [1.5, -1.5])
+    assert_allclose(found.residuals[:2], 0, atol=1e-9)
+    assert_array_equal(found.verdict, [Verdict.scalar, Verdict.scalar, Verdict.inconclusive])
 
 
 def test_the_residuals_of_a_cycle():
     cycle = np.array([[0, 1, -1], [-1, 0, 1], [1, -1, 0]])
-    assert_allclose(btjax.assess(0.5 + 0.4 * cycle).residuals, 1.6 * cycle, atol=1e-9)
+    assert_allclose(assess(0.5 + 0.4 * cycle).residuals[:3, :3], 1.6 * cycle, atol=1e-9)

@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -16,12 +17,13 @@ def test_the_acceptance_ratio(scale):
     k = np.float64(won + lost)
     exact = stats.binom.logpmf(won + step, k, 0.5) - stats.binom.logpmf(won, k, 0.5)
     assert_allclose(
-        log_binomial_ratio(won, lost, step), exact, rtol=1e-5, atol=2e-5 * np.sqrt(scale)
+        jax.jit(log_binomial_ratio)(won, lost, step), exact, rtol=1e-5, atol=2e-5 * np.sqrt(scale)
     )
 
 
 @pytest.mark.parametrize("votes", range(FEW + 1))
 def test_every_ratio_of_few_votes(votes):
-    won, step = np.int32(np.mgrid[: votes + 1, -FEW - 1 : FEW + 2])
+    won, step = np.int32(np.mgrid[: FEW + 1, -FEW - 1 : FEW + 2])
+    won = np.minimum(won, votes)  # One shape for any number of votes.
     exact = stats.binom.logpmf(won + step, votes, 0.5) - stats.binom.logpmf(won, votes, 0.5)
-    assert_allclose(log_ratio_of_few(won, np.int32(votes), step), exact, atol=3e-6)
+    assert_allclose(jax.jit(log_ratio_of_few)(won, np.int32(votes), step), exact, atol=3e-6)

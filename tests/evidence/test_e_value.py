@@ -19,6 +19,7 @@ def e_values(wins, losses):
     return jax.vmap(btjax.e_value, (0, None, 0, 0))(keys, B, 1.0 * wins, 1.0 * losses)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("strict")
 def test_after_any_past_a_round_multiplies_it_by_one_on_average():
     """Over all 27 tables of two votes a pair, after a past that looks very cyclic."""
@@ -33,7 +34,7 @@ def test_after_any_past_a_round_multiplies_it_by_one_on_average():
 
 
 def test_it_grows_on_a_cycle_and_later_rounds_leave_earlier_values_alone():
-    wins, losses = np.full((6, 3), 4), np.full((6, 3), 1)
+    wins, losses = np.full((6, 3), 4.0), np.ones((6, 3))
     log_e = btjax.e_value(KEY, B, wins, losses).log_e
     assert np.all(np.diff(log_e) > 0)
     assert log_e[-1] > np.log(1000)
@@ -44,7 +45,7 @@ def test_it_grows_on_a_cycle_and_later_rounds_leave_earlier_values_alone():
 
 
 def test_a_round_that_closes_no_cycle_changes_nothing():
-    wins = np.tile(5 * np.eye(3, dtype=int), (2, 1))
+    wins = np.tile(5 * np.eye(3), (2, 1))
     found = btjax.e_value(KEY, B, wins, 0 * wins)
     assert_allclose(found.log_e, 0, atol=1e-6)
     assert not found.df.any()

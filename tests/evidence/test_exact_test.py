@@ -137,6 +137,7 @@ def test_invalid_counts_are_left_out_of_the_combined_test():
     assert (combined.p_value, combined.cycles, combined.coverage) == (0.001, 60, 1)
 
 
+@pytest.mark.slow
 def test_padding_batching_and_precision_change_no_draw():
     edges, (wins,), (losses,), _ = draw(np.random.default_rng(2), ring(5, (0, 2)), 7, 1)
     key = jax.random.split(jax.random.key(0), REPEATS)[5]

@@ -12,10 +12,12 @@ pytestmark = pytest.mark.usefixtures("strict")
 
 
 def test_the_noise_is_uniform_and_independent():
-    seed = seeds.as_seed(jax.random.key(0))
-    u = np.asarray(
-        seeds.uniform(seeds.fold(seed, jnp.arange(500)[:, None]), jnp.arange(400)[None, :])
-    )
+    @jax.jit
+    def noise(key):
+        folded = seeds.fold(seeds.as_seed(key), jnp.arange(500)[:, None])
+        return seeds.uniform(folded, jnp.arange(400)[None, :])
+
+    u = np.asarray(noise(jax.random.key(0)))
     assert stats.kstest(u.ravel(), "uniform").pvalue > 0.001
     for a, b in ((u[::2], u[1::2]), (u[:, ::2], u[:, 1::2])):
         cells = Counter(

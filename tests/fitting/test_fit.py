@@ -14,10 +14,16 @@ from scipy.special import expit
 import btjax
 from benchmarks.designs.synthetic import dense, draw, ring
 from btjax import Status
-from tests.cases import TRIANGLE, M, N, cases, matrix, pad, padded
+from tests.cases import TRIANGLE, M, N, cases, matrix, pad, padded, slow
 from tests.examples import CITATIONS, baseball, gap
 
 pytestmark = pytest.mark.usefixtures("strict")
+
+
+def larger(B, *counts):
+    """Padded to a second shape, for the graphs that do not fit into the usual one."""
+    B = np.asarray(B, float)
+    return np.pad(B, ((0, 15 - len(B)), (0, 42 - B.shape[1]))), *(pad(x, 42) for x in counts)
 
 
 def test_citations():
@@ -29,7 +35,7 @@ def test_citations():
 
 def test_baseball():
     milwaukee, boston, baltimore = 0, 4, 6
-    result = btjax.fit(*baseball())
+    result = btjax.fit(*larger(*baseball()))
     assert_allclose(gap(result, boston, baltimore), [1.1077, 0.3339], atol=5e-5)
     assert_allclose(gap(result, milwaukee, baltimore), [1.5814, 0.3433], atol=5e-5)
     assert_allclose(result.deviance, 44.053, atol=5e-4)
@@ -64,7 +70,7 @@ def test_an_unbeaten_response():
 
 def test_a_chain_of_fifteen():
     B = btjax.incidence([(i, i + 1) for i in range(14)], 15)
-    result = btjax.fit(B, np.ones(14), np.zeros(14))
+    result = jax.device_get(btjax.fit(*larger(B, np.ones(14), np.zeros(14))))
     assert result.status == Status.no_finite_mle
     assert_allclose(result.rewards, -result.rewards[::-1], atol=1e-9)
     assert np.all(np.diff(result.rewards) < 0)
@@ -124,15 +130,15 @@ def test_ford_and_the_score_equations(case):
 def test_orientation_relabelling_and_padding_change_nothing(case):
     wins, losses = case.rng.poisson(2, (2, M)) * 1.0
     flip, names = case.rng.random(M) < 0.5, case.rng.permutation(N)
-    B = np.pad(np.where(flip, -case.B, case.B)[names], ((0, 3), (0, 5)))
-    votes = (np.append(x, [np.nan] * 5) for x in np.where(flip, [losses, wins], [wins, losses]))
+    B = np.pad(np.where(flip, -case.B, case.B)[names], ((0, 7), (0, 14)))
+    votes = (np.append(x, [np.nan] * 14) for x in np.where(flip, [losses, wins], [wins, losses]))
     old, new = jax.device_get((btjax.fit(case.B, wins, losses), btjax.fit(B, *votes)))
     assert_allclose(new.rewards[:N], old.rewards[names], atol=1e-9)
     assert (new.status, new.steps) == (old.status, old.steps)
     assert_allclose(new.deviance, old.deviance, atol=1e-9)
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 1e-3), ("f8", 1e-8)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 1e-3), slow("f8", 1e-8)])
 def test_converges_on_extreme_counts(dtype, tolerance):
     rng = np.random.default_rng(0)
     edges = ring(8, (0, 4))
@@ -153,6 +159,7 @@ def test_counts_beyond_the_range_of_float32(scale):
     assert_allclose(result.rewards, btjax.fit(B, wins, losses).rewards, atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("optimizer", [optax.adam(0.1), optax.lbfgs()], ids=["adam", "lbfgs"])
 def test_other_optimisers(optimizer):
     B, wins, losses = CITATIONS
@@ -186,7 +193,7 @@ def test_one_bad_prompt_does_not_spoil_a_batch():
     assert btjax.fit(*CITATIONS, ridge=-1.0).status == Status.invalid_input
 
 
-@pytest.mark.parametrize("mode", [jax.jacfwd, jax.jacrev])
+@pytest.mark.parametrize("mode", [slow(jax.jacfwd), jax.jacrev])
 def test_implicit_derivatives(mode):
     B, wins, losses = padded([*TRIANGLE, (2, 3), (4, 5)], [5, 2, 3, 1, 2], [1, 0, 2, 4, 0])
 
@@ -205,7 +212,8 @@ def test_implicit_derivatives(mode):
         assert_allclose(sum(map(np.dot, by, steps)), (up - down) / 2, atol=1e-10)
 
 
+@pytest.mark.slow
 def test_second_derivatives():
     B = btjax.incidence([(0, 1)], 2)
     curvature = jax.hessian(lambda wins: 2 * btjax.fit(B, wins, jnp.array([3.0])).rewards[0])
-    assert_allclose(curvature(jnp.array([7.0])), [[-1 / 49]])  # The gap is log(wins / 3).
+    assert_allclose(jax.jit(curvature)(np.array([7.0])), [[-1 / 49]])  # The gap is log(wins / 3).

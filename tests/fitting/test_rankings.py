@@ -137,6 +137,7 @@ def test_tallies_give_what_ballots_give():
         assert_allclose(getattr(batch, name)[:-1], expected, atol=1e-8, err_msg=name)
 
 
+@pytest.mark.slow
 def test_a_lopsided_tally_in_float32_is_right_or_unconverged():
     down = [[i, i + 1] for i in range(7)]
     orders = np.array(down + [x[::-1] for x in down] + [[-1, -1]] * 256)
@@ -162,6 +163,7 @@ def test_a_tie_beats_those_below_it_and_not_its_own():
     assert result.status == Status.converged
 
 
+@pytest.mark.slow
 @given(st.integers(0, 2**32), st.sampled_from([np.float32, np.float64]))
 def test_lopsided_ties_converge(seed, dtype):
     orders, weights, ranks, top = mixed(seed)
@@ -171,6 +173,7 @@ def test_lopsided_ties_converge(seed, dtype):
     assert_allclose(result.rewards, fit(orders, np.float64(weights), ranks, top).rewards, atol=2e-3)
 
 
+@pytest.mark.slow
 def test_ties_of_hundreds():
     rng, n = np.random.default_rng(0), 300
     truth = rng.normal(size=n)
@@ -201,6 +204,7 @@ def test_it_maximises_the_stated_likelihood(seed):
     assert_allclose(result.covariance, np.linalg.inv(1 / N - hessian) - 1 / N, atol=1e-6)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 2**32), st.integers(0, BALLOTS), st.sampled_from([0.0, 0.3]))
 def test_rankings_of_two_are_votes(seed, size, ridge):
     """Few ballots leave responses unobserved, components apart, and MLEs infinite."""
@@ -255,6 +259,7 @@ def test_places_below_the_top_beat_nobody():
     assert_array_equal(np.isfinite(result.standard_errors), result.finite_mle)
 
 
+@pytest.mark.slow
 def test_a_wide_span_in_float32():
     """Sixty responses in nearly one order span more than `exp` can hold."""
     n = 60
@@ -284,6 +289,7 @@ def test_orders_of_the_wrong_form(orders):
         btjax.fit_rankings(orders, 2)
 
 
+@pytest.mark.slow
 def test_a_batch_is_its_members_and_a_bad_one_spoils_no_other():
     good = [mixed(0), mixed(1), padded([[0, 1, 2], [5]])]
     bad = [padded([[0, 1], row]) for row in ([0, 7], [0, -2], [3, 1, 3])]
@@ -296,6 +302,7 @@ def test_a_batch_is_its_members_and_a_bad_one_spoils_no_other():
     assert np.isnan(batch.deviance[3:]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ties", [True, False])
 def test_gradients_agree_with_finite_differences(ties):
     orders, weights, ranks, top = mixed(2)
@@ -320,6 +327,7 @@ def test_second_derivatives_through_ties():
     assert_allclose(jax.jit(jax.hessian(found))(0.0), (low - 2 * mid + high) / 1e-4, 1e-3)
 
 
+@pytest.mark.slow
 def test_an_optax_optimiser():
     with jax.numpy_dtype_promotion("standard"):  # optax's own counters mix integers.
         result = fit(*mixed(0), optimizer=optax.lbfgs())
@@ -327,6 +335,7 @@ def test_an_optax_optimiser():
     assert_allclose(result.rewards, fit(*mixed(0)).rewards, atol=1e-7)
 
 
+@pytest.mark.slow
 def test_blocks_of_different_widths_and_their_scores():
     orders, weights, ranks, top = mixed(1)
     short = (orders >= 0).sum(axis=1) <= 3
@@ -347,6 +356,7 @@ def test_blocks_of_different_widths_and_their_scores():
             assert_allclose([np.asarray(x)[row, place] for x in scores], expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_many_responses_on_short_ballots():
     """Past 512 responses the solve is iterative, and this graph is the pairs within ballots."""
     n, rng = 600, np.random.default_rng(0)

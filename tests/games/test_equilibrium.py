@@ -10,6 +10,7 @@ from scipy.special import softmax, xlogy
 
 import btjax
 from benchmarks.games import linear_programme
+from tests.cases import slow
 
 pytestmark = pytest.mark.usefixtures("strict")
 RPS = np.array([[0.5, 0, 1], [1, 0.5, 0], [0, 1, 0.5]])
@@ -50,13 +51,14 @@ def test_among_many_lotteries_it_has_most_entropy(seed):
     assert xlogy(policy, policy).sum() <= best.fun + 1e-4
 
 
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("dtype", [slow("f4"), "f8"])
 def test_random_games_agree_with_linear_programming(dtype):
     rng = np.random.default_rng(0)
     games = [rng.random((n, n)) for n in range(2, 51)]
     found = btjax.map_prompts(btjax.maximal_lottery)(
         np.array([padded(P, 50) for P in games], dtype)
     )
+    found = jax.device_get(found)
     for P, policy, gap in zip(games, np.float64(found.policy), found.gap, strict=True):
         exploitability = np.max((P - P.T) / 2 @ policy[: len(P)])
         assert exploitability < 1e-4

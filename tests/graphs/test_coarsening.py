@@ -15,10 +15,11 @@ from btjax import Status
 from btjax.batching.kept import kept
 from btjax.graphs import laplacian
 from btjax.graphs.coarsening import Coarsening
+from tests.cases import slow
 
 GAP = np.log(7 / 3)
 SHAPES = ["chain", "shuffled", "tree", "ring", "chords", "ladder", "grid"]
-SIZES = [(300, "f4"), (3000, "f4"), (3000, "f8")]  # The first is eliminated.
+SIZES = [slow(300, "f4"), slow(3000, "f4"), (3000, "f8")]  # The first is eliminated.
 TOLERANCE = dict(f4=5e-3, f8=1e-9)
 
 
@@ -65,6 +66,7 @@ def residual(edges, logits, weights):
     return logits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(("n", "dtype"), SIZES)
 def test_potential_and_energy(n, dtype, shape):
@@ -110,6 +112,7 @@ def test_chains_in_several_components_with_only_the_lightest_and_heaviest_counts
     assert_allclose(gaps(edges, result.rewards), GAP, atol=TOLERANCE[dtype])
 
 
+@pytest.mark.slow
 @jax.enable_x64()
 def test_a_ring_whose_lightest_pair_gives_way_by_thousands_of_logits():
     """At the fit, every pair of a ring has the same surplus of wins."""
@@ -120,6 +123,7 @@ def test_a_ring_whose_lightest_pair_gives_way_by_thousands_of_logits():
     assert_allclose(votes * (0.7 - expit(gaps(edges, result.rewards))), 0.7 * votes.min(), 1e-5)
 
 
+@pytest.mark.slow
 def test_the_gradient_of_a_potential_under_vmap():
     """On a chain, the gap between the ends is the sum of the logits, whatever the weights."""
     rng = np.random.default_rng(0)
@@ -158,11 +162,13 @@ def chain_of_votes(n):
     return pd.DataFrame(dict(a=names[:-1], b=names[1:], wins_a=7 * votes, wins_b=3 * votes))
 
 
+@pytest.mark.slow
 def test_a_leaderboard_of_a_chain():
     board = btjax.leaderboard(chain_of_votes(600))
     assert_allclose(-np.diff([item.reward for item in board.items]), GAP, atol=1e-7)
 
 
+@pytest.mark.slow
 def test_an_audit_of_a_chain():
     rewards = btjax.audit(chain_of_votes(600)).to_frame("rewards").sort_values("response").reward
     assert_allclose(-np.diff(rewards), GAP, atol=1e-7)
@@ -188,6 +194,7 @@ def test_a_solve_that_fails_is_reported(monkeypatch, request):
             work(votes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ridge", [0.01, 100.0])
 def test_a_chain_under_a_ridge(ridge):
     """A further Newton step, by SciPy in float64, moves no gap."""

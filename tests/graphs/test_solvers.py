@@ -8,7 +8,7 @@ from scipy.special import expit
 import btjax
 from benchmarks.designs.synthetic import dense
 from btjax import Status, Verdict
-from tests.cases import is_simple_cycle
+from tests.cases import is_simple_cycle, slow
 
 N = 600
 
@@ -22,7 +22,7 @@ def awkward(rng):
 
 
 @pytest.mark.usefixtures("strict")
-@pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 5e-3), ("f8", 1e-7)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [slow("f4", 5e-3), ("f8", 1e-7)])
 def test_potential_and_its_gradient(dtype, tolerance):
     rng = np.random.default_rng(0)
     edges, B, matrix = awkward(rng)
@@ -31,11 +31,18 @@ def test_potential_and_its_gradient(dtype, tolerance):
     )
     projector = np.linalg.pinv(matrix * weights @ matrix.T, rcond=1e-10) @ (matrix * weights)
     direction = rng.normal(size=N).astype(dtype)
-    found, pull_back = jax.vjp(lambda x: btjax.potential(B, x, weights), logits)
+
+    @jax.jit
+    def both(B, logits, weights):
+        found, pull_back = jax.vjp(lambda x: btjax.potential(B, x, weights), logits)
+        return found, *pull_back(direction)
+
+    found, slope = both(B, logits, weights)
     assert_allclose(found, projector @ logits, atol=tolerance)
-    assert_allclose(pull_back(direction)[0], direction @ projector, atol=tolerance)
+    assert_allclose(slope, direction @ projector, atol=tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("strict")
 def test_certify():
     rng = np.random.default_rng(0)
@@ -48,6 +55,7 @@ def test_certify():
     assert_allclose([certificate.circulation, np.abs(certificate.witness).sum()], [1e-3, 40])
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("strict")
 def test_fit_and_its_derivative():
     rng = np.random.default_rng(0)
@@ -69,6 +77,7 @@ def test_fit_and_its_derivative():
     assert_allclose(change.rewards, difference / 2, atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("strict")
 def test_fit_under_a_ridge():
     rng = np.random.default_rng(0)
@@ -79,6 +88,7 @@ def test_fit_under_a_ridge():
     assert_allclose(score, 2 * rewards, atol=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("strict")
 def test_the_forms_for_an_accelerator_give_the_same_fit(monkeypatch, request):
     B = btjax.incidence([(0, 1), (2, 1), (2, 0), (3, 4), (0, 1), (5, 5)], 6)

@@ -16,6 +16,11 @@ from btjax.graphs.topology import Topology
 from tests.cases import cases
 
 
+@jax.jit
+def on_cycle(graph, chosen):
+    return Topology.of(graph, chosen).on_cycle
+
+
 @pytest.mark.usefixtures("strict")
 @pytest.mark.parametrize("n", [32, 60])
 @given(st.integers(0, 10**6))
@@ -36,7 +41,7 @@ def test_connectivity_agrees_with_scipy_and_networkx(n, seed):
     chosen = forward & (edges[:, 0] != edges[:, 1])
     bridges = set(map(frozenset, nx.bridges(nx.MultiGraph(edges[chosen].tolist()))))
     assert_array_equal(
-        jax.jit(Topology.of)(graph, chosen).on_cycle,
+        on_cycle(graph, chosen),
         chosen & [frozenset(e) not in bridges for e in edges],
     )
 
@@ -54,7 +59,7 @@ def test_the_bridges_of_a_large_graph_agree_with_networkx(seed, kept):
     edges, chosen = rng.permutation(n)[edges[order]], chosen[order]
     bridges = set(map(frozenset, nx.bridges(nx.MultiGraph(edges[chosen].tolist()))))
     assert_array_equal(
-        jax.jit(Topology.of)(btjax.incidence(edges, n, sparse=True), chosen).on_cycle,
+        on_cycle(btjax.incidence(edges, n, sparse=True), chosen),
         chosen & [frozenset(e) not in bridges for e in edges],
     )
 

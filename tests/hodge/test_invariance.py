@@ -35,6 +35,7 @@ def test_orientation_and_relabelling_change_nothing(case):
     assert_array_equal(new.covered, np.asarray(old.covered)[order])
 
 
+@pytest.mark.slow
 @given(cases())
 def test_padding_changes_nothing(case):
     small = case.B, case.logits, case.weights
@@ -46,6 +47,7 @@ def test_padding_changes_nothing(case):
         chex.assert_trees_all_close(old, new, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_gradients_of_a_ragged_batch_agree_with_differences():
     def everything(B, logits, weights):
         parts, certificate = btjax.decompose(B, logits, weights), btjax.certify(B, logits, weights)
@@ -75,6 +77,7 @@ def test_gradients_of_a_ragged_batch_agree_with_differences():
     )
 
 
+@pytest.mark.slow
 @given(cases())
 def test_float32_stays_float32(case):
     for fn in (btjax.decompose, btjax.sensitivity):

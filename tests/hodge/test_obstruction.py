@@ -73,8 +73,8 @@ def test_energy_is_the_same_in_every_basis(case):
 
 
 def test_the_jacobians_of_the_obstruction():
-    Z = btjax.cycle_basis(matrix(complete(8)))
+    Z = np.asarray(btjax.cycle_basis(matrix(complete(8))))
     H = np.linspace(0.1, 0.9, M)
-    assert_allclose(jax.jacobian(btjax.obstruction, 1)(Z, logit(H)), Z.T)
-    by_probability = jax.jacfwd(lambda H: btjax.obstruction(Z, jax.scipy.special.logit(H)))(H)
-    assert_allclose(by_probability, np.asarray(Z).T / (H * (1 - H)))
+    assert_allclose(jax.jit(jax.jacobian(btjax.obstruction, 1))(Z, logit(H)), Z.T)
+    by_probability = jax.jacfwd(lambda H: btjax.obstruction(Z, jax.scipy.special.logit(H)))
+    assert_allclose(jax.jit(by_probability)(H), Z.T / (H * (1 - H)))

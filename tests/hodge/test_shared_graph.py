@@ -24,6 +24,7 @@ shared = jax.jit(jax.vmap(everything, (None, 0, None)))
 own = jax.jit(jax.vmap(everything))
 
 
+@pytest.mark.slow
 @given(cases())
 def test_bad_logits_spoil_only_their_own_prompt(case):
     logits = case.rng.normal(size=(BATCH, M))
@@ -40,6 +41,7 @@ def test_bad_logits_spoil_only_their_own_prompt(case):
         assert_array_equal(x[~spoilt], before[~spoilt])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("orders", [0, 1, 2, 3, 7])
 @pytest.mark.parametrize("edges", [complete(12), ring(66)], ids=["complete", "ring"])
 def test_float32_keeps_its_digits_under_uneven_weights(edges, orders):
@@ -53,6 +55,7 @@ def test_float32_keeps_its_digits_under_uneven_weights(edges, orders):
     assert_allclose(found, exact, atol=1e-4)
 
 
+@pytest.mark.slow
 @given(cases())
 def test_derivatives_in_a_shared_weight_and_in_each_logit(case):
     logits = np.where(case.observed, case.rng.normal(size=(BATCH, M)), np.nan)
@@ -106,6 +109,7 @@ def linear_maps(B, weights, rewards, logits, by_rewards, by_logits):
     )
 
 
+@pytest.mark.slow
 def test_no_matrix_is_made_where_it_would_not_repay():
     B, logits = btjax.incidence(ring(200), 200, sparse=True), np.ones((32, 2, 200))
 

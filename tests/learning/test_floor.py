@@ -29,6 +29,7 @@ def test_the_exact_split_is_a_sum_of_divergences():
     assert_allclose([slope.floor, slope.excess], [0, slope.loss], atol=1e-10)
 
 
+@pytest.mark.slow
 def test_votes_that_cannot_show_a_floor_say_so():
     wins, losses = (
         np.array([[1, 1, 1], [7, 3, 0], [2, 2, 2], [0.5, 1, 1]]),

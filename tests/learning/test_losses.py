@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import btjax
+from tests.cases import slow
 from tests.examples import by_every_order
 
 
@@ -63,25 +64,27 @@ def test_the_listwise_loss_and_its_gradient_stage_by_stage(seed, scale):
 @pytest.mark.usefixtures("strict")
 def test_the_listwise_loss_is_a_law_and_agrees_with_choix():
     rewards, orders = np.array([0.3, -1.2, 2.0, 0.0]), np.array([*itertools.permutations(range(4))])
-    losses = btjax.plackett_luce_loss(rewards[orders])
+    losses = np.asarray(jax.jit(btjax.plackett_luce_loss)(rewards[orders]))
     assert_allclose(np.exp(-losses).sum(), 1)
     assert_allclose(-losses, [choix.log_likelihood_rankings([list(x)], rewards) for x in orders])
     choices = optax.softmax_cross_entropy_with_integer_labels(rewards[orders], np.zeros(24, int))
-    assert_allclose(btjax.plackett_luce_loss(rewards[orders], top=1), choices)
+    assert_allclose(jax.jit(btjax.plackett_luce_loss)(rewards[orders], top=1), choices)
 
 
 @pytest.mark.usefixtures("strict")
 def test_ballots_of_one_form_have_a_law():
     rewards = np.array([0.3, -1.2, 2.0, 0.0, 9.0, -4.0])
     ranks = np.unique([*itertools.permutations([1, 1, 3, 3, 3, 6])], axis=0)
-    losses = btjax.plackett_luce_loss(np.tile(rewards, (len(ranks), 1)), ranks)
-    assert_allclose(np.exp(-losses).sum(), 1, rtol=1e-9)
-    assert btjax.plackett_luce_loss(rewards, np.ones(6)) == 0
+    ranks = np.vstack([np.ones(6, int), ranks])
+    loss = jax.jit(btjax.plackett_luce_loss)
+    all_tied, *losses = loss(np.tile(rewards, (len(ranks), 1)), ranks).tolist()
+    assert_allclose(np.exp(np.negative(losses)).sum(), 1, rtol=1e-9)
+    assert all_tied == 0
 
 
 @pytest.mark.usefixtures("strict")
-@pytest.mark.parametrize(("dtype", "error"), [(np.float32, 1e-4), (np.float64, 1e-9)])
-@pytest.mark.parametrize("size", [2, 700])
+@pytest.mark.parametrize(("dtype", "error"), [slow(np.float32, 1e-4), (np.float64, 1e-9)])
+@pytest.mark.parametrize("size", [slow(2), 700])
 def test_a_tie_of_equals_has_a_closed_form(size, dtype, error):
     """Above one response of strength `s`, it has the probability `Π j / (j + s)`."""
     gaps, j = np.array([-300, -30, -5, 0, 2, 6, 25.0]), np.arange(1, size + 1)
@@ -96,6 +99,7 @@ def test_a_tie_of_equals_has_a_closed_form(size, dtype, error):
     assert_allclose(slope, -expit(-logs).sum(axis=1), rtol=error)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("strict")
 @pytest.mark.parametrize(("dtype", "error"), [(np.float32, 1e-4), (np.float64, 1e-7)])
 def test_the_hessian_of_ties_in_both_modes(dtype, error):
@@ -116,14 +120,20 @@ def test_the_hessian_of_ties_in_both_modes(dtype, error):
         assert_allclose(found(dtype(rewards)), expected, atol=error)
 
 
-@pytest.mark.parametrize(("ranks", "label"), [([1, 2], 1.0), ([2, 1], 0.0), ([1, 1], 0.5)])
-def test_a_list_of_two_is_a_pair(ranks, label):
+@jax.jit
+def as_list_and_as_pair(gaps, ranks, label):
     def of_list(gap):
         return btjax.plackett_luce_loss(jnp.stack([gap + 3, 3]), ranks)
 
-    gaps = jnp.array([-200.0, -1, 0, 3, 20, 200])
-    expected = jax.vmap(jax.value_and_grad(btjax.bradley_terry_loss), (0, None))(gaps, label)
-    found = jax.jit(jax.vmap(jax.value_and_grad(of_list)))(gaps)
+    def of_pair(gap):
+        return btjax.bradley_terry_loss(gap, label)
+
+    return [jax.vmap(jax.value_and_grad(loss))(gaps) for loss in (of_list, of_pair)]
+
+
+@pytest.mark.parametrize(("ranks", "label"), [([1, 2], 1.0), ([2, 1], 0.0), ([1, 1], 0.5)])
+def test_a_list_of_two_is_a_pair(ranks, label):
+    found, expected = as_list_and_as_pair(np.float32([-200, -1, 0, 3, 20, 200]), ranks, label)
     assert_allclose(found[0], expected[0], rtol=1e-5, atol=1e-30)
     assert_allclose(found[1], expected[1], atol=1e-6)
 

@@ -3,6 +3,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+import pytest
 from numpy.testing import assert_allclose
 
 import btjax
@@ -12,6 +13,7 @@ from tests.cases import TRIANGLE, matrix
 KEY = jax.random.key(0)
 
 
+@pytest.mark.slow
 def test_training_any_module_on_ragged_prompts_reaches_the_mle():
     class Table(eqx.Module):
         rewards: jax.Array
@@ -40,6 +42,7 @@ def test_training_any_module_on_ragged_prompts_reaches_the_mle():
         )
 
 
+@pytest.mark.slow
 def test_a_scalar_head_has_no_obstruction_and_a_judge_can_be_trained_out_of_one():
     B, x = matrix(complete(5)), jax.random.normal(KEY, (8, 3)).at[5:].set(jnp.nan)
     Z = btjax.cycle_basis(B)
@@ -51,8 +54,8 @@ def test_a_scalar_head_has_no_obstruction_and_a_judge_can_be_trained_out_of_one(
 
     head = btjax.ScalarHead(3, depth=1, key=KEY)
     assert_allclose(btjax.obstruction(Z, btjax.pair_logits(head, B, x)), 0, atol=1e-6)
-    slopes = eqx.filter_grad(lambda both: energy(*both))((head, x))
-    assert max(jnp.abs(leaf).max() for leaf in jax.tree.leaves(slopes)) < 1e-5
+    slopes = eqx.filter_jit(eqx.filter_grad(lambda both: energy(*both)))((head, x))
+    assert max(np.abs(leaf).max() for leaf in jax.tree.leaves(slopes)) < 1e-5
     assert (
         btjax.cyclic_energy(B, btjax.pair_logits(btjax.CyclicHead(3, planes=2, key=KEY), B, x))
         > 0.01
@@ -62,7 +65,7 @@ def test_a_scalar_head_has_no_obstruction_and_a_judge_can_be_trained_out_of_one(
         return btjax.judge_logits(lambda a, b: a @ W @ b, B, x)
 
     W = jax.random.normal(KEY, (3, 3))
-    Ω = jax.jacobian(lambda W: btjax.obstruction(Z, field(W, x)))(W)
+    Ω = jax.jit(jax.jacobian(lambda W: btjax.obstruction(Z, field(W, x))))(W)
     outer = np.einsum("ea,eb->eab", *(np.asarray(x)[end] for end in complete(5).T))
     assert_allclose(
         Ω, np.einsum("ec,eab->cab", Z[:10], outer - outer.swapaxes(1, 2)) / 2, atol=1e-5

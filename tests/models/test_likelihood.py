@@ -15,6 +15,7 @@ from btjax.graphs.incidence import Graph
 from btjax.models.bradley_terry import BradleyTerry
 from btjax.models.likelihood import Curvature, Likelihood
 from btjax.models.paired_outcomes import PairedOutcomes
+from tests.derivatives import own_and_automatic
 
 pytestmark = pytest.mark.usefixtures("strict")
 
@@ -54,9 +55,9 @@ def test_the_derivatives_are_those_of_the_loss(tie_model):
     if tie_model == "plain":
         model = BradleyTerry(graph, counts[0], counts[1], design[0])
     x = jnp.asarray(rng.uniform(0.5, 1.5, len(model.start())))
-    gradient, (weights, border, corner) = jax.jit(lambda x: model.derivatives(x))(x)
-    hessian, B = jax.jit(jax.hessian(model.loss))(x), dense(complete(4))
-    assert_allclose(gradient, jax.jit(jax.grad(model.loss))(x))
+    (gradient, (weights, border, corner)), slope, hessian = own_and_automatic(model, x)
+    B = dense(complete(4))
+    assert_allclose(gradient, slope)
     assert_allclose(B * np.asarray(weights) @ B.T, hessian[:4, :4])
     if border is not None:
         assert_allclose(np.hstack([border, corner]), hessian[4:])

@@ -59,6 +59,7 @@ def test_firth_is_finite_where_the_mle_is_not():
     assert np.isfinite(result.standard_errors[:2]).all()
 
 
+@pytest.mark.slow
 def test_firth_on_many_items_is_that_of_each_component():
     B, wins, losses = CITATIONS
     edges, copies = np.column_stack([B.argmax(axis=0), B.argmin(axis=0)]), 130
@@ -136,6 +137,7 @@ def test_float32_and_another_optimiser():
         assert_allclose(rough.effects, exact.effects, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_an_effect_that_the_votes_do_not_fix():
     B, (wins, losses, _), X = example()
     separating = np.where(np.arange(20) == 0, 1.0, 0)

@@ -59,6 +59,7 @@ def test_commands_and_flags_are_kept():
     assert_kept("commands", surface.commands())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", [outputs.by_command, outputs.by_function])
 def test_json_fields_and_columns_are_kept(run, tmp_path):
     assert_kept("outputs", outputs.outputs(run, tmp_path))
@@ -80,6 +81,7 @@ def test_stored_tables_are_replaced_only_by_their_own_kind(release, tmp_path):
             audit.write(path, table)
 
 
+@pytest.mark.slow
 def test_exit_statuses_are_kept(tmp_path):
     outputs.write_inputs(tmp_path)
     audit = "audit", tmp_path / "probabilities.csv", "--fail-on"
