@@ -38,9 +38,17 @@ class _Instance:
         self.root = duckdb.connect(config=config)
         self.root.execute("SET GLOBAL python_enable_replacements = false")
         settings = "SELECT current_setting('threads'), current_setting('memory_limit')"
-        ((self.threads, self.memory_limit),) = self.root.execute(settings).fetchall()
+        ((threads, usual),) = self.root.execute(settings).fetchall()
+        self._limits = {False: usual, True: f"{max(_LEAST_MB, _MB_A_THREAD * threads)}MB"}
+        self._is_limited = False
         self.functions: set[str] = set()
         self.reusable = True
+
+    def limit_memory(self, limited: bool) -> None:
+        """Setting the limit trims the whole process's heap, so it is done only for a change."""
+        if limited != self._is_limited:
+            self.root.execute(f"SET memory_limit = '{self._limits[limited]}'")
+            self._is_limited = limited
 
 
 class Database:
@@ -76,17 +84,11 @@ class Database:
             instance.root.create_function(function.__name__, function)
             instance.functions.add(function.__name__)
 
-    def in_little_memory(self, work: Callable[[], Result]) -> Result:
-        """Does the work under a limit, beyond which DuckDB spills to its folder.
-
-        If that is too little, as it is for very long cells, the work starts again with no limit.
-        """
-        limit = max(_LEAST_MB, _MB_A_THREAD * self._instance.threads)
-        try:
-            self.execute(f"SET memory_limit = '{limit}MB'")
+    def with_enough_memory(self, work: Callable[[], Result]) -> Result:
+        """Does the work; and again with no limit if that is too low, as for very long cells."""
+        with contextlib.suppress(duckdb.OutOfMemoryException):
             return work()
-        except duckdb.OutOfMemoryException:
-            self.execute(f"SET memory_limit = '{self._instance.memory_limit}'")
+        self._instance.limit_memory(False)
         return work()
 
 
@@ -95,16 +97,17 @@ _lock = threading.Lock()
 
 
 @contextlib.contextmanager
-def database() -> Iterator[tuple[Database, Path]]:
-    """An empty database, and a folder that goes with it."""
+def database(little_memory: bool = False) -> Iterator[tuple[Database, Path]]:
+    """An empty database, and a folder that goes with it.
+
+    With `little_memory`, DuckDB spills to that folder whatever exceeds a low limit.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         spill = Path(scratch, "spill")  # DuckDB would make `scratch` again, if it were gone.
         with _borrowed() as instance, instance.root.cursor() as connection:
             try:
-                connection.execute(
-                    f"SET temp_directory = {literal(str(spill))}; "
-                    f"SET memory_limit = '{instance.memory_limit}'"
-                )
+                instance.limit_memory(little_memory)
+                connection.execute(f"SET temp_directory = {literal(str(spill))}")
                 yield Database(instance, connection), Path(scratch)
             except RuntimeError as error:
                 if str(error) != "Query interrupted":  # What DuckDB makes of Ctrl-C.

@@ -3,10 +3,11 @@
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from btjax.errors import InputError, in_group, listed, quoted
-from btjax.io.database import database
+from btjax.io.database import Database, database
 from btjax.io.layouts.finding import open_source
 from btjax.io.layouts.further_columns import model_columns, unused_columns
 from btjax.io.layouts.known import ANSWER, PREFLIB
@@ -20,6 +21,7 @@ from btjax.io.rows.sheets import refuse_misplaced, refuse_rewritten
 from btjax.io.rows.source_rows import SourceRows
 from btjax.io.rows.spellings import find_spellings
 from btjax.io.rows.unused import refuse_unused
+from btjax.io.sources.files import is_paths, locate
 from btjax.io.sources.frames import library_of, snapshot
 from btjax.io.unreadable import readable
 from btjax.notices import Notice
@@ -31,6 +33,7 @@ from btjax.table.table import Table
 class _Counted(NamedTuple):
     """All that is needed of the database."""
 
+    rows: SourceRows  # Those that are no sheet from `suggest`.
     makers: dict[str, Callable[[], Table]]  # Of the table of each group.
     origin: Origin
     notices: list[Notice]  # Those that all groups share.
@@ -40,15 +43,18 @@ class _Counted(NamedTuple):
 def read_tables(source: Any, options: Options) -> dict[str, Table]:
     """One table for each value of the column `by`; without that, one under the name ''."""
     library, source = library_of(source), snapshot(source)
-    with _opened(source, options) as sets:
-        counted = sets[0].db.in_little_memory(lambda: _count(source, options, sets))
+    with readable(), database(little_memory=True) as (db, scratch):
+        if is_paths(source):  # A stream is saved here, since it cannot be opened twice.
+            source = [file.absolute() for file in locate(source, scratch)]
+        counted = db.with_enough_memory(lambda: _count(db, source, options, scratch))
     origin, notices = replace(counted.origin, library=library or "pandas"), counted.notices
 
     # The two orders of a log, or of a layout with two games a row, were really both asked.
-    tables, layout, mirrored = {}, sets[0].layout, []
-    both_asked = ANSWER in sets[0].header or layout.both_orders
+    rows = counted.rows
+    tables, layout, mirrored = {}, rows.layout, []
+    both_asked = ANSWER in rows.header or layout.both_orders
     for name in list(counted.makers):
-        with in_group(name if layout.by and sets[0].contents.size else None):
+        with in_group(name if layout.by and rows.contents.size else None):
             table = counted.makers.pop(name)()
         table = replace(table, notices=(*table.notices, *counted.twins.get(name, ())))
         mirrored.append(not both_asked and likely_mistakes.is_mirrored(table, layout))
@@ -82,23 +88,19 @@ def reopened(origin: Origin) -> Iterator[list[SourceRows]]:
         yield sets
 
 
-@contextlib.contextmanager
-def _opened(source: Any, options: Options) -> Iterator[list[SourceRows]]:
+def _opened(db: Database, source: Any, options: Options, scratch: Path) -> list[SourceRows]:
     """A source's rows: one set, and a second if sheets from `suggest` come with it."""
-    with readable(), database() as (db, scratch):
-        define_functions(db)
-        found = open_source(db, source, options, scratch)
-        first, *sheets = (
-            SourceRows(db, *each, table)
-            for each, table in zip(found, ("rows", "suggested"), strict=False)
-        )
-        layout = replace(first.layout, sample_size=options.sample_size)
-        yield [replace(first, layout=layout), *sheets]
+    define_functions(db)
+    first, *sheets = open_source(db, source, options, scratch)
+    layout = replace(first.layout, sample_size=options.sample_size)
+    rows = SourceRows(db, first.scans, layout, first.where)
+    return [rows, *(SourceRows(db, *each, table="suggested") for each in sheets)]
 
 
 @contextlib.contextmanager
 def _loaded(origin: Origin) -> Iterator[list[SourceRows]]:
-    with _opened(origin.source, origin.options) as sets:
+    with readable(), database() as (db, scratch):
+        sets = _opened(db, origin.source, origin.options, scratch)
         sets = [replace(rows, spellings=origin.spellings) for rows in sets]
         _load(sets)
         yield sets
@@ -116,8 +118,9 @@ def _load(sets: Sequence[SourceRows]) -> list[Notice]:
     return notices
 
 
-def _count(source: Any, options: Options, sets: Sequence[SourceRows]) -> _Counted:
+def _count(db: Database, source: Any, options: Options, scratch: Path) -> _Counted:
     """Every query on the rows. Each replaces the table that it makes, so all can run again."""
+    sets = _opened(db, source, options, scratch)
     refuse_unused(sets[0], options)
     notices = _load(sets)
     for rows in sets:
@@ -137,7 +140,7 @@ def _count(source: Any, options: Options, sets: Sequence[SourceRows]) -> _Counte
         for sheets in sets[1:]:
             refuse_rewritten(sets[0], sheets)
     notices += likely_mistakes.in_rows(sets[0])
-    return _Counted(makers, _origin(source, options, sets), notices, twins)
+    return _Counted(sets[0], makers, _origin(source, options, sets), notices, twins)
 
 
 def _declares_its_names(rows: SourceRows) -> bool:

@@ -1,4 +1,5 @@
 import dataclasses
+import io
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from btjax.io.database import Database
 from btjax.io.options import as_options
 from btjax.io.reading import read_tables
 from btjax.table.renumbering import renumbered
+from tests.examples import EXPECTED, VOTES, tallies
 
 
 def contents(value):
@@ -64,5 +66,11 @@ def test_a_group_is_read_as_if_it_were_alone(ballots):
 def test_a_source_can_be_counted_twice(columns, monkeypatch):
     frame = pd.DataFrame(columns)
     once = btjax.read(frame)._table
-    monkeypatch.setattr(Database, "in_little_memory", lambda _, work: work() and work())
+    monkeypatch.setattr(Database, "with_enough_memory", lambda _, work: work() and work())
     np.testing.assert_equal(contents(btjax.read(frame)._table), contents(once))
+
+
+def test_standard_input_can_be_counted_twice(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(VOTES.encode())))
+    monkeypatch.setattr(Database, "with_enough_memory", lambda _, work: work() and work())
+    assert tallies("-") == EXPECTED

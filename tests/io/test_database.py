@@ -84,11 +84,11 @@ def test_each_use_spills_into_its_own_folder(starts):
 
 
 def test_a_limit_on_memory_ends_with_its_use(starts):
-    limit = "SELECT current_setting('memory_limit')"
-    with database() as (db, _):
-        usual, little = db.row(limit), db.in_little_memory(lambda: db.row(limit))
-    with database() as (db, _):
-        assert db.row(limit) != little != usual
+    limits = []
+    for little in (False, True, True, False):
+        with database(little) as (db, _):
+            limits.append(db.row("SELECT current_setting('memory_limit')"))
+    assert limits[0] != limits[1] == limits[2] != limits[3]
 
 
 def test_work_that_needs_more_memory_is_done_again_with_it():
@@ -100,8 +100,8 @@ def test_work_that_needs_more_memory_is_done_again_with_it():
             raise duckdb.OutOfMemoryException
         return "done"
 
-    with database() as (db, _):
-        assert db.in_little_memory(work) == "done"
+    with database(little_memory=True) as (db, _):
+        assert db.with_enough_memory(work) == "done"
     assert limits[0] != limits[1]
 
 

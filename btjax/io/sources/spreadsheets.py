@@ -18,7 +18,7 @@ from btjax.io.unreadable import LONG_LINE
 from btjax.limits import MAX_ROW_BYTES
 
 _SEPARATORS = "\t;|, "
-_TOP_ROWS = 20
+_TOP_ROWS, _START_BYTES = 20, 2**20  # Where the header is looked for.
 # Left to the sniffer, a name that starts with # or ' could become a comment or a quotation. Short
 # rows are padded, and DuckDB can do that only in one thread. Only that padding is NULL.
 _DIALECT = f"""header = false, comment = '', quote = '"', escape = '"', null_padding = true,
@@ -35,7 +35,7 @@ def csv_scan(
     """
     fallback = too_long = None
     best, highest = 0, _TOP_ROWS
-    for separator in separators:
+    for separator in _worth_trying(separators, file):
         start = f"read_csv({literal(str(file))}, delim = {literal(separator)}, {_DIALECT}"
         try:
             sample = f"FROM {start}, all_varchar = 1, sample_size = 100, strict_mode = 0)"
@@ -63,6 +63,14 @@ def csv_scan(
             "UTF-8, give --encoding."
         )
     return fallback
+
+
+def _worth_trying(separators: str, file: Path) -> list[str]:
+    """All that the file's start lacks would give the same single column, so one of them will do."""
+    with file.open("rb") as text:
+        start = text.read(_START_BYTES)
+    absent = [x for x in separators if x.encode() not in start]
+    return [x for x in separators if x not in absent[1:]]
 
 
 def _below(name: str, start: str, top: list[list[str]]) -> Scan:
