@@ -22,12 +22,9 @@ _WITHOUT_AUDITS = re.compile(
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    """Marks the manual's pages as slow, and puts the tests that run audits next to one another.
+    """Puts the tests that run audits next to one another.
 
-    Each page compiles programs for shapes of its own. A worker takes a stretch of the tests and
-    traces every program that those need, so in this order few programs are traced twice.
+    A worker takes a stretch of the tests and traces every program that those need, so in this
+    order few programs are traced twice.
     """
-    for item in items:
-        if item.nodeid.startswith("docs/"):
-            item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: bool(_WITHOUT_AUDITS.match(item.nodeid)))
