@@ -10,8 +10,12 @@ from tests.examples import chat, lines, read_comparisons, refusal, tallies
 from tests.io.ballots import cast
 from tests.io.forms import NESTED_FORMS, saved
 
+QUICK = "jsonl", "csv", "frame"  # One for each way in which a list arrives: JSON, text and objects.
 
-@pytest.fixture(params=NESTED_FORMS)
+
+@pytest.fixture(
+    params=[pytest.param(x, marks=[pytest.mark.slow] * (x not in QUICK)) for x in NESTED_FORMS]
+)
 def save(request, tmp_path):
     return lambda *rows: saved(list(rows), request.param, tmp_path)
 
