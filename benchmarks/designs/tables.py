@@ -1,6 +1,6 @@
 """Simulated frames as the tables that `btjax.read` makes of them.
 
-Reading costs a fixed tenth of a second or more, which is most of a study of many small sets. A test
+Reading has a fixed cost of about 20 ms, which is most of a study of many small sets. A test
 checks that the two ways give equal tables.
 """
 

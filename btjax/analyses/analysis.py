@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from btjax.inference.capability import Capability, capabilities
 from btjax.inference.evidence import Evidence
 from btjax.inference.findings import Findings
+from btjax.inference.study import Study
 from btjax.notices import Notice
 from btjax.table.ragged import PerPrompt
 
@@ -34,6 +35,7 @@ class Analysis(Generic[Value]):
     needs: frozenset[Capability]
     run: Run[Value]
     otherwise: Run[Value] | None = None  # What is said if the evidence lacks what it needs.
+    ahead: Callable[[Study], None] | None = None  # Starts to compile, before there is evidence.
 
     def __call__(self, findings: Findings) -> Finding[Value]:
         if self not in findings.analysed:
@@ -43,7 +45,7 @@ class Analysis(Generic[Value]):
 
 
 def analysis(
-    *needs: Capability, otherwise: Run | None = None
+    *needs: Capability, otherwise: Run | None = None, ahead: Callable[[Study], None] | None = None
 ) -> Callable[[Run[Value]], Analysis[Value]]:
     """Declares one. A field of `Summary` that is annotated with it then has its value."""
-    return lambda run: Analysis(capabilities(*needs), run, otherwise)
+    return lambda run: Analysis(capabilities(*needs), run, otherwise, ahead)

@@ -1,16 +1,16 @@
 """The verdict on all prompts as one graph, with the prompt as the unit."""
 
 from dataclasses import astuple, dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from btjax.analyses.analysis import Finding, analysis
 from btjax.codes import Verdict
+from btjax.evidence.few_clusters import FEWEST
 from btjax.inference.capability import Capability
 from btjax.inference.decision import Case, decide
 from btjax.inference.findings import Findings
-from btjax.inference.study import Rules
+from btjax.inference.study import Rules, Study
 from btjax.notices import Notice
 from btjax.outcomes.probabilities import assess_table
 from btjax.ranking.cyclic_effect import (
@@ -18,6 +18,7 @@ from btjax.ranking.cyclic_effect import (
     pooled_cycles,
     too_few_clusters,
 )
+from btjax.ranking.pooled_fit import compile_pooled
 from btjax.ranking.pooled_votes import PooledVotes
 from btjax.table.clusters import Clusters
 from btjax.table.pooling import Pooled
@@ -59,7 +60,19 @@ def _not_pooled(findings: Findings) -> Finding[PooledFinding]:
     return _finding(Case(has_cycle=True), study.rules, Notice(f"pooled_{reason}"))
 
 
-@analysis(Capability.pooling, otherwise=_not_pooled)
+def _pooled_votes(table: Table, pooled: Pooled, position: bool = False) -> PooledVotes:
+    plain = table.without_covariates()
+    return PooledVotes.of(plain, pooled, position, ridge=0.0, tie_model="drop", firth=False)
+
+
+def _compile_ahead(study: Study) -> None:
+    """The summed votes have the shape of the rows, unless a position effect parts those."""
+    if study.recurring and len(study.table) >= FEWEST and not len(study.table.rounds):
+        graph = study.recurring.pooled.table
+        compile_pooled(_pooled_votes(graph, Pooled(graph, np.arange(len(graph.edges)))).edges)
+
+
+@analysis(Capability.pooling, otherwise=_not_pooled, ahead=_compile_ahead)
 def pooled_verdict(findings: Findings) -> Finding[PooledFinding]:
     """Where different pairs met on different prompts, unlike prompts look like cycles.
 
@@ -78,9 +91,7 @@ def pooled_verdict(findings: Findings) -> Finding[PooledFinding]:
         return _finding(Case(has_cycle=True), rules, few)
 
     judged, swayed = Capability.counts not in findings.outcome.supports, findings.evidence.swayed
-    model: Any = dict(position=judged and swayed, ridge=0.0, tie_model="drop", firth=False)
-    votes = PooledVotes.of(table.without_covariates(), pooled, **model)
-    found = pooled_cycles(table, votes, None, clusters)
+    found = pooled_cycles(table, _pooled_votes(table, pooled, judged and swayed), None, clusters)
     if found.effect is None or found.p_value is None:
         return _finding(Case(has_cycle=True), rules)
     effect, _, upper = astuple(found.effect)

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import jax
 import numpy as np
@@ -13,7 +13,11 @@ from btjax.batching.traces import recalled
 
 Result = TypeVar("Result")
 _CPU_OPTIONS: Any = {"xla_cpu_prefer_vector_width": 512}  # The draws fill the widest vectors.
-_UNOPTIMISED = {"xla_backend_optimization_level": 0}
+# Neither LLVM's optimiser, nor XLA's passes that split up long sums and loops.
+_UNOPTIMISED = dict(
+    xla_backend_optimization_level=0,
+    xla_disable_hlo_passes="tree_reduction_rewriter,cpu-parallel-task-assigner",
+)
 
 
 class Program:
@@ -42,21 +46,20 @@ class Program:
 program_for = functools.partial(kept, Program)
 
 
-def on_host(fn: Callable[..., Result]) -> Callable[..., Result]:
-    """`jax.jit` in float64, for a caller who has NumPy arrays and wants NumPy arrays.
+class OnHost(Generic[Result]):
+    """`jax.jit` in float64, for a caller who has NumPy arrays and wants NumPy arrays."""
 
-    A call may say that it is `light`, as for a `Program`.
-    """
+    def __init__(self, fn: Callable[..., Result]) -> None:
+        self._fn = fn
 
-    @functools.wraps(fn)
-    def call(*args: Any, light: bool = False) -> Result:
-        leaves, structure = jax.tree.flatten(args)
-        leaves = [np.asarray(x) for x in leaves]
+    def __call__(self, *args: Any, light: bool = False) -> Result:
+        args = jax.tree.map(np.asarray, args)
         with jax.enable_x64():
-            types = tuple((x.shape, x.dtype) for x in leaves)
-            program = program_for(fn, structure, types, light)
-            return jax.tree.map(
-                np.asarray, program.compile().result()(*structure.unflatten(leaves))
-            )
+            return jax.tree.map(np.asarray, self.prepare(*args, light=light).result()(*args))
 
-    return call
+    def prepare(self, *args: Any, light: bool = False) -> Future[Callable[..., Any]]:
+        """Starts to compile for arguments of these shapes."""
+        leaves, structure = jax.tree.flatten(args)
+        types = tuple((x.shape, x.dtype) for x in map(np.asarray, leaves))
+        with jax.enable_x64():
+            return program_for(self._fn, structure, types, light).compile()

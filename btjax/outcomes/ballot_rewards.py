@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from btjax.batching.program import on_host
+from btjax.batching.program import OnHost
 from btjax.codes import Status
 from btjax.fitting.rankings import RankingFit, entry_scores, fit_blocks
 from btjax.inference.evidence import Evidence
@@ -51,7 +51,7 @@ class Blocks(eqx.Module):
         return result.deviance, jnp.hstack([jnp.stack(x).reshape(2, -1) for x in each])
 
 
-@on_host
+@OnHost
 def fit_alone(data: Blocks) -> Any:
     """A `BaseFit` of NumPy arrays, without its data or what its intervals need."""
     return replace(data.fit(), _data=None)

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float
 
 from btjax import limits
 from btjax.batching.padding import Shape, is_light
-from btjax.batching.program import on_host
+from btjax.batching.program import OnHost
 from btjax.codes import Status
 from btjax.fitting.estimate import BaseFit, information, known, maximise
 from btjax.fitting.fit import fit
@@ -119,7 +119,12 @@ def fit_pooled(data: Edges | Blocks) -> PooledFit:
     return PooledFit(*_fit_pooled(data, light=data.light))
 
 
-@on_host
+def compile_pooled(data: Edges) -> None:
+    """Lets the fit of any data of this shape compile during other work."""
+    _fit_pooled.prepare(data, light=data.light)
+
+
+@OnHost
 def _fit_pooled(data: Edges | Blocks) -> tuple[Any, ...]:
     result = data.fit()
     hessian = information(result) if len(result.rewards) <= limits.MAX_INVERTED else None

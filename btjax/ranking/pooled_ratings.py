@@ -17,7 +17,7 @@ import numpy as np
 import scipy
 from jaxtyping import Array, Float, Int
 
-from btjax.batching.program import on_host
+from btjax.batching.program import OnHost
 from btjax.models.rankings import Block, PlackettLuce
 from btjax.numerics import AnyArray
 from btjax.outcomes.ballot_orders import strengths
@@ -73,7 +73,7 @@ class PooledRatings(PooledVotes):
         return replace(super().within(part), ranked=self.ranked.within(part))
 
 
-@on_host
+@OnHost
 def _ballot_deviance(data: Blocks, rewards: Float[AnyArray, " n"]) -> Array:
     """Plackett–Luce's, at rewards that its own fit did not find."""
     blocks = [Block.of(x[0], data.n, *x[1:]) for x in data.arguments()]

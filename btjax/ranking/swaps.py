@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from btjax.batching.program import on_host
+from btjax.batching.program import OnHost
 from btjax.ranking.groups import RankedGroup
 from btjax.ranking.pooled_fit import Edges, refit
 from btjax.ranking.pooled_votes import PooledVotes
@@ -95,7 +95,7 @@ def _commonest(
     return removals
 
 
-@on_host
+@OnHost
 def _gap_and_slopes(edges: Edges, items: Int[Array, " 2"]) -> tuple[Array, Array]:
     """The gap between two items, NaN if it means nothing; and its derivative in every count."""
 

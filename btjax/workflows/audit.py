@@ -131,8 +131,11 @@ def audit_of(
 
 def _audit(study: Study, settings: Settings, peer: Voter | None) -> Audit:
     """The pipeline, and then every analysis. `peer` is this group as a voter among others."""
-    table = study.table
-    findings = Findings.of(study, outcome_of(table))
+    table, outcome = study.table, outcome_of(study.table)
+    for analysis in ANALYSES.values():
+        if analysis.ahead and analysis.needs <= outcome.supports:
+            analysis.ahead(study)
+    findings = Findings.of(study, outcome)
     evidence = findings.evidence
     check_converged(table, evidence.fits.converged)
 

@@ -8,7 +8,7 @@ import pytest
 import btjax
 from benchmarks.designs.synthetic import as_table, complete, draw
 from btjax.batching import kept
-from btjax.batching.program import on_host
+from btjax.batching.program import OnHost
 
 
 def programs():
@@ -24,7 +24,7 @@ def crowded(monkeypatch):
 
 
 @pytest.mark.usefixtures("crowded")
-@pytest.mark.parametrize("compiled", [btjax.map_prompts, on_host])
+@pytest.mark.parametrize("compiled", [btjax.map_prompts, OnHost])
 def test_ever_new_shapes_stay_bounded_and_leave_the_callers_programs(compiled):
     traced = []
     own = jax.jit(lambda x: traced.append(x) or x + 1)
