@@ -1,13 +1,20 @@
 """Reachability in small graphs, with each set of responses held in the bits of one word."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Int, UInt32
+from jaxtyping import Array, Bool, Int, UInt
 
 from btjax.graphs.incidence import Graph
 from btjax.vmap_rules import batch_last
 
 WORD = 32
+
+
+def holds(graph: Graph) -> bool:
+    """Whether a word has a bit for each response. Where JAX allows them, words have 64 bits."""
+    return graph.n <= (2 * WORD if jax.config.jax_enable_x64 else WORD)
 
 
 @batch_last
@@ -30,7 +37,7 @@ def survey(
     steps = _pack(arcs)
     both = _closure(jnp.stack([steps, steps | _pack(arcs.swapaxes(0, 1))], axis=1))
     reach, linked, own = both[:, 0], both[:, 1], _bits(steps.shape)
-    stuck = jnp.sum(jnp.where(reach == linked, 0, own), axis=0, keepdims=True, dtype=jnp.uint32)
+    stuck = jnp.sum(jnp.where(reach == linked, 0, own), axis=0, keepdims=True, dtype=own.dtype)
     first = jax.lax.population_count(~linked & (linked - 1)).astype(jnp.int32)
     return linked != own, first, linked & stuck != 0
 
@@ -46,21 +53,26 @@ def on_a_cycle(graph: Graph, edges: Bool[Array, "m *batch"]) -> Bool[Array, "m *
     return edges & graph.entries(detour | (links > 1))
 
 
-def _bits(shape: tuple[int, ...]) -> UInt32[Array, "n *rest"]:
+def _word(n: int) -> Any:
+    return jnp.uint32 if n <= WORD else jnp.uint64
+
+
+def _bits(shape: tuple[int, ...]) -> UInt[Array, "n *rest"]:
     """Response `i` as a set."""
-    return 1 << jax.lax.broadcasted_iota(jnp.uint32, shape, 0)
+    return 1 << jax.lax.broadcasted_iota(_word(shape[0]), shape, 0)
 
 
-def _pack(arcs: UInt32[Array, "n n *rest"]) -> UInt32[Array, "n *rest"]:
+def _pack(arcs: UInt[Array, "n n *rest"]) -> UInt[Array, "n *rest"]:
     """The set of nonzero entries in each row."""
-    return jnp.sum(jnp.minimum(arcs, 1) * _bits(arcs.shape[1:])[None], axis=1, dtype=jnp.uint32)
+    own = _bits(arcs.shape[1:])[None]
+    return jnp.sum(jnp.minimum(arcs, 1).astype(own.dtype) * own, axis=1, dtype=own.dtype)
 
 
-def _closure(steps: UInt32[Array, "n *rest"]) -> UInt32[Array, "n *rest"]:
+def _closure(steps: UInt[Array, "n *rest"]) -> UInt[Array, "n *rest"]:
     """All that each response reaches, itself included, by Warshall's algorithm."""
 
     def through(k: Array, reach: Array) -> Array:
         return reach | (-(reach >> k & 1) & reach[None, k])
 
-    start = steps | _bits(steps.shape)
-    return jax.lax.fori_loop(jnp.uint32(0), jnp.uint32(len(steps)), through, start)
+    word, start = _word(len(steps)), steps | _bits(steps.shape)
+    return jax.lax.fori_loop(word(0), word(len(steps)), through, start)

@@ -38,7 +38,7 @@ def components(B: Incidence, weights: Float[ArrayLike, " m"] | None = None) -> I
 
 def labels(graph: Graph, observed: Bool[Array, "m *batch"]) -> Int[Array, "n *batch"]:
     """The `components` of some edges. Up to `bitsets.WORD` responses, it takes a trailing batch."""
-    if graph.n <= bitsets.WORD:
+    if bitsets.holds(graph):
         return bitsets.strong_components(graph, observed, observed)
 
     # An edge relabels the label at its end, not the end, so that whole groups join in one step.
@@ -61,7 +61,7 @@ def strong_components(
 
     An edge can be crossed from its head if `forward`, and from its tail if `backward`.
     """
-    if graph.n <= bitsets.WORD:
+    if bitsets.holds(graph):
         return bitsets.strong_components(graph, forward, backward)
     if graph.n <= SHORT:
         return _split_into_parts(graph, forward, backward)
@@ -107,7 +107,7 @@ def survey(
     A component is divided if it is not strongly connected, and so fails Ford's condition.
     Up to `bitsets.WORD` responses, it takes a trailing batch.
     """
-    if graph.n <= bitsets.WORD:
+    if bitsets.holds(graph):
         return bitsets.survey(graph, forward, backward)
     edges = forward | backward
     component = components(graph, edges)

@@ -26,7 +26,8 @@ class Topology(NamedTuple):
     ) -> "Topology":
         """Finds the bridges, and the components unless they are `known`."""
         component = components(graph, edges) if known is None else known
-        if graph.n <= bitsets.WORD:
+        # Bit sets take n³ steps, which beyond one short word only a dense graph repays.
+        if graph.n <= bitsets.WORD or (bitsets.holds(graph) and graph.n**2 <= 10 * len(edges)):
             return cls(graph, edges, component, bitsets.on_a_cycle(graph, edges))
         if graph.n > SHORT:
             return cls(graph, edges, component, bridges.on_a_cycle(graph, edges))
