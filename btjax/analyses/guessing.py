@@ -22,9 +22,9 @@ from btjax.inference.law_kernels import LINKS, link_kernel
 from btjax.inference.study import Study
 from btjax.numerics import divide
 
-# With very many votes, the estimate's own bias can be a fifth of it. The study `guessing` measures
-# how often the interval then holds the true share.
-_LEAST_SHARE = 0.8
+# The lower bound lies `_Z` standard errors down, and then loses a fifth more, which with very many
+# votes is the estimate's own bias. The study `guessing` measures how often it holds.
+_Z, _LEAST_SHARE = 2.5, 0.8
 _FEWEST_CYCLES = 10  # Some link would fit any fewer.
 
 
@@ -69,7 +69,7 @@ def _in_votes(tests: Tests, study: Study) -> Guessing | None:
             p_cycles, explains = link.p_cycles, bool(link.p_cycles > alpha and link.explains_most)
 
     upper = _most_guessing(sums.upsets)
-    share, lower = (min(_share(x / sums.gram[0, 0]), upper) for x in scores[0] - [0, 2.5 * se])
+    share, lower = (min(_share(x / sums.gram[0, 0]), upper) for x in scores[0] - [0, _Z * se])
     shown = p_value <= 0.025 and (explains or not obstructed)  # Cycles, too, make upsets.
     verdict = Verdict(decide(Case.tested(True, p_cycles), study.rules).verdict)
     return Guessing(

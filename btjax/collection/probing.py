@@ -16,7 +16,7 @@ from btjax.evidence.e_value import SIZES, over_sizes
 from btjax.evidence.multiple_testing import benjamini_hochberg
 from btjax.inference.martingale import Martingales, p_from_e
 from btjax.inference.position import position_over_looks
-from btjax.inference.rounds import swayed, to_weigh
+from btjax.inference.rounds import needs_matching, to_weigh
 from btjax.inference.study import Rules, Study
 from btjax.outcomes.wins import evidence_in_rounds
 from btjax.table.questions import Answers, Questions, Responses
@@ -87,7 +87,7 @@ class Planner:
         responses, alpha = self.responses, self.rules.alpha
         table, own = table_of_votes(responses, answers)
         rounds, runner = len(table.rounds), self.runner.suited_to(table)
-        if (matched := swayed(position_over_looks(table, True), alpha)) != self._matched:
+        if (matched := needs_matching(position_over_looks(table, True), alpha)) != self._matched:
             self._martingales, self._settled, self._matched = Martingales.none(), 0, matched
         later = Martingales.of(to_weigh(table, matched, runner), runner, self._settled)
         self._martingales = self._martingales.then(later._replace(prompt=own[later.prompt]))

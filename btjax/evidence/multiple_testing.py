@@ -9,11 +9,12 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from btjax.codes import Status, status_of
+from btjax.errors import InputError
 from btjax.evidence.monte_carlo import either_p
 from btjax.evidence.verdict import ExactTest
 from btjax.evidence.voter_correction import (
     FOLLOWED,
-    allow_for_voters,
+    correct_tests,
     couple_numbers,
     lasting_tastes,
 )
@@ -42,6 +43,8 @@ def combine_tests(tests: ExactTest) -> ExactTest:
         True True
     """
     chex.assert_rank(tests.statistic, 1)
+    if not tests.null_draws.shape[-1]:
+        raise InputError("These are combined voter tests. Combine those of the prompts instead.")
     valid = tests.status != Status.invalid_input
 
     def summed(x: Array) -> Array:
@@ -67,7 +70,7 @@ def _with_voters(tests: VoterTest, whole: ExactTest) -> ExactTest:
     by_couple = jax.ops.segment_sum(kinship, couple_numbers(tests._voter), FOLLOWED**2)
     lasting = lasting_tastes(by_couple, jnp.sum(kinship**2))
     independent = replace(tests, null_mean=tests._independent_mean)
-    found = allow_for_voters(independent, whole.p_value, between, tests._linked, lasting)
+    found = correct_tests(independent, whole.p_value, between, tests._linked, lasting)
     variance = jnp.maximum(whole.excess_variance, found.noise.variance)
     return replace(whole, p_value=found.p_value, excess_variance=variance)
 

@@ -111,7 +111,7 @@ class Corrected(NamedTuple):
     noise: Noise
 
 
-def allow_for_voters(
+def correct_tests(
     tests: ExactTest,
     p_value: Float[ArrayLike, ""],
     between: BetweenVoters,
@@ -151,7 +151,6 @@ def allow_for_voters(
     combined = xp.where(xp.isnan(second), combined, either)
     combined = xp.where(linked.any(), combined, p_value)
 
-    each_p = xp.where(xp.sum(tests.df > 0) == 1, combined, each_p)
     each = replace(
         tests,
         p_value=xp.where(linked, each_p, tests.p_value),
@@ -174,6 +173,16 @@ def _without_tastes(
     least = xp.minimum(total(excess - bias, linked), between.cross.sum())
     votes = divide(xp.sum(between.votes * tests.information), tests.information.sum())
     return xp.where((votes >= _MANY_VOTES) & (least != 0), noise.p_value(least), xp.nan)
+
+
+def shuffled_voters(voters: int) -> Int[np.ndarray, " voters"]:
+    """Each one's place in the order in which they are dealt into blocs, the same in every prompt.
+
+    Names or rows may be sorted by camp. To deal them in turn would then make the blocs alike, and
+    hide the voters' scatter.
+    """
+    luck = np.random.default_rng(0).random(voters) if voters > BLOCS else np.arange(voters)
+    return np.argsort(np.argsort(luck))
 
 
 def couple_numbers(voter: Int[AnyArray, "prompts blocs"]) -> Int[AnyArray, " couples"]:

@@ -1,7 +1,7 @@
 """The test of Bradley–Terry on one prompt's votes, with the voter as the independent unit."""
 
 import functools
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import chex
 import jax
@@ -13,7 +13,13 @@ from btjax.evidence.exact_test import rank_among_tables
 from btjax.evidence.null_law import are_counts, condition
 from btjax.evidence.seeds import Seed, as_seed, fold, uniform
 from btjax.evidence.verdict import ExactTest
-from btjax.evidence.voter_correction import BLOCS, BetweenVoters, allow_for_voters, between_voters
+from btjax.evidence.voter_correction import (
+    BLOCS,
+    BetweenVoters,
+    between_voters,
+    correct_tests,
+    shuffled_voters,
+)
 from btjax.graphs.incidence import Incidence, as_graph
 from btjax.models.bradley_terry import as_votes
 from btjax.numerics import as_float, count
@@ -46,7 +52,7 @@ def voter_test(
     One voter's votes may hang together in any way: as a taste, a ranking or a cycle of their own.
     Only the voters must be independent. A rejection by `exact_test` must then also stand out from
     the scatter between voters, and `null_mean`, the effect and its bound allow for what their own
-    votes add. It is the test that `audit` makes of a prompt, and its level is approximate.
+    votes add. The level is approximate. `audit` makes the same correction.
 
     Of a voter's votes on one edge, one is chosen at random. If only one voter has votes, all are
     taken as fresh draws, and the result is that of `exact_test`.
@@ -71,6 +77,7 @@ def voter_test(
         True False
     """
     graph, seed, (wins, losses) = as_graph(B), as_seed(key), as_float(wins, losses)
+    chex.assert_rank([wins, losses], 2, custom_message="Give a row for each voter.")
     chex.assert_shape([wins, losses], (len(wins), len(graph.head)))
     wins, losses = (jnp.where(graph.real[None], x, 0) for x in (wins, losses))
     valid, present = are_counts(wins, losses), jnp.any(wins + losses > 0, axis=1)
@@ -82,15 +89,17 @@ def voter_test(
     test = rank_among_tables(seed, votes, law, draws)
 
     blocs, rows = min(len(wins), BLOCS), jnp.arange(len(wins), dtype=jnp.int32)
-    bloc = (jnp.cumsum(present, dtype=jnp.int32) - 1) % BLOCS
+    place = shuffled_voters(len(wins))
+    bloc = (jnp.cumsum(present[place.argsort()], dtype=jnp.int32)[place] - 1) % BLOCS
     by_bloc = jax.ops.segment_sum(counts.astype(jnp.int32), bloc, blocs).transpose(1, 2, 0)
     voter = jax.ops.segment_min(jnp.where(present, rows, len(wins)), bloc, blocs)
     linked = (count(present) > 1) & (law.df > 0) & (law.status != Status.invalid_input)
     between = between_voters(graph, law.logits, jnp.where(linked, law.variance, 0), by_bloc)
 
     batch, sums, marked = jax.tree.map(lambda x: x[None], (test, between, linked))
-    corrected = allow_for_voters(batch, test.p_value, sums, marked).each
-    corrected = jax.tree.map(lambda new, old: jnp.where(linked, new[0], old), corrected, test)
+    found = correct_tests(batch, test.p_value, sums, marked)
+    each = replace(found.each, p_value=found.p_value[None])
+    corrected = jax.tree.map(lambda new, old: jnp.where(linked, new[0], old), each, test)
     return VoterTest(
         **{x.name: getattr(corrected, x.name) for x in fields(ExactTest)},
         _independent_mean=test.null_mean,

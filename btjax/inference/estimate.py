@@ -11,7 +11,7 @@ from btjax.evidence.few_clusters import FEWEST, ClusterVariance, cluster_varianc
 from btjax.table.clusters import Clusters, Labels
 from btjax.table.table import Rows, Table
 
-FEWEST_VOTES = 30
+FEWEST_VOTES = 30  # For an interval. It is the usual rule of thumb, which no study chose.
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,9 @@ from btjax.numerics import divide
 from btjax.table.ragged import sum_by
 from btjax.table.table import Rows, Table
 
-_LEAST_DF = 2  # With fewer, one or two voters cast nearly all the votes, and the effect is theirs.
+# With fewer, one or two voters cast nearly all the votes, and the effect is theirs. The study
+# `few_clusters` measures the level among uneven voters.
+_LEAST_DF = 2
 
 
 def position_over_looks(table: Table, independent: bool) -> Estimate | None:

@@ -29,7 +29,9 @@ from btjax.table.ragged import PerPrompt, PromptGraphs, Runs, components
 from btjax.table.table import Table
 
 _LARGEST_LOG = 690.0  # That of an e-value, so that it stays a finite number.
-_SWAY = 0.75  # A position effect β makes a triangle's logits sum to at most log cosh β, here 0.26.
+# A position effect β makes a triangle's logits sum to at most log cosh β, here 0.26. The study
+# `probed_judges` measures the level on either side of it.
+_SWAY = 0.75
 _LEVEL = 0.025  # Of each of the two bounds in `_allow_for_choice`.
 
 
@@ -38,7 +40,7 @@ def anytime_evidence(
 ) -> Evidence:
     """What `exact_evidence` is to a single look. A caller who has the martingales saves time."""
     if known is None:
-        matched = swayed(votes.position, study.rules.alpha)
+        matched = needs_matching(votes.position, study.rules.alpha)
         known = Martingales.of(to_weigh(votes.counted, matched, study.runner), study.runner)
     martingales = Martingales(*(x[votes.laws.reach.tested[known.prompt]] for x in known))
     weigh = partial(_weigh_rounds, martingales, for_voters)
@@ -72,7 +74,7 @@ def _weigh_rounds(
 def _noting(martingales: Martingales, evidence: Evidence, study: Study) -> Evidence:
     """What the martingales could not see, and what they may have seen in place of a cycle."""
     weighed = np.bincount(martingales.prompt, minlength=len(study.table)) > 0
-    if swayed(evidence.position, study.rules.alpha):
+    if needs_matching(evidence.position, study.rules.alpha):
         evidence = evidence.noting(Notice("matched_orders"))
     elif idle := np.sum(tests_of(evidence).laws.reach.tested & ~weighed):
         evidence = evidence.noting(Notice("open_rounds", prompts=idle))
@@ -82,8 +84,8 @@ def _noting(martingales: Martingales, evidence: Evidence, study: Study) -> Evide
     return evidence
 
 
-def swayed(position: Estimate | None, alpha: float) -> bool:
-    """Whether that is large enough to make cycles, even where both orders are shown alike."""
+def needs_matching(position: Estimate | None, alpha: float) -> bool:
+    """Whether the position effect could make cycles, even where both orders are shown alike."""
     return bool(position and significant(position, alpha) and abs(position.estimate) > _SWAY)
 
 

@@ -9,7 +9,7 @@ from btjax.batching.runner import Runner, Stream
 from btjax.evidence.monte_carlo import monte_carlo_p
 from btjax.evidence.statistics import pearson
 from btjax.evidence.variance_ratio import Noise
-from btjax.evidence.voter_correction import BLOCS
+from btjax.evidence.voter_correction import BLOCS, shuffled_voters
 from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian
 from btjax.hodge.potential import cyclic_gram
@@ -83,7 +83,8 @@ def _voters_p(
     votes, pooled = wins + losses, recurring.pooled.table
     won, cast = sum_by(rows.pair, np.column_stack([wins, votes]), len(residuals.each)).T
     errors = wins - votes * divide(won - residuals.each, cast)[rows.pair]
-    place = recurring.pooled.pair[rows.pair] * BLOCS + rows.voter % BLOCS
+    bloc = np.append(shuffled_voters(len(rows.voters)), -1)[rows.voter] % BLOCS
+    place = recurring.pooled.pair[rows.pair] * BLOCS + bloc
     sums = sum_by(place, np.column_stack([errors, votes]), len(pooled.edges) * BLOCS)
     errors, votes = sums.T.reshape(2, -1, BLOCS)
 

@@ -8,14 +8,15 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from btjax.batching.runner import Runner, Stream
-from btjax.evidence import voter_correction
 from btjax.evidence.null_law import NullLaw
 from btjax.evidence.voter_correction import (
     BLOCS,
     FOLLOWED,
     BetweenVoters,
+    correct_tests,
     couple_numbers,
     lasting_tastes,
+    shuffled_voters,
 )
 from btjax.inference.counted import retested, tests_of
 from btjax.inference.evidence import Evidence, TestedField
@@ -52,13 +53,14 @@ class VoterVotes(NamedTuple):
         rows = replace(rows, counts=counts).only(counts.any(axis=1))
         assert rows.voter is not None
         prompt = table.pairs.prompts()[rows.pair]
-        codes, of_row = np.unique(prompt * size + rows.voter % size, return_inverse=True)
+        number = np.append(shuffled_voters(size - 1), size - 1)[rows.voter]
+        codes, of_row = np.unique(prompt * size + number, return_inverse=True)
         voters = Runs.of(np.bincount(codes // size, minlength=len(table)))
         width = next((x for x in _WIDTHS if x >= voters.sizes.max()), BLOCS)
         place = rows.pair * width + voters.places()[of_row] % width
         won = in_steps(rows.oriented_grades()) if rows.grades else rows.oriented()[:, :2]
         counts = sum_by(place, won, len(table.edges) * width).astype(np.int32)
-        busy = (np.bincount(rows.voter % size)[codes % size] > 1) & (codes % size < size - 1)
+        busy = (np.bincount(number)[codes % size] > 1) & (codes % size < size - 1)
         by_bloc = counts.reshape(-1, width, 2).swapaxes(1, 2)
         blocs, linked = np.minimum(voters.sizes, width), voters.count(busy) > 0
         first, voter = voters.places() < width, np.zeros((len(table), width), np.int32)
@@ -96,9 +98,7 @@ def allow_for_voters(votes: VoterVotes | None, evidence: Evidence, study: Study)
         )
     else:  # The counts are steps, which do not go round a triangle as wins do.
         second, between = None, between._replace(votes=between.votes / law.grades.span.max())
-    found = voter_correction.allow_for_voters(
-        tests.each, tests.p_value, between, linked, lasting, second
-    )
+    found = correct_tests(tests.each, tests.p_value, between, linked, lasting, second)
     return retested(evidence, tests.corrected(*found), study)
 
 

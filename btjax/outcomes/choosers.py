@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 from btjax.batching.runner import Runner
 from btjax.evidence.monte_carlo import bonferroni_p
 from btjax.evidence.variance_ratio import Noise
-from btjax.evidence.voter_correction import BLOCS, uncentred_variance
+from btjax.evidence.voter_correction import BLOCS, shuffled_voters, uncentred_variance
 from btjax.inference.counted import retested, tests_of
 from btjax.inference.evidence import Evidence
 from btjax.inference.exact_tests import Tests
@@ -51,7 +51,8 @@ def allow_for_choosers(
     if len(np.unique(voter)) == len(voter) or not df.any():
         return evidence
     # A voter is in the same bloc in every prompt, so that tastes which last show in the sums.
-    chosen = np.bincount(cell * BLOCS + voter % BLOCS, minlength=len(sets.set) * BLOCS)
+    bloc = shuffled_voters(voter.max() + 1)[voter] % BLOCS
+    chosen = np.bincount(cell * BLOCS + bloc, minlength=len(sets.set) * BLOCS)
     shift, own, whole = _compare(tests, sets, chosen.reshape(-1, BLOCS).astype(np.int32), runner)
 
     noise = np.maximum(each.null_mean + np.where(linked, shift, 0), 0)

@@ -28,7 +28,7 @@ _BEND = 0.06
 _ROUNDING = (
     1 / 8
 )  # The variance in squared steps that rounding gives a deterministic grader's grades.
-_ADDED_LEVEL = 0.01
+_ADDED_LEVEL = 0.01  # The study `scalar_grades` measures how often tie-breakers then go unseen.
 
 
 class Scatter(NamedTuple):

@@ -60,6 +60,7 @@ def _confirmed(first: Case, second: Case, rules: Rules) -> Case:
     both = first._replace(
         p_value=np.maximum(first.p_value, second.p_value),
         q_value=np.maximum(first.q_value, second.q_value),
+        at_least=second.at_least,
         at_most=np.maximum(first.effect_upper, second.at_most),
     )
     obstructed = decide(first, rules).verdict == Verdict.obstructed

@@ -9,6 +9,7 @@ import btjax
 from benchmarks.designs.electorates import rankers, tasteful
 from benchmarks.designs.synthetic import complete, dense
 from btjax import Status, Verdict
+from tests.cases import TRIANGLE
 
 B, PROMPTS, ROWS = dense(complete(5)), 100, 40
 KEYS = functools.cache(lambda: jax.random.split(jax.random.key(0), PROMPTS))
@@ -104,3 +105,19 @@ def test_a_count_that_is_no_count_spoils_only_its_prompt(bad):
     assert (found.status[0], np.isnan(found.p_value[0])) == (Status.invalid_input, True)
     assert np.all(np.asarray(found.status[1:]) == Status.converged)
     assert 0 < btjax.combine_tests(found).p_value <= 1
+
+
+def test_rows_that_are_sorted_by_camp_keep_their_scatter():
+    """A coin decides which way round each of 96 voters goes."""
+    triangle = dense(np.array(TRIANGLE))
+    won = np.sort(np.random.default_rng(0).random((400, 96, 1)) < 0.5, axis=1).repeat(3, axis=2)
+    keys = jax.random.split(jax.random.key(0), 400)
+    assert rejected(by_voter(keys, triangle, 1.0 * won, 1.0 * ~won)) <= 0.06
+
+
+def test_combined_tests_cannot_be_combined_again():
+    combined = btjax.combine_tests(
+        both(*counts(rankers(np.random.default_rng(0), PROMPTS, 5, 6)))[0]
+    )
+    with pytest.raises(btjax.InputError, match="Combine those of the prompts"):
+        btjax.combine_tests(jax.tree.map(lambda x: np.stack([x, x]), combined))

@@ -4,6 +4,7 @@ import pytest
 from btjax import Verdict
 from btjax.inference.decision import Case, decide
 from btjax.inference.study import Rules
+from btjax.outcomes.rankings import _confirmed
 
 SHARES = dict(q_value=0.01, at_most=0.5)
 
@@ -34,3 +35,9 @@ def test_what_does_not_apply_is_nan_for_every_prompt():
     found = decide(Case.measured(np.array([True, False]), np.array([1.0, np.nan])), Rules())
     assert found.verdict.tolist() == [Verdict.obstructed, Verdict.unidentifiable]
     assert np.isnan(found.p_value).tolist() == [True, True]
+
+
+def test_an_obstruction_that_a_second_test_cannot_confirm_does_not_stand():
+    withheld = Case.tested(True, np.nan, at_most=np.nan)
+    case = _confirmed(Case.tested(True, 0.01), withheld, Rules())
+    assert decide(case, Rules()).verdict == Verdict.inconclusive

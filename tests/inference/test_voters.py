@@ -145,3 +145,11 @@ def test_the_loss_is_not_split_where_voters_would_fake_a_floor():
     found = result.summary.scores
     assert (found.loss, found.floor, found.excess) == (naive.loss, None, None)
     assert "loss is not split" in said(result)
+
+
+def test_names_that_sort_by_camp_keep_the_voters_scatter():
+    """58 of 100 go round one way, which a coin would match about one time in eight."""
+    rows = [(a, b, "ab"[v >= 58], f"v{v:02}") for v in range(100) for a, b in ("xy", "yz", "zx")]
+    frame = pd.DataFrame(rows, columns=["a", "b", "winner", "voter"])
+    assert btjax.audit(frame, independent=True).summary.p_value < 0.02
+    assert btjax.audit(frame).summary.p_value > 0.1
