@@ -1,4 +1,4 @@
-// `HeadToHead.chance` and `ranking_words.versus` for any two items. A test holds the two together.
+// `HeadToHead.chance` and `report/leaderboard/words.py` for any two items. A test holds the two together.
 for (const root of document.querySelectorAll(".versus")) {
   const data = JSON.parse(root.querySelector("script").textContent);
   const inputs = [...root.querySelectorAll("input")];
