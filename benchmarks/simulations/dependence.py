@@ -227,7 +227,7 @@ def false_floors(rng: Rng, sets: int = 200, designs: Collection[str] = SCORED) -
             names = np.char.add("r", response.astype(str))
             scores = pd.DataFrame(dict(prompt=prompt, response=names, score=rewards.ravel()))
             frame = pd.concat([voters.frame(rng)] * copies)
-            found.append(btjax.audit(frame, scores=scores).summary.scores)
+            found.append(btjax.audit(as_read(frame), scores=scores).summary.scores)
         yield share(f"{name}: split withheld", [x.floor is None for x in found])
         floors = [x.floor is not None and x.floor > 2 * x.floor_se for x in found]
         yield false_alarms(f"{name}: a floor claimed", floors)
