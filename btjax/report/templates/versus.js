@@ -1,4 +1,5 @@
-// `HeadToHead.chance` and `report/leaderboard/words.py` for any two items. A test holds the two together.
+// `HeadToHead.chance`, and its words in `leaderboard/words.py`, for any two items. A test holds the
+// two together.
 for (const root of document.querySelectorAll(".versus")) {
   const data = JSON.parse(root.querySelector("script").textContent);
   const inputs = [...root.querySelectorAll("input")];
