@@ -14,10 +14,9 @@ from btjax.io.layouts.known import ANSWER, PREFLIB
 from btjax.io.rows import likely_mistakes
 from btjax.io.rows.ballot_counting import count_ballots
 from btjax.io.rows.ballot_entries import kind_of_ballots, refuse_places
-from btjax.io.rows.copies import refuse_copies
-from btjax.io.rows.counting import count_pairs
+from btjax.io.rows.pair_tables import count_pairs
 from btjax.io.rows.prompts import define_functions
-from btjax.io.rows.sheets import refuse_misplaced, refuse_rewritten
+from btjax.io.rows.several_files import refuse_copies, refuse_misplaced, refuse_rewritten
 from btjax.io.rows.source_rows import SourceRows
 from btjax.io.rows.spellings import find_spellings
 from btjax.io.rows.unused import refuse_unused

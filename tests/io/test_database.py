@@ -13,7 +13,7 @@ import pytest
 
 import btjax
 from btjax.io.database import database
-from btjax.io.export.nested import with_types
+from btjax.io.export.exports import with_types
 from btjax.io.export.writing import write_table
 from tests.examples import EXPECTED, VOTES, refusal, tallies
 

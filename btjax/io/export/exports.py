@@ -1,6 +1,8 @@
 """Tables of results, and the user's own rows joined to them, into files and frames."""
 
+import collections
 import contextlib
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,18 +12,19 @@ import numpy as np
 
 from btjax.io.database import Database, database
 from btjax.io.export import training
-from btjax.io.export.nested import as_cells, stacked, with_types
 from btjax.io.export.training import Columns
 from btjax.io.export.writing import write_table
 from btjax.io.reading import reopened
 from btjax.io.rows.outcomes import as_numbers
 from btjax.io.rows.source_rows import SourceRows
-from btjax.io.scan import Scan
+from btjax.io.scan import Scan, is_nested
 from btjax.io.sources.frames import as_frame
 from btjax.io.sql import identifier, literal
 from btjax.table.origin import Origin
 
-Export = contextlib.AbstractContextManager[tuple[Database, duckdb.DuckDBPyRelation]]
+Relation = duckdb.DuckDBPyRelation
+Export = contextlib.AbstractContextManager[tuple[Database, Relation]]
+_ADDED = ("fitted", "residual", "verdict", "voter_score")  # The columns that the user's rows get.
 
 
 @contextlib.contextmanager
@@ -59,7 +62,7 @@ def of_own_texts(origin: Origin, columns: Columns, verdicts: Sequence[str]) -> I
         own += [f"c.{identifier(x)}" for x in layout.texts.get("context", ())]
         table = db.sql(
             f"""SELECT {", ".join(own)}
-                FROM named n LEFT JOIN ({stacked(db, list(context))}) c
+                FROM named n LEFT JOIN ({_stacked(db, list(context))}) c
                 USING (btjax_scan, btjax_line) ORDER BY btjax_place"""
         )
         yield db, _with_verdicts(table, "verdict", verdicts)
@@ -77,15 +80,80 @@ def to_file(export: Export, target: Path) -> None:
         if target.suffix.lower() == ".parquet":
             table = with_types(db, table)
         elif target.suffix.lower() in (".csv", ".tsv"):
-            table = as_cells(table)
+            table = _as_cells(table)
         write_table(db, table, target)
 
 
-def _with_verdicts(table: Any, column: str, verdicts: Sequence[str]) -> duckdb.DuckDBPyRelation:
+def with_types(db: Database, table: Relation) -> Relation:
+    """Each JSON column in the one type that holds all its values exactly, or else as text."""
+    if "JSON" not in map(str, table.types):
+        return table
+    db.register("exported", table)
+    db.execute("CREATE TEMP TABLE untyped AS FROM exported")
+
+    def typed(cell: str) -> str:
+        long = rf"regexp_matches({cell}, '(^|[:,\[]) ?-?[0-9]{{16}}')"
+        query = f"SELECT json_group_structure({cell}), bool_or({long}) FROM untyped"
+        structure, long_numbers = db.row(query)
+        structure = _exact(json.loads(structure or '"JSON"'), bool(long_numbers))
+        if structure == "JSON":
+            return f"{cell} ->> '$'"
+        return f"from_json({cell}, {literal(json.dumps(structure))})"
+
+    cells = (
+        f"{typed(name) if str(kind) == 'JSON' else name} AS {name}"
+        for name, kind in zip(map(identifier, table.columns), table.types, strict=True)
+    )
+    return db.sql(f"SELECT {', '.join(cells)} FROM untyped")
+
+
+def _exact(structure: Any, long_numbers: bool) -> Any:
+    """What DuckDB found, with no type that would round or wrap a number."""
+    if isinstance(structure, list):
+        return [_exact(each, long_numbers) for each in structure] or "JSON"
+    if isinstance(structure, dict):
+        fields = {name: _exact(each, long_numbers) for name, each in structure.items()}
+        return fields if len(set(map(str.lower, fields)) - {""}) == len(fields) > 0 else "JSON"
+    if structure in ("UBIGINT", "BIGINT", "HUGEINT") and not long_numbers:
+        return "BIGINT"
+    if structure in ("HUGEINT", "DOUBLE") and long_numbers:
+        return "JSON"
+    return "VARCHAR" if structure == "NULL" else structure
+
+
+def _as_cells(table: Relation) -> Relation:
+    """Lists and records as JSON text, which can be read back."""
+    cells = (
+        f"to_json({name}) ->> '$' AS {name}" if kind == "JSON" or is_nested(kind) else name
+        for name, kind in zip(map(identifier, table.columns), map(str, table.types), strict=True)
+    )
+    return table.select(", ".join(cells))
+
+
+def _stacked(db: Database, selects: Sequence[str]) -> str:
+    """SQL for all their rows. Where one has JSON or a list and another text, both become JSON."""
+    tables = [db.sql(select) for select in selects]
+    kinds = collections.defaultdict(set)
+    for table in tables:
+        for name, kind in zip(table.columns, map(str, table.types), strict=True):
+            kinds[name.lower()].add(kind)
+    nested = {x for x, own in kinds.items() if "JSON" in own or any(map(is_nested, own))}
+
+    def cell(name: str) -> str:
+        mixed = name.lower() in nested and len(kinds[name.lower()]) > 1
+        return ("to_json({0}) AS {0}" if mixed else "{0}").format(identifier(name))
+
+    return " UNION ALL BY NAME ".join(
+        f"SELECT {', '.join(map(cell, table.columns))} FROM ({select})"
+        for select, table in zip(selects, tables, strict=True)
+    )
+
+
+def _with_verdicts(table: Any, column: str, verdicts: Sequence[str]) -> Relation:
     return table.filter(f"{column} IN ({', '.join(map(literal, verdicts))})") if verdicts else table
 
 
-def _as_view(db: Database, columns: Columns, name: str) -> duckdb.DuckDBPyRelation:
+def _as_view(db: Database, columns: Columns, name: str) -> Relation:
     """Arrays as the view `name`. Objects are text, and a number that is not finite is NULL."""
     db.register(f"{name}_arrays", {f"c{i}": np.array(x) for i, x in enumerate(columns.values())})
     forms = {"O": "c{0}::VARCHAR", "f": "if(isfinite(c{0}), c{0}, NULL)"}
@@ -96,10 +164,7 @@ def _as_view(db: Database, columns: Columns, name: str) -> duckdb.DuckDBPyRelati
     return db.sql(f"FROM {name}")
 
 
-_ADDED = ("fitted", "residual", "verdict", "voter_score")
-
-
-def _annotated(sets: Sequence[SourceRows]) -> duckdb.DuckDBPyRelation:
+def _annotated(sets: Sequence[SourceRows]) -> Relation:
     """Needs the views `pairs` and `voters`. Each added column starts with `btjax_`."""
     db, selects = sets[0].db, []
     for s, rows in enumerate(sets):
@@ -113,7 +178,7 @@ def _annotated(sets: Sequence[SourceRows]) -> duckdb.DuckDBPyRelation:
                     FROM ({own} FROM {scan.relation}) o
                     JOIN found{s} f ON f.scan = {p} AND f.line = btjax_line"""
             )
-    everything = stacked(db, selects)
+    everything = _stacked(db, selects)
     places = "btjax_scan, btjax_line"
     return db.sql(f"SELECT * EXCLUDE ({places}) FROM ({everything}) ORDER BY {places}")
 

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 from btjax.errors import InputError
 from btjax.io.ambiguous_numbers import TWO_READINGS, ambiguous_number_in
-from btjax.io.rows.grades import read_grade
-from btjax.io.rows.rounds import read_round
+from btjax.io.layouts.known import ROUND
 from btjax.io.rows.row_query import outcome_cells
 from btjax.io.rows.source_rows import SourceRows
-from btjax.io.rows.winners import winning_side
-from btjax.io.sql import answered, literal, number
+from btjax.io.rows.winners import read_grade, winning_side
+from btjax.io.sql import answered, filled, literal, number
 from btjax.limits import MAX_VOTES
 
 _LOGIT = "CASE p WHEN 0 THEN '-inf'::DOUBLE WHEN 1 THEN 'inf'::DOUBLE ELSE ln(p) - ln(1 - p) END"
 _LARGEST_LOGIT = 700  # Beyond it, the exponential overflows.
+_DAY = r"[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}([T ].*)?"
 
 
 class OutcomeSql(NamedTuple):
@@ -50,7 +50,7 @@ def as_numbers(rows: SourceRows, source: str, extra: str) -> str:
             "--weight says how much a vote matters, but this table holds probabilities, which have "
             "no sampling noise to weigh. Leave it out, or make them votes with --samples."
         )
-    round = read_round(rows, outcome.decided)
+    round = _read_round(rows, outcome.decided)
     mirrored = f"{len(rows.layout.grades) - 1} - {grade}"
     kind = "INTEGER" if outcome.side else "DOUBLE"
     if rows.layout.count:
@@ -124,6 +124,20 @@ def read_count(rows: SourceRows, needed: str) -> str:
     why += f"is neither, give --ignore {shlex.quote(columns[0])}"
     rows.refuse(f"{needed} AND NOT {whole}", "count", columns, why)
     return f"if({whole}, {count}, 1)::BIGINT"
+
+
+def _read_round(rows: SourceRows, needed: str) -> str:
+    """A number is its own round, and a date the days since 1970. Only rows that count need one."""
+    if not (columns := rows.layout.round):
+        return "NULL::DOUBLE"
+    cell = f"trim({filled('round')})"
+    dated = f"if(regexp_full_match({cell}, '{_DAY}'), try_cast({cell} AS TIMESTAMP), NULL)"
+    value = f"coalesce({number(cell)}, epoch({dated}) / 86400)"
+    why = "Rounds need an order: give numbers, or dates with the year first, as 2024-03-31."
+    may_be_blank = f"{cell} IS NULL" if columns == (ROUND,) else "false"  # Then it is the first.
+    wrong = f"NOT coalesce(isfinite({value}), {may_be_blank})"
+    rows.refuse(f"{needed} AND {wrong}", "round", columns, why)
+    return value
 
 
 def refuse_ambiguous_numbers(

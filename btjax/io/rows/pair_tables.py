@@ -1,5 +1,8 @@
-"""Numbered rows to their table, summed by pair."""
+"""Rows of votes or of probabilities to their table, numbered by name and summed by pair."""
 
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +11,19 @@ from jaxtyping import Float, Int
 
 from btjax.errors import InputError, listed, skipped
 from btjax.io.layouts.known import ColumnLayout
-from btjax.io.rows.numbering import Columns, Dictionaries, among_own
+from btjax.io.rows.numbering import (
+    Columns,
+    Dictionaries,
+    among_own,
+    dictionary,
+    groups_in,
+    in_groups,
+    looked_up,
+    sums_by_group,
+)
+from btjax.io.rows.outcomes import as_numbers
+from btjax.io.rows.source_rows import SourceRows
+from btjax.io.sql import union_all
 from btjax.limits import CLIP, MAX_VOTES
 from btjax.notices import Notice
 from btjax.table.pooling import renumbered
@@ -19,6 +34,8 @@ from btjax.table.table import Kind, Rows, Table, importance
 Cells = Int[np.ndarray, " rows"]  # Twice each row's pair, plus 1 if its `j` was shown first.
 _OUTCOMES = "first", "second", "ties"
 _BLOCK = 2**16  # Rows that are summed at a time, to bound the memory.
+_VOTE, _MATTERS = "a != b AND first IS NOT NULL", "weight IS DISTINCT FROM 0 AND copies > 0"
+_ROUND = "if(p IS NULL, coalesce(round, 1), 1) AS round"  # Probabilities have no rounds.
 
 
 class LeftOut(NamedTuple):
@@ -41,6 +58,65 @@ class LeftOut(NamedTuple):
             f"The table is empty{' but for ' * any(self)}{skipped(self.itself, self.undecided)}. "
             "It needs a row that compares two different responses."
         )
+
+
+def count_pairs(sets: Sequence[SourceRows]) -> dict[str, Callable[[], Table]]:
+    """Checks and counts rows of votes or of probabilities, and leaves their dictionaries.
+
+    Returns what makes the table of each group. That needs the database no more.
+    """
+    db, layout = sets[0].db, sets[0].layout
+    layout = replace(layout, voter=layout.voter or sets[-1].layout.voter)
+    votes = union_all(as_numbers(x, x.table, "copies") for x in sets)
+    names = union_all(f"SELECT grp, prompt, a, b, voter, cluster FROM {x.table}" for x in sets)
+    groups = groups_in(db, names, layout.by)
+    has_voters = bool(layout.voter or layout.voters_in_columns)
+    texts = Dictionaries.of(db, names, ["a", "b"], has_voters)
+    tables = dict(prompt="prompts", a="names", b="names")
+    if has_voters:
+        tables["voter"] = "voters"
+    if layout.cluster:
+        dictionary(db, "clusters", names, ["cluster"])
+        tables["cluster"] = "clusters"
+
+    extra = _details([x.layout for x in sets]) + [x for x in ("voter", "cluster") if x in tables]
+    if _ROUND in extra:
+        extra.append("round IS NOT NULL AS has_round")
+    if layout.counts:  # Equal rows came merged, but it is one row's wins that are whole or not.
+        extra.append("first / copies % 1 + second / copies % 1 > 0 AS fraction")
+    # Fractions are summed in this order, so that not even rounding depends on the file's.
+    order = "ORDER BY ALL" if extra else ""
+    if layout.by:
+        tables["grp"], extra = "groups", [*extra, "grp"]
+    kept = f"(FROM {votes} WHERE {_VOTE} AND {_MATTERS})"
+    rows = db.columns(
+        f"""SELECT prompt, least(a, b) AS low, greatest(a, b) AS high, a > b AS swapped,
+                   {", ".join(["first", "second", "ties", *extra])}
+            FROM {looked_up(kept, **tables)} {order}"""
+    )
+
+    left_out = [(0, 0, 0)] * len(groups)
+    if len(rows["prompt"]) < sum(x.contents.size for x in sets):
+        reasons = "a = b", "a != b AND first IS NULL", f"{_VOTE} AND NOT ({_MATTERS})"
+        left_out = sums_by_group(db, votes, groups, *(f"sum(copies) FILTER ({x})" for x in reasons))
+    return {
+        group: functools.partial(table_of_pairs, own, LeftOut(*counts), texts, layout)
+        for group, own, counts in zip(groups, in_groups(rows, len(groups)), left_out, strict=True)
+    }
+
+
+def _details(layouts: Sequence[ColumnLayout]) -> list[str]:
+    """SQL for the numbers that a row may have beside its votes. They are NaN where it has none."""
+    first = layouts[0]
+    names = ["p", "logit"] * any(x.may_hold_probabilities for x in layouts)
+    names += [f"covariate_{i}" for i in range(len(first.covariates) // 2)]
+    names += ["weight"] * bool(first.weight)
+    details = [f"coalesce({name}, 'NaN') AS {name}" for name in names]
+    if first.grades:
+        details.append("grade")
+    elif any(x.round for x in layouts):
+        details.append(_ROUND)
+    return details
 
 
 def table_of_pairs(

@@ -1,4 +1,4 @@
-"""A column of winners: labels, or the responses' own names."""
+"""A column of winners: labels, the responses' own names, or grades of how clearly one won."""
 
 import re
 import shlex
@@ -47,6 +47,22 @@ def winning_side(rows: SourceRows) -> str:
         known = ", ".join([*map(quoted, layout.labels), *["the winner's name"] * layout.by_name])
         rows.refuse(_unknown(side), "outcome", layout.winner, f"Expected {known}. {_mend(rows)}")
     return side
+
+
+def read_grade(rows: SourceRows) -> str:
+    """SQL for the grade's place in the layout's `scale`, as seen from `a`; NULL with no verdict."""
+    layout, cell = rows.layout, "outcome"
+    if layout.signs:  # `B<A` is `A>B`.
+        turned = "replace(reverse(outcome), '<', '>')"
+        cell = f"if(contains(outcome, '<') OR outcome = 'B=A', {turned}, outcome)"
+    cases = (f"WHEN {matching(cell, name)} THEN {i}" for i, name in enumerate(layout.scale))
+    grade = f"(CASE {' '.join(cases)} END)"
+    why = f"Expected one of the grades {listed(layout.scale, len(layout.scale))}. Correct it, or "
+    why += "list them all in --grades, from most for a to most for b."
+    rows.refuse(
+        f"{answered('outcome')} IS NOT NULL AND {grade} IS NULL", "outcome", layout.outcomes, why
+    )
+    return f"if(swapped, {len(layout.scale) - 1} - {grade}, {grade})" if layout.signs else grade
 
 
 def _unknown(side: str) -> str:
