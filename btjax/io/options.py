@@ -8,14 +8,12 @@ from btjax.errors import InputError, listed, quoted
 from btjax.io.layouts.known import BALLOT_LAYOUTS, FORMS_OF_BALLOTS, LAYOUTS, MATRIX, OUTCOMES
 from btjax.io.rows.filters import as_filters
 from btjax.limits import MAX_GRADES, MAX_VOTES
-from btjax.table.origin import Names, Options
+from btjax.table.origin import Filter, Names, Options
 
 Columns = str | Sequence[str] | None
 JOINED = "labels", "grades", "counts", "ratings", "ranks"  # Each is one word, with commas.
-_WORDS, _SWITCHES = (
-    ("encoding", "sheet", "separator", "unranked"),
-    ("pool", "exact_names", "from_zero"),
-)
+_WORDS = "encoding", "sheet", "separator", "unranked"
+_SWITCHES = "pool", "exact_names", "from_zero"
 
 
 class Reading(TypedDict, total=False):
@@ -75,8 +73,9 @@ def as_options(reading: Reading, **roles: Any) -> Options:
         choices["covariates"] = tuple(x for each in choices["covariates"] for x in _pair(each))
     sample_size = _sample_size(choices)
     if isinstance(where, Mapping):
-        where = {column: _names(values) for column, values in where.items()}
-    filters = as_filters(where if isinstance(where, Mapping) else _names(where or ()))
+        filters = tuple(Filter(str(column), "=", _names(x)) for column, x in where.items())
+    else:
+        filters = as_filters(_names(where or ()))
 
     known = [*(each.name for each in LAYOUTS + BALLOT_LAYOUTS), MATRIX]
     if layout is not None and layout.lower() not in known:

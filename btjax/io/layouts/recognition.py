@@ -80,9 +80,8 @@ def recognise(header: Sequence[str], options: Options) -> ColumnLayout:
         ballot = first.ballot + (apart.prompt + apart.context) * first.in_several_rows
         first = replace(first, prompt=(), ballot=ballot)
     elif len(first.a) == len(first.prompt) == 1 and first.a[0].startswith(f"{first.prompt[0]}."):
-        first = replace(
-            first, extracted=("prompt", *first.extracted)
-        )  # It is a conversation that ends in `a`.
+        # The prompt is a conversation that ends in `a`.
+        first = replace(first, extracted=("prompt", *first.extracted))
     first = with_texts(first, header)
     first = replace(first, may_be_empty=first.of_texts)
     return first if whole or options.layout else replace(first, name="custom")
@@ -148,7 +147,7 @@ def _what_is_missing(header: Sequence[str], options: Options) -> str:
     flat = [x for x in _families(options)[0] if options.layout or not _is_nested(x)]
     nearest, has = max(flat, key=present), f"the table has {listed(header)}"
     if nearest.of_ballots:
-        lacking = " or ".join(_usual_name(x) for x in _lacking(nearest, header, given))
+        lacking = " or ".join(quoted(x.split("|")[0]) for x in _lacking(nearest, header, given))
         return f"There is no column {lacking}; {has}. Name the columns with {_BALLOT_FLAGS}."
     always = "; or --layout winner-loser if --a always wins"
     if options.layout or len(_families(options)) > 1:
@@ -170,10 +169,6 @@ def _what_is_missing(header: Sequence[str], options: Options) -> str:
     unknown = [role for role in missing if role not in own] or missing
     what, flags = zip(*(needs[role] for role in unknown), strict=True)
     return f"No column is named for {' or '.join(what)}, and {has}. Add {' and '.join(flags)}."
-
-
-def _usual_name(declared: str) -> str:
-    return quoted(declared.split("|")[0])
 
 
 def _families(options: Options) -> list[list[ColumnLayout]]:

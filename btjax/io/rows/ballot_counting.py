@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -111,15 +111,13 @@ def _table(
         raise left_out.refusal()
     prompts, names, responses, (response,) = texts.responses(entries["prompt"], entries["name"])
     ballot = among_own(entries["number"])[1]
-    ballots = Ballots.of(ballot, response.astype(np.int64), entries["place"], rated)
-
     (voters, voter), (clusters, cluster) = among_own(kept["voter"]), among_own(kept["cluster"])
-    own: dict[str, Any] = dict(
+    ballots = replace(
+        Ballots.of(ballot, response.astype(np.int64), entries["place"], rated),
         voters=texts.voters[voters].tolist(),
         voter=voter if len(voters) else None,
         cluster=cluster if len(clusters) else None,
         weight=None if np.isnan(kept["weight"]).all() else kept["weight"],
     )
-    ballots = replace(ballots, **own)
     table = table_of_ballots(prompts, names, responses, kind, ballots, kept["copies"])
     return replace(table, skipped_rows=left_out.short, notices=tuple(left_out.notices()))

@@ -28,10 +28,8 @@ class BallotQuery(RowQuery):
             entries = f"if(len({names}) != len({places}), {uneven}, list_zip({names}, {places}))"
             name = self._name(["pair[1]"])
         elif layout.ranks:
-            names, places = (
-                ", ".join(map(literal, layout.ranks)),
-                ", ".join(self.named(layout.ranks)),
-            )
+            names = ", ".join(map(literal, layout.ranks))
+            places = ", ".join(self.named(layout.ranks))
             entries, name = f"list_zip([{names}], [{places}])", "pair[1]"
         else:
             entries, name = f"""from_json({self._parsed()}, '[["VARCHAR"]]')""", "pair[1]"

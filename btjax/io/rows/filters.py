@@ -6,7 +6,6 @@
 import math
 import re
 import shlex
-from collections.abc import Mapping
 from typing import Any
 
 from btjax.errors import InputError, quoted
@@ -21,10 +20,8 @@ _DAYS = "%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y", 
 _TIMES = "", " %H:%M", " %H:%M:%S", " %I:%M:%S %p"
 
 
-def as_filters(conditions: Any) -> tuple[Filter, ...]:
-    """From a condition such as `season>=2020`, a list of them, or columns with their `Names`."""
-    if isinstance(conditions, Mapping):
-        return tuple(Filter(str(column), "=", values) for column, values in conditions.items())
+def as_filters(conditions: Names) -> tuple[Filter, ...]:
+    """From conditions such as `season>=2020`."""
     merged: dict[tuple[str, str], Names] = {}
     for condition in conditions:
         if not (found := _CONDITION.fullmatch(condition)):

@@ -9,7 +9,6 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
 
 from btjax.io import dialogues
 from btjax.io.columns import plain
@@ -17,6 +16,7 @@ from btjax.io.database import Database
 from btjax.io.layouts.known import CONVERSATIONS, ColumnLayout
 from btjax.io.rows import ballot_cells
 from btjax.io.sql import literal
+from btjax.table.ragged import components
 
 _IN_PYTHON = dialogues.asked, dialogues.shared_turns, dialogues.own_turns, dialogues.each_pair
 _IN_PYTHON += dialogues.parsed_json, ballot_cells.ranking_entries, ballot_cells.choice_entries
@@ -82,9 +82,7 @@ def find_shared_starts(db: Database, rows: str) -> None:
     )
     lengths = np.zeros(0, int)
     if len(texts):
-        entries = np.ones(len(links["i"])), (links["i"], links["j"])
-        graph = scipy.sparse.csr_array(entries, (len(texts),) * 2)
-        group = scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
+        group = components(np.column_stack([links["i"], links["j"]]), len(texts))
         # The texts are sorted, so what a group's first and last share, all of it does.
         first = texts[np.unique(group, return_index=True)[1]]
         last = texts[::-1][np.unique(group[::-1], return_index=True)[1]]

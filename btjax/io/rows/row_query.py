@@ -63,7 +63,8 @@ class RowQuery:
             cells["null_is_absent"] = scan.needs_all or not scan.types
             for i, name in enumerate(self.columns):
                 if name == ROUND and name not in scan.header:
-                    cells[f"cell_{i}"] = unnumbered(scan)
+                    # A sheet that names no round was chosen after the other files were read.
+                    cells[f"cell_{i}"] = "'1.5'" if SUGGESTED in scan.header else "'1'"
                     continue
                 absent = find(name, scan.header) is None
                 if absent and not (SUGGESTED in scan.header and name in layout.voter):
@@ -219,11 +220,6 @@ class RowQuery:
 def outcome_cells(count: int) -> list[str]:
     """Their names: `outcome`, and where there are more, as for counts, `outcome_1` and so on."""
     return [f"outcome_{i}" if i else "outcome" for i in range(count)]
-
-
-def unnumbered(scan: Scan) -> str:
-    """The round of a file that names none. A sheet was chosen after the other files were read."""
-    return "'1.5'" if SUGGESTED in scan.header else "'1'"
 
 
 def _aliased(cells: dict) -> str:

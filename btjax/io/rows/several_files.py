@@ -13,9 +13,8 @@ import numpy as np
 from btjax.errors import InputError, quoted
 from btjax.io.layouts.known import ROUND
 from btjax.io.rows.outcomes import as_numbers
-from btjax.io.rows.row_query import RowQuery
 from btjax.io.rows.source_rows import SourceRows
-from btjax.io.sql import answered, number
+from btjax.io.sql import answered
 
 _FEWEST_VOTES = 10  # Two people may well agree on fewer.
 # How spreadsheets write a long number, and what they take for a date.
@@ -57,7 +56,7 @@ def _files_within_others(rows: SourceRows) -> Iterator[tuple[int, int]]:
     Honest files of few distinct rows may well hold the same ones, so these must agree in order too.
     Among many files some two agree by chance, so it then takes more votes.
     """
-    found, fewest = rows.fingerprints(_votes), _FEWEST_VOTES * math.log2(len(rows.scans))
+    found, fewest = rows.fingerprints(), _FEWEST_VOTES * math.log2(len(rows.scans))
     sizes = np.bincount(found["scan"], minlength=len(rows.scans))
     files = np.split(found["hash"], np.cumsum(sizes)[:-1])
     enough = np.bincount(found["scan"], found["votes"], len(files)) >= fewest
@@ -71,13 +70,6 @@ def _files_within_others(rows: SourceRows) -> Iterator[tuple[int, int]]:
             in_order = any(np.array_equal(files[i], end) for end in ends)
             if distinct >= fewest or (in_order and (distinct > 1 or sizes[i] == 1)):
                 yield i, j
-
-
-def _votes(query: RowQuery) -> str:
-    """SQL for how many a row holds."""
-    layout = query.layout
-    cells = query.named(layout.counts[:2] or layout.samples or layout.count)
-    return " + ".join(map(number, cells)) or str(layout.sample_size or 1)
 
 
 def refuse_rewritten(others: SourceRows, sheets: SourceRows) -> None:

@@ -18,10 +18,11 @@ from btjax.io.rows.filters import refuse_ambiguous_bounds
 from btjax.io.rows.respelling import define_spellings
 from btjax.io.rows.row_query import RowQuery
 from btjax.io.scan import Scan, all_columns
-from btjax.io.sql import answered, any_filled, filled, folded, literal, union_all
+from btjax.io.sql import answered, any_filled, filled, folded, literal, number, union_all
 from btjax.table.origin import Filter, Names, Spelling
 
 _CELLS = r"*COLUMNS('^(cell|context|suspect)_\d+$')"
+_Fault = tuple[str, str, Names, str]  # The arguments of `SourceRows.refuse`.
 
 
 class Contents(NamedTuple):
@@ -34,15 +35,6 @@ class Contents(NamedTuple):
     conversational: bool  # Whether a prompt or a response may be more than plain text.
     has_line_breaks: bool  # Whether a prompt, a response or an outcome has one.
     has_faults: bool  # Whether some row will be refused as it is loaded.
-
-
-class _Fault(NamedTuple):
-    """The arguments of `SourceRows.refuse`."""
-
-    condition: str
-    cell: str
-    columns: Names
-    why: str
 
 
 @dataclass
@@ -115,12 +107,14 @@ class SourceRows:
             for i, x in enumerate(self.scans)
         )
 
-    def fingerprints(self, votes: Callable[[RowQuery], str]) -> dict[str, np.ndarray]:
+    def fingerprints(self) -> dict[str, np.ndarray]:
         """Each row's `scan`, a `hash` of the cells that are read, and its `votes`, in order."""
-        query = self._query
-        used = any_filled(query.named(self.layout.sides + self.layout.outcomes))
+        layout, query = self.layout, self._query
+        used = any_filled(query.named(layout.sides + layout.outcomes))
+        counts = query.named(layout.counts[:2] or layout.samples or layout.count)
+        votes = " + ".join(map(number, counts)) or str(layout.sample_size or 1)
         return self.db.columns(
-            f"""SELECT scan, hash({_CELLS}) AS hash, coalesce({votes(query)}, 1)::DOUBLE AS votes
+            f"""SELECT scan, hash({_CELLS}) AS hash, coalesce({votes}, 1)::DOUBLE AS votes
                 FROM {query.cells(numbered=True)} WHERE {used}
                 ORDER BY scan, line""",
         )
@@ -151,25 +145,25 @@ class SourceRows:
         layout = self.layout
         why = "Put quotes round a cell that holds the separator, or give the column a name. "
         why += "R's write.table needs row.names = FALSE."
-        yield _Fault("overflow IS NOT NULL", "overflow", (), why)
+        yield "overflow IS NOT NULL", "overflow", (), why
         for i, each in enumerate(self._query.ranges):
             why = f"--where cannot compare that with {listed(each.values)}. Both must be numbers, "
             why += "or dates with one reading. Write dates with the year first, as 2024-03-31."
-            yield _Fault(f"incomparable_{i} IS NOT NULL", f"incomparable_{i}", (each.column,), why)
+            yield f"incomparable_{i} IS NOT NULL", f"incomparable_{i}", (each.column,), why
         why = "Fill it in, or delete the row if it is a total or a note."
         needed = f" AND {answered('outcome')} IS NOT NULL" * layout.of_ballots
         keys = dict(a=layout.a or layout.response, b=layout.b, prompt=layout.prompt)
         keys |= dict(cluster=layout.cluster, ballot=layout.ballot[:1])
         for cell, columns in keys.items():
             if columns:
-                yield _Fault(f"{cell} IS NULL{needed}", cell, columns, why)
+                yield f"{cell} IS NULL{needed}", cell, columns, why
 
     def _contents(self, faults: list[_Fault]) -> Contents:
         breaks = " OR ".join(f"contains({cell}, chr(10))" for cell in self.main_cells)
         size, digest, has_prompts, blank, *others = self.db.row(
             f"""SELECT count(*), sum(digest), bool_or(prompt != ''),
                        sum(copies) FILTER (prompt = ''), bool_or(conversational), bool_or({breaks}),
-                       bool_or({" OR ".join(fault.condition for fault in faults)})
+                       bool_or({" OR ".join(condition for condition, *_ in faults)})
                 FROM {self.table}"""
         )
         return Contents(size, digest, bool(has_prompts), blank or 0, *map(bool, others))

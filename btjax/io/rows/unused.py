@@ -113,9 +113,8 @@ def _refuse_unused_ranks(rows: SourceRows) -> None:
     (path,), scan = rows.layout.ranking, rows.scans[0]
     records, _, key = path.partition(f".{EACH}.")
     ranks = f"{records}.{EACH}.rank"
-    if key == "rank" or (
-        key and path in scan.header
-    ):  # The latter were made rows, one ballot each.
+    # A path that the header has was made into rows, of one ballot each.
+    if key == "rank" or (key and path in scan.header):
         return
     places = f"try_cast({scan.json(ranks)} ->> '$[*]' AS DOUBLE[])"
     unordered = (
