@@ -43,14 +43,14 @@ def explain_choices(findings: Findings) -> dict[int, Witness]:
     core, wins = sets.core(), sets.wins()
     runner = runner.suited_to(core.graphs)
     laws, *_ = runner.run(choice_law, core.graphs, prompts, chosen=core.wins().astype(float))
-    surplus, weights = np.asarray(laws.surplus), np.asarray(laws.variance)
-    logits = working_logits(np.zeros_like(weights), surplus, weights)
+    residual, weights = np.asarray(laws.residual), np.asarray(laws.variance)
+    logits = working_logits(np.zeros_like(weights), residual, weights)
     found = runner.run(blame_pairs, core.graphs, prompts, logits=logits, weights=weights)
 
     # The core's results, on all the cells.
     codes, kept = (x.set * len(table.names) + x.response for x in (sets, core))
-    residual, flow = np.zeros((2, len(wins)))
-    residual[tested := np.searchsorted(codes, kept)] = divide(surplus, np.sqrt(weights))
+    standardised, flow = np.zeros((2, len(wins)))
+    standardised[tested := np.searchsorted(codes, kept)] = divide(residual, np.sqrt(weights))
     flow[tested] = found.witness
 
     def witness(prompt: int) -> Witness:
@@ -58,7 +58,7 @@ def explain_choices(findings: Findings) -> dict[int, Witness]:
         number = sets.set[own] - sets.set[own.start]
         offered = table.responses[prompt]
         names, response = table.names[offered], sets.response[own] - offered.start
-        cells, found = _Cells(names, response, number, wins[own], residual[own]), pooled[prompt]
+        cells, found = _Cells(names, response, number, wins[own], standardised[own]), pooled[prompt]
         overall = [cells.step(*map(names.index, (x.a, x.b))) for x in found.witness_steps or ()]
         cycle = max(overall, cells.cycle(flow[own]), cells.swayed(), key=_strength)
         found = found._replace(blame=cells.blame()).along(cycle, _circulation(cycle))
@@ -74,7 +74,7 @@ class _Cells(NamedTuple):
     response: Int[np.ndarray, " cells"]
     set: Int[np.ndarray, " cells"]
     wins: Int[np.ndarray, " cells"]
-    residual: Float[np.ndarray, " cells"]  # Its square is the cell's part of X².
+    standardised: Float[np.ndarray, " cells"]  # The residual whose square is its part of X².
 
     def offering(self, response: int) -> Bool[np.ndarray, " sets"]:
         return np.bincount(self.set, self.response == response) > 0
@@ -84,7 +84,7 @@ class _Cells(NamedTuple):
         sets = self.offering(a) & self.offering(b) & among
         inside = sets[self.set]
         won, lost = (int(self.wins[inside & (self.response == x)].sum()) for x in (a, b))
-        share = float(divide(np.sum(self.residual[inside] ** 2), np.sum(self.residual**2)))
+        share = float(divide(np.sum(self.standardised[inside] ** 2), np.sum(self.standardised**2)))
         if sets.sum() == 1:
             company = dict(options=[self.names[i] for i in self.response[inside]])
         return Comparison(self.names[a], self.names[b], won, lost, None, share, **company)
@@ -101,9 +101,9 @@ class _Cells(NamedTuple):
 
     def blame(self) -> list[Comparison]:
         """The sets with the largest parts of X²."""
-        misfit = np.bincount(self.set, self.residual**2).round(9)
+        misfit = np.bincount(self.set, self.standardised**2).round(9)
         worst = np.argsort(-misfit, kind="stable")[:BLAMED]
-        return [self.within(number, self.residual) for number in worst if misfit[number] > 0]
+        return [self.within(number, self.standardised) for number in worst if misfit[number] > 0]
 
     def swayed(self) -> list[Comparison]:
         """The two responses whose odds depend most, by X², on whether a third is offered."""

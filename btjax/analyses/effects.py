@@ -164,11 +164,9 @@ def adjust_judge(findings: Findings, position: bool) -> Adjusted:
     """
     table, study = findings.evidence.counted, findings.study
     rows = table.rows()
-    cells, logits, copies = (
-        merge_rows(rows, rows.pair, position),
-        row_logits(rows),
-        rows.counts.sum(1),
-    )
+    cells = merge_rows(rows, rows.pair, position)
+    logits = row_logits(rows)
+    copies = rows.counts.sum(1)
     side, soft = np.where(rows.swapped, -1, 1), copies * np.isfinite(logits)
     sums = np.column_stack([soft, soft * side * np.where(soft > 0, logits, 0)])
     judged, total = sum_by(cells.of_row, sums, len(cells.pair)).T

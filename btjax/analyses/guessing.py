@@ -52,7 +52,7 @@ def guessing(findings: Findings) -> Finding[Guessing]:
 def _in_votes(tests: Tests, study: Study) -> Guessing | None:
     law, each, alpha = tests.laws.law, tests.each, study.rules.alpha
     counts = np.column_stack([law.wins, law.votes - law.wins]).astype(float)
-    pairs = dict(gaps=law.logits, weights=law.variance, surplus=law.surplus, counts=counts)
+    pairs = dict(gaps=law.logits, weights=law.variance, residual=law.residual, counts=counts)
     sums = _summed(tests.laws.statistics.distinct, np.flatnonzero(law.df), study.runner, **pairs)
     square, linear = tests.draws.sums[0], tests.draws.sums[LINKS]
     scores = linear[1] - linear[1, 1:].mean()
@@ -85,17 +85,15 @@ def _in_probabilities(findings: Findings) -> Guessing | None:
         return None
     gaps = table.gaps(evidence.fits.rewards)
     pairs = dict(gaps=gaps, weights=weights, counts=table.decisive())
-    pairs["surplus"] = weights * (evidence.field.logits - gaps)
+    pairs["residual"] = weights * (evidence.field.logits - gaps)
     sums = _summed(
         DistinctPrompts.all(table), np.flatnonzero(evidence.testable), study.runner, **pairs
     )
     if not sums.gram[0, 0] > 1e-9:
         return None
     left = Case(True, at_least=effect_beyond_links(sums, evidence.weight.sum(), cycles))
-    verdict, share = (
-        Verdict(decide(left, study.rules).verdict),
-        _share(sums.gram[-1, 0] / sums.gram[0, 0]),
-    )
+    verdict = Verdict(decide(left, study.rules).verdict)
+    share = _share(sums.gram[-1, 0] / sums.gram[0, 0])
     return Guessing(share, None, None, None, verdict, explains=verdict != Verdict.obstructed)
 
 

@@ -52,8 +52,8 @@ def leaderboard_command(
         model = dict(tie_model=tie_model, position=position, ridge=ridge, firth=firth)
         columns = dict(by=by, covariates=covariates, cluster=cluster, independent=independent)
         extras = dict(reference=reference, scale=scale, bootstrap=bootstrap, swaps=swaps)
-        listing = dict(min_votes=min_votes, top=top, versus=versus or None)
-        settings: dict[str, Any] = model | columns | extras | listing | reading
+        listed = dict(min_votes=min_votes, top=top, versus=versus or None)
+        settings: dict[str, Any] = model | columns | extras | listed | reading
         result = leaderboard(found, seed=seed, progress=progress, **settings)
         if output:
             result.write(output, overwrite=overwrite)

@@ -147,10 +147,8 @@ class Planner:
         runs = Runs.of(2 * graphs.pairs.sizes[prompts])
         visit = runs.prompts()
         questions = 2 * graphs.pairs.starts[prompts][visit] + runs.places()
-        of, chance = (
-            graphs.responses.prompts(),
-            self.runner.rng(Stream.order_of_responses).random(len(graphs.names)),
-        )
+        of = graphs.responses.prompts()
+        chance = self.runner.rng(Stream.order_of_responses).random(len(graphs.names))
         seat = np.argsort(np.lexsort((chance, of))) - graphs.responses.starts[of]
         low, high = np.sort([seat[x] for x in graphs.shown(questions)[1:]], axis=0)
         apart = np.minimum(high - low, graphs.responses.sizes[prompts][visit] - high + low)

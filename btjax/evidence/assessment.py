@@ -208,8 +208,8 @@ def assess_pairs(
     )
 
     gaps, on_cycles = graph.difference(solution.parameters), votes.only(counted)
-    surplus, weights = moments(gaps, on_cycles.wins, on_cycles.losses)
-    sums = pearson(surplus, weights), weights.sum()
+    residual, weights = moments(gaps, on_cycles.wins, on_cycles.losses)
+    sums = pearson(residual, weights), weights.sum()
     effect = theta(*sums)
     verdict = verdict_of(has_cycle, effect > tolerance, (effect <= tolerance) & has_soft_cycle)
 
@@ -228,7 +228,7 @@ def assess_pairs(
         information=weights.sum(),
         status=status_of(valid, solution.converged),
     )
-    field = Field(graph, working_logits(gaps, surplus, weights), weights, counted, valid)
+    field = Field(graph, working_logits(gaps, residual, weights), weights, counted, valid)
     return result, field, votes.wins
 
 

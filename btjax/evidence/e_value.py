@@ -28,7 +28,7 @@ from btjax.models.bradley_terry import BradleyTerry, Votes, as_votes, moments
 from btjax.numerics import AnyArray, array_module, as_float, matmul
 from btjax.tensors import takes_tensors
 
-# There is one bet for each size τ, made as if each pair's logit strayed from the rewards by
+# There is one martingale for each size τ, made as if each pair's logit strayed from the rewards by
 # N(0, τ²).
 SIZES = np.geomspace(0.02, 2.25, 16)
 _RIDGE = 0.25  # A prior of N(0, 2²) on the rewards, so that a few earlier votes have a fit.
@@ -104,18 +104,18 @@ def e_value(
 def log_factors(
     seed: Seed, past: Votes, votes: Votes, draws: int
 ) -> tuple[Float[Array, " sizes"], Int[Array, ""], Int[Array, ""]]:
-    """What one round multiplies each bet by; its free cycles; and a `Status`.
+    """What one round multiplies each martingale by; its free cycles; and a `Status`.
 
-    The weight is the Gaussian predictive density of a table's surplus, over its null density.
+    The weight is the Gaussian predictive density of a table's residual, over its null density.
     """
     law = condition(votes)
     tables = jnp.column_stack([law.wins, draw_tables(seed, law, jnp.arange(draws, dtype="int32"))])
     changes = (tables - tables[:, :1]).astype(law.variance.dtype)
-    surplus = changes - changes.mean(axis=1, keepdims=True)  # Alike in all tables, so still exact.
+    residual = changes - changes.mean(axis=1, keepdims=True)  # One shift for all, so still exact.
 
     mean, variance = _posterior(past)
     shrink = 1 / (1 + variance * law.variance[None])
-    log_w = matmul(shrink * mean, surplus) + matmul(shrink * variance / 2, surplus**2)
+    log_w = matmul(shrink * mean, residual) + matmul(shrink * variance / 2, residual**2)
     return -log_mean_exp(log_w - log_w[:, :1]), law.df, law.status
 
 
@@ -124,23 +124,23 @@ def _posterior(past: Votes) -> tuple[Float[Array, "sizes m"], Float[Array, "size
     graph, dtype = past.graph, past.wins.dtype
     ridge = jnp.full(graph.n, _RIDGE, dtype)
     rewards = minimise(Objective(BradleyTerry(graph, past.wins, past.losses), ridge)).parameters
-    surplus, weights = moments(graph.difference(rewards), past.wins, past.losses)
+    residual, weights = moments(graph.difference(rewards), past.wins, past.losses)
 
     def under(size: Array) -> tuple[Array, Array]:
         variance = 1 / (size**-2 + weights)
         kept = variance / size**2  # The share of a pair's information that is left for the rewards.
-        pull = graph.divergence((kept - 1) * surplus)
+        pull = graph.divergence((kept - 1) * residual)
         refit = graph.difference(Laplacian(graph, kept * weights, ridge).solve(pull))
-        return variance * (surplus - weights * refit), variance
+        return variance * (residual - weights * refit), variance
 
     return jax.vmap(under)(jnp.asarray(SIZES, dtype))
 
 
 def over_sizes(
-    log_bets: Float[AnyArray, "*batch sizes"], typical: float = 1.0
+    log_martingales: Float[AnyArray, "*batch sizes"], typical: float = 1.0
 ) -> Float[AnyArray, "*batch"]:
-    """The logarithm of the bets' mean, under a prior with heavy tails about a `typical` size."""
-    return log_mean_exp(log_bets, (1 + 4 * np.log(SIZES / typical) ** 2) ** -1.5)
+    """The logarithm of their mixture, under a prior with heavy tails about a `typical` size."""
+    return log_mean_exp(log_martingales, (1 + 4 * np.log(SIZES / typical) ** 2) ** -1.5)
 
 
 def log_mean_exp(

@@ -67,7 +67,7 @@ def rank_among_tables(seed: Seed, votes: Votes, law: NullLaw, draws: int) -> Exa
     # The observed table takes the place of one more walk, so that 999 draws fill whole vectors.
     walks = jnp.arange(-1, draws, dtype=jnp.int32)
     squares, quartics = draw_tables(seed, law, walks, _statistics)
-    found = either_p(squares, quartics), pearson(law.surplus, law.variance), squares[1:], quartics
+    found = either_p(squares, quartics), pearson(law.residual, law.variance), squares[1:], quartics
     p_value, statistic, drawn, quartics = (jnp.where(valid, x, jnp.nan) for x in found)
     variance = jnp.var(drawn, ddof=1)
     return ExactTest(

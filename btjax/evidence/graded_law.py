@@ -30,10 +30,8 @@ def condition_grades(
 
     probabilities = grade_probabilities(gaps, thresholds)
     won, lost = jnp.maximum(in_steps(probabilities.T).T, jnp.finfo(gaps.dtype).tiny)
-    logits, variance = (
-        jnp.log(won) - jnp.log(lost),
-        votes * score_moments(probabilities)[1] / unit**2,
-    )
+    logits = jnp.log(won) - jnp.log(lost)
+    variance = votes * score_moments(probabilities)[1] / unit**2
     dispersion = divide(variance, moments(logits, steps.wins, steps.losses)[1])
     dispersion = jnp.where(dispersion > 0, dispersion, 1)
 

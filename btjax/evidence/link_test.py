@@ -42,14 +42,14 @@ def link_sums(
     graph: Graph,
     gaps: Float[Array, " m"],
     weights: Float[Array, " m"],
-    surplus: Float[Array, " m"],
+    residual: Float[Array, " m"],
     counts: Float[Array, "m 2"],
 ) -> LinkSums:
     """What one prompt says of the link, in sums that add over prompts. A weight of 0 is no pair."""
-    laplacian, residuals = Laplacian.of(graph, weights), divide(surplus, weights)
-    green, fields = laplacian.green(), jnp.column_stack([link_fields(gaps), residuals])
+    laplacian, working = Laplacian.of(graph, weights), divide(residual, weights)
+    green, fields = laplacian.green(), jnp.column_stack([link_fields(gaps), working])
     leverage = laplacian.leverage(green)
-    others = gaps - residuals * leverage / jnp.maximum(1 - leverage, 0.1)
+    others = gaps - working * leverage / jnp.maximum(1 - leverage, 0.1)
     votes = jnp.stack([jnp.where(others > 0, counts[:, 1], counts[:, 0]), counts.sum(axis=1)], 1)
     clear = (jnp.abs(others)[None] >= CLEAR_GAPS.astype(gaps.dtype)[:, None]) & (weights > 0)[None]
     sums = matmul(weights * gaps, fields), leverage.sum(), matmul(clear.astype(votes.dtype), votes)

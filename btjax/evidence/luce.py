@@ -60,7 +60,7 @@ def information(law: NullLaw) -> tuple[Float[Array, ""], Float[Array, ""]]:
 class Context(NamedTuple):
     """How much more often each response is chosen than its reward says, beside each other one.
 
-    Entry `(i, j)` of its matrix sums the surplus of `i` over the sets that offer `j`, and divides
+    Entry `(i, j)` of its matrix sums the residuals of `i` over the sets that offer `j`, and divides
     by the root of their number of choices. A decoy is a column, similar responses are a symmetric
     block, and a cycle is skew. On sets of two, it is the matrix `R` of `fourth_power`.
     """
@@ -84,17 +84,17 @@ class Context(NamedTuple):
         """As a matrix of responses × sets."""
         return jnp.zeros_like(self.offered).at[self.graph.head, self.graph.tail].add(cells)
 
-    def matrix(self, surplus: Float[Array, " m"]) -> Float[Array, "width width"]:
+    def matrix(self, residual: Float[Array, " m"]) -> Float[Array, "width width"]:
         """That of one table."""
-        return self.scale * matmul(self.spread_out(surplus), self.offered.T)
+        return self.scale * matmul(self.spread_out(residual), self.offered.T)
 
-    def fourth_power(self, surplus: Float[Array, "m tables"]) -> Float[Array, " tables"]:
+    def fourth_power(self, residual: Float[Array, "m tables"]) -> Float[Array, " tables"]:
         """`sqrt(tr (MMᵀ)²)` of each table's matrix `M`. It needs no set to be shown twice."""
 
-        def of_table(surplus: Float[Array, " m"]) -> Float[Array, ""]:
-            M = self.matrix(surplus)
+        def of_table(residual: Float[Array, " m"]) -> Float[Array, ""]:
+            M = self.matrix(residual)
             return root(jnp.sum(matmul(M, M.T) ** 2))
 
         if self.offered.size <= _SIDE_BY_SIDE:
-            return jax.vmap(of_table)(surplus.T)
-        return jax.lax.map(of_table, surplus.T)
+            return jax.vmap(of_table)(residual.T)
+        return jax.lax.map(of_table, residual.T)

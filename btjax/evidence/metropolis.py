@@ -43,8 +43,8 @@ def move(
     # Propose from a rounded logistic law about the step that would minimise X².
     def add_pull(sums: tuple[Array, Array], edge: Array, sign: Array) -> tuple[Array, Array]:
         pull = sign.astype(jnp.float32) * precision[edge]
-        surplus = (wins[edge] - law.nearest[edge]).astype(jnp.float32) - remainder[edge]
-        return sums[0] + pull * surplus, sums[1] + jnp.abs(pull)
+        residual = (wins[edge] - law.nearest[edge]).astype(jnp.float32) - remainder[edge]
+        return sums[0] + pull * residual, sums[1] + jnp.abs(pull)
 
     pull, stiffness = round_the_cycle(add_pull, (zero, jnp.float32(0)))
     variance = 1 / jnp.maximum(stiffness, 1 / limits.MAX_VOTES)

@@ -39,7 +39,7 @@ class NullLaw(NamedTuple):
     wins: Int[Array, " m"]  # `y`, the observed table.
     tilt: Float[Array, " m"]  # The known part of each logit.
     logits: Float[Array, " m"]  # The fitted logits.
-    surplus: Float[Array, " m"]  # `y − kp`, the observed wins less the fitted ones.
+    residual: Float[Array, " m"]  # `y − kp`, the observed wins less the fitted ones.
     variance: Float[Array, " m"]  # `kp(1 − p)`.
     nearest: Int[Array, " m"]  # `kp = nearest + remainder`, split to keep its precision.
     remainder: Float[Array, " m"]  # See `nearest`.
@@ -52,7 +52,7 @@ class NullLaw(NamedTuple):
         cls, votes: Votes, topology: Topology, logits: Float[Array, " m"], status: Int[Array, ""]
     ) -> "NullLaw":
         """With no tilt, from the `free_votes` and their fitted logits."""
-        surplus, variance = moments(logits, votes.wins, votes.losses)
+        residual, variance = moments(logits, votes.wins, votes.losses)
 
         # All that the chain sees must follow from the totals, so the fitted wins are not derived
         # from the observed ones. Those of the side that trails have the more precise digits.
@@ -67,7 +67,7 @@ class NullLaw(NamedTuple):
             wins=wins,
             tilt=jnp.zeros_like(logits),
             logits=logits,
-            surplus=surplus,
+            residual=residual,
             variance=variance,
             nearest=jnp.where(leads, count - rounded.astype(jnp.int32), rounded.astype(jnp.int32)),
             remainder=jnp.where(leads, rounded - trailing, trailing - rounded),
@@ -90,22 +90,22 @@ class NullLaw(NamedTuple):
         laplacian = Laplacian.of(self.graph, self.variance)
         return jnp.where(self.free, jnp.maximum(1 - laplacian.leverage(laplacian.green()), 0), 0)
 
-    def surplus_of(self, tables: Int[Array, "m tables"]) -> Float[Array, "m tables"]:
+    def residual_of(self, tables: Int[Array, "m tables"]) -> Float[Array, "m tables"]:
         """The wins of each table less the fitted ones."""
         whole = (tables - self.nearest[:, None]).astype(self.remainder.dtype)
         return whole - self.remainder[:, None]
 
     def statistics(self, tables: Int[Array, "m tables"]) -> Float[Array, "2 tables"]:
         """Pearson's X² of each table, and its `fourth_power`."""
-        surplus = self.surplus_of(tables)
-        quartic = fourth_power(self.graph, surplus, self.votes)
-        return jnp.stack([pearson(surplus, self.variance), quartic])
+        residual = self.residual_of(tables)
+        quartic = fourth_power(self.graph, residual, self.votes)
+        return jnp.stack([pearson(residual, self.variance), quartic])
 
     def link_statistics(self, tables: Int[Array, "m tables"]) -> Float[Array, "7 tables"]:
         """What the votes' own squares add to X², and the score along each of `link_fields`."""
         own_squares = -jnp.tanh(self.logits / 2) * self.precision
         fields = jnp.column_stack([own_squares, link_fields(self.logits)])
-        return matmul(fields.T, self.surplus_of(tables))
+        return matmul(fields.T, self.residual_of(tables))
 
     def clarity(self, tables: Int[Array, "m tables"]) -> Float[Array, "m tables"]:
         """1 if a free pair's margin exceeds a coin's deviation, as 4–1 does, and 3 if unanimous."""
@@ -122,9 +122,9 @@ class NullLaw(NamedTuple):
         statistics merge them, so that only cycles count.
         """
         merged = functools.partial(jax.ops.segment_sum, segment_ids=pair, num_segments=len(pair))
-        surplus = self.surplus_of(tables)
-        square = pearson(merged(surplus), merged(self.variance))
-        quartic = fourth_power(self.graph, surplus, merged(self.votes)[pair])
+        residual = self.residual_of(tables)
+        square = pearson(merged(residual), merged(self.variance))
+        quartic = fourth_power(self.graph, residual, merged(self.votes)[pair])
         totals = matmul(design.T, (tables - self.wins[:, None]).astype(design.dtype))
         return jnp.vstack([square, quartic, totals])
 
@@ -135,10 +135,8 @@ def condition(votes: Votes, tilt: Float[Array, " m"] | None = None) -> NullLaw:
     tilt = jnp.zeros_like(votes.wins) if tilt is None else tilt
     likelihood = BradleyTerry(graph, votes.wins, votes.losses, tilt)
     solution = minimise(Objective(likelihood, jnp.zeros(graph.n, votes.wins.dtype)))
-    logits, status = (
-        likelihood.logits(solution.parameters),
-        status_of(votes.valid, solution.converged),
-    )
+    logits = likelihood.logits(solution.parameters)
+    status = status_of(votes.valid, solution.converged)
     return NullLaw.of(votes, topology, logits, status)._replace(tilt=tilt)
 
 

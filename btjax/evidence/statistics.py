@@ -11,22 +11,22 @@ _SMALL = 16  # Up to this many responses, the tables run side by side in SIMD la
 
 
 def pearson(
-    surplus: Float[AnyArray, "m *tables"], variance: Float[AnyArray, " m"]
+    residual: Float[AnyArray, "m *tables"], variance: Float[AnyArray, " m"]
 ) -> Float[AnyArray, "*tables"]:
     """`Σ (y − kp)² / kp(1 − p)` of each table. A pair that cannot vary adds nothing."""
-    precision = divide(1.0, variance).reshape(len(variance), *[1] * (surplus.ndim - 1))
-    return (precision * surplus * surplus).sum(axis=0)  # A lopsided pair's square underflows.
+    precision = divide(1.0, variance).reshape(len(variance), *[1] * (residual.ndim - 1))
+    return (precision * residual * residual).sum(axis=0)  # A lopsided pair's square underflows.
 
 
 def fourth_power(
-    graph: Graph, surplus: Float[Array, "m tables"], votes: Int[Array, " m"]
+    graph: Graph, residual: Float[Array, "m tables"], votes: Int[Array, " m"]
 ) -> Float[Array, " tables"]:
     """`sqrt(tr R⁴)` of each table, where the skew-symmetric `R` holds each `(y − kp) / √k`.
 
     X² divides by `p(1 − p)`, and so spends its power on upsets. This does not, and it weighs the
     largest singular values of `R`, which are the strongest games of rock, paper, scissors.
     """
-    scaled = surplus * root(divide(1.0, votes.astype(surplus.dtype)))[:, None]
+    scaled = residual * root(divide(1.0, votes.astype(residual.dtype)))[:, None]
     if graph.n <= _SMALL:
         R = graph.matrix(scaled, -scaled)
 

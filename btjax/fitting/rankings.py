@@ -149,7 +149,7 @@ def fit_blocks(
 def entry_scores(
     fit: RankingFit, rewards: Float[Array, " n"]
 ) -> list[tuple[Float[Array, "_ _"], Float[Array, "_ _"]]]:
-    """For each block of a fit, `Block.scores` at these rewards: its surplus and its variance."""
+    """For each block of a fit, `Block.scores` at these rewards: its residual and its variance."""
     return [block.scores(rewards) for block in fit._data.blocks]
 
 

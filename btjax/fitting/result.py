@@ -37,9 +37,9 @@ class Fit(BaseFit):
         if model.tie_model is not None:
             return deviance(counts, expected, counts - expected)
         votes = self._data.votes()
-        surplus, _ = moments(predictors[0], votes.wins, votes.losses)
+        residual, _ = moments(predictors[0], votes.wins, votes.losses)
         halves = jnp.stack([votes.wins, votes.losses])
-        return deviance(halves, expected[:2], jnp.stack([surplus, -surplus]))
+        return deviance(halves, expected[:2], jnp.stack([residual, -residual]))
 
     @property
     def logits(self) -> Float[Array, "*batch m"]:
@@ -64,7 +64,7 @@ def _field(fit: Fit) -> tuple[Array, Array]:
     model, parameters = model_of(fit)
     predictors, votes = model.predictors(parameters), fit._data.votes()
     if model.tie_model is None:
-        surplus, weights = moments(predictors[0], votes.wins, votes.losses)
+        residual, weights = moments(predictors[0], votes.wins, votes.losses)
     else:
-        surplus, weights = -model.slopes(predictors)[0], model.derivatives(parameters)[1].weights
-    return working_logits(model.graph.difference(fit.rewards), surplus, weights), weights
+        residual, weights = -model.slopes(predictors)[0], model.derivatives(parameters)[1].weights
+    return working_logits(model.graph.difference(fit.rewards), residual, weights), weights

@@ -80,8 +80,8 @@ def _split_into_parts(
         kept = state[0]
         ancestor = _first_to_reach(graph, forward & kept, backward & kept)
         descendant = _first_to_reach(graph, backward & kept, forward & kept)
-        alike = (graph.difference(ancestor) == 0) & (graph.difference(descendant) == 0)
-        return kept & alike, ancestor, jnp.any(ancestor != descendant)
+        same_class = (graph.difference(ancestor) == 0) & (graph.difference(descendant) == 0)
+        return kept & same_class, ancestor, jnp.any(ancestor != descendant)
 
     start = jnp.ones_like(forward), jnp.zeros(graph.n, jnp.int32), jnp.array(True)
     return jax.lax.while_loop(lambda state: state[2], split, start)[1]
@@ -91,12 +91,12 @@ def within_parts(
     graph: Graph, forward: Bool[Array, " m"], backward: Bool[Array, " m"]
 ) -> Bool[Array, " m"]:
     """Which crossable edges lie inside a strongly connected part. All do if none is one-way."""
-    alike = jax.lax.cond(
+    same_class = jax.lax.cond(
         batch_max(jnp.any(forward != backward)),
         lambda: graph.difference(strong_components(graph, forward, backward)) == 0,
         lambda: jnp.ones_like(forward),
     )
-    return alike & (forward | backward)
+    return same_class & (forward | backward)
 
 
 def survey(

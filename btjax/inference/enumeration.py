@@ -51,9 +51,9 @@ def draw_enumerated(statistics: Statistics, marked: PerPrompt, blocks: int, stud
             changes[1 + number[pairs], 1:] += moves @ takers
 
     tails, mean, variance = own[distinct.of_prompt, :2], *own[distinct.of_prompt, 2:].T
-    surplus = (
+    residuals = (
         RecurringResiduals.of(distinct.on_pairs(-mean_change), changes[1:]) if recurring else None
     )
     return Draws(
-        sums, _ENDLESS * marked[distinct.of_prompt], _ENDLESS * tails, mean, variance, surplus
+        sums, _ENDLESS * marked[distinct.of_prompt], _ENDLESS * tails, mean, variance, residuals
     )

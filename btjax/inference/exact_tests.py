@@ -123,7 +123,7 @@ def compile_ahead(
         seed, walks = np.zeros((1, 2), np.uint32), np.zeros((1, width), np.int32)
         arrays = dict(law=law, seed=seed, walks=walks, extra=extra)
         runner.prepare(draw_statistics._replace(tables=width), graphs, jobs, **arrays)
-    fit = dict(weights=law.variance, counts=counts, surplus=law.surplus)
+    fit = dict(weights=law.variance, counts=counts, residual=law.residual)
     runner.prepare(link_kernel, graphs, likely, gaps=law.logits, **fit)
     if by_bloc is not None:
         fit = dict(logits=law.logits, weights=law.variance)

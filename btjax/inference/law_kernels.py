@@ -25,7 +25,7 @@ from btjax.models.bradley_terry import as_votes
 BLOCK = 128  # Draws come in blocks, so that any number of them needs one compiled function.
 CLEAR, LINKS, ROWS = slice(2, 4), slice(4, 11), 11  # Among the rows of `draw_statistics`.
 Walks = Int[Array, " draws"]  # The numbers of a block's draws.
-LAW = "votes wins tilt logits surplus variance nearest remainder dispersion lean"
+LAW = "votes wins tilt logits residual variance nearest remainder dispersion lean"
 
 
 @kernel("Conditioning", pairs=f"counts {LAW}", responses="component")
@@ -39,7 +39,7 @@ def null_law(
 
 def stored(law: NullLaw) -> tuple[NullLaw, dict[str, Any]]:
     """The law without its padded graph; and the fields of `ExactTest` that need no draw."""
-    fields = dict(statistic=pearson(law.surplus, law.variance), information=law.variance.sum())
+    fields = dict(statistic=pearson(law.residual, law.variance), information=law.variance.sum())
     return law._replace(graph=None), fields | dict(replication=replication(law))
 
 
@@ -127,4 +127,4 @@ def _restored(graph: Graph, law: NullLaw) -> NullLaw:
 voter_sums = kernel("Comparing voters", pairs="logits weights counts")(between_voters)
 
 
-link_kernel = kernel("Checking the link", pairs="gaps weights surplus counts")(link_sums)
+link_kernel = kernel("Checking the link", pairs="gaps weights residual counts")(link_sums)

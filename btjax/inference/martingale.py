@@ -58,10 +58,8 @@ class Martingales(NamedTuple):
     def of(cls, table: Table, runner: Runner, since: int = 0) -> "Martingales":
         """On the rounds from the place `since` on."""
         names = (str(name).encode(errors="replace") for name in table.prompts)
-        digests, seed = (
-            np.fromiter(map(zlib.crc32, names), np.uint32),
-            runner.seeds(1, Stream.tables_in_rounds),
-        )
+        digests = np.fromiter(map(zlib.crc32, names), np.uint32)
+        seed = runner.seeds(1, Stream.tables_in_rounds)
         found = cls.none()
         for some in increments(
             table, *subgraphs_to_test(table), partial(runner.rng, Stream.parts_of_rounds), since

@@ -83,10 +83,8 @@ def increments(
     pair, step, counts = _dealt(table, graphs, pairs, chance)
     steps, ends = PARTS * len(table.rounds), graphs.ends()
     codes, summed = pair * steps + step, np.vstack([[0, 0], np.cumsum(counts, axis=0)])
-    pair_seen, response_seen = (
-        np.full(len(ends), steps),
-        np.full(graphs.responses.starts[-1], steps),
-    )
+    pair_seen = np.full(len(ends), steps)
+    response_seen = np.full(graphs.responses.starts[-1], steps)
     np.minimum.at(pair_seen, pair, step)
     np.minimum.at(response_seen, ends, pair_seen[:, None])
 

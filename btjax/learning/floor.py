@@ -148,10 +148,12 @@ def _floor(
     """Half the deviance less its mean given the totals; whether that can vary; and validity."""
     law = condition(votes)
     tables = jnp.concatenate([law.wins[:, None], draw_tables(as_seed(key), law, walks)], axis=1)
-    surplus = law.surplus_of(tables)
-    wins, size = tables.astype(surplus.dtype), law.votes.astype(surplus.dtype)[:, None]
+    residual = law.residual_of(tables)
+    wins, size = tables.astype(residual.dtype), law.votes.astype(residual.dtype)[:, None]
     expected = size[None] * jnp.stack(probabilities(law.logits))[..., None]
-    halves = deviance(jnp.stack([wins, size - wins]), expected, jnp.stack([surplus, -surplus])) / 2
+    halves = (
+        deviance(jnp.stack([wins, size - wins]), expected, jnp.stack([residual, -residual])) / 2
+    )
     measured = jnp.any(law.votes > 1)
     floor = jnp.where(measured, halves[0] - halves[1:].mean(), 0)
     return floor, measured, law.status != Status.invalid_input

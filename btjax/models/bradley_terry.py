@@ -132,7 +132,7 @@ def probabilities(logits: Values) -> tuple[Values, Values]:
 
 
 def moments(logits: Values, wins: Values, losses: Values) -> tuple[Values, Values]:
-    """The surplus of wins `y − kp`, in a form accurate on lopsided pairs, and its variance.
+    """The residual `y − kp`, in a form accurate on lopsided pairs, and its variance.
 
     They are minus the loss's first derivative in each logit, and its second.
     """
@@ -140,9 +140,9 @@ def moments(logits: Values, wins: Values, losses: Values) -> tuple[Values, Value
     return wins * q - losses * p, (wins + losses) * p * q
 
 
-def working_logits(gaps: Values, surplus: Values, variance: Values) -> Float[AnyArray, "*batch"]:
+def working_logits(gaps: Values, residual: Values, variance: Values) -> Float[AnyArray, "*batch"]:
     """The field of the votes, `Bᵀr + (y − kp)/w`, whose cyclic energy under `w` is Pearson's X²."""
-    return array_module(gaps).where(variance == 0, 0, gaps + divide(surplus, variance))
+    return array_module(gaps).where(variance == 0, 0, gaps + divide(residual, variance))
 
 
 def vote_information(logits: Float[Array, "*batch"]) -> Float[Array, "*batch"]:
@@ -193,8 +193,8 @@ class BradleyTerry(Likelihood):
         return cross_entropy(self.logits(parameters), self.wins, self.losses).sum()
 
     def derivatives(self, parameters: Parameters) -> tuple[Parameters, Curvature]:
-        surplus, variance = moments(self.logits(parameters), self.wins, self.losses)
-        return -self.graph.precise_divergence(surplus), Curvature(variance)
+        residual, variance = moments(self.logits(parameters), self.wins, self.losses)
+        return -self.graph.precise_divergence(residual), Curvature(variance)
 
     def start(self) -> Parameters:
         """Near the answer on a well-connected graph. A large one gets the log-odds of winning."""

@@ -67,11 +67,11 @@ class Likelihood(eqx.Module):
         return parameters + step
 
 
-def deviance(observed: Counts, expected: Counts, surplus: Counts) -> Float[Array, "*tables"]:
-    """`2 Σ observed · log(observed / expected)`. `surplus` is their difference, kept accurate."""
+def deviance(observed: Counts, expected: Counts, residual: Counts) -> Float[Array, "*tables"]:
+    """`2 Σ observed · log(observed / expected)`. `residual` is their difference, kept accurate."""
     # The ratio is near 1 at large counts, where only log1p keeps its digits.
-    near = jnp.abs(surplus) < expected / 2
+    near = jnp.abs(residual) < expected / 2
     ratio = divide(jnp.where(observed == 0, expected, observed), expected)
-    close = jnp.log1p(jnp.where(near, divide(surplus, expected), 0))
+    close = jnp.log1p(jnp.where(near, divide(residual, expected), 0))
     logs = jnp.where(near, close, log(jnp.where(expected == 0, 1, ratio)))
     return 2 * jnp.sum(observed * logs, axis=(0, 1))

@@ -93,8 +93,8 @@ class PairedOutcomes(Likelihood):
     def derivatives(self, parameters: Parameters) -> tuple[Parameters, Curvature]:
         graph, design, predictors = self.graph, self.design, self.predictors(parameters)
         if self.tie_model is None:
-            surplus, weights = moments(predictors[0], *self._half_wins())
-            by_logit = -surplus
+            residual, weights = moments(predictors[0], *self._half_wins())
+            by_logit = -residual
             by_tie = mixed = jnp.zeros_like(design[:0])  # There is no such parameter.
             of_tie = design[None][:0]
         else:

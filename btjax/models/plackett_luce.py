@@ -121,7 +121,7 @@ def log_probability(rewards: ByPlace, places: Places) -> Float[Array, "..."]:
 def moments(rewards: ByPlace, places: Places) -> tuple[ByPlace, Float[Array, "pairs ..."]]:
     """The derivatives of `log_probability`: a flow down the ballot, and a weight on its pairs.
 
-    The flow from a place to the next is the surplus of wins of all the places down to it, a form
+    The flow from a place to the next is the summed residual of all the places down to it, a form
     that stays accurate on lopsided ballots. Minus the Hessian is the Laplacian of the weights:
     the product of two places' probabilities of being chosen, summed over the stages.
     """
@@ -131,8 +131,8 @@ def moments(rewards: ByPlace, places: Places) -> tuple[ByPlace, Float[Array, "pa
     once, twice, flow, weights = share, share**2, 0, 0
     if places.tie is not None:
         ties, followed = tie_moments(stages.gaps(places), places.tie), places.followed
-        (rest, total), flow = stages.rest(places), _accumulate(ties.surplus, _previous(followed))
-        # Those below a tie share its surplus and its spread by strength, as they do a stage's.
+        (rest, total), flow = stages.rest(places), _accumulate(ties.residual, _previous(followed))
+        # Those below a tie share its residual and its spread by strength, as they do a stage's.
         once += _previous(jnp.where(followed, 0, flow / total))
         twice += _previous(jnp.where(followed, 0, ties.spread / total**2))
         together = places.tie[upper] == places.tie[lower]
@@ -147,8 +147,8 @@ def moments(rewards: ByPlace, places: Places) -> tuple[ByPlace, Float[Array, "pa
     return jnp.where(_next(places.real), flow, 0), jax.lax.optimization_barrier(weights)
 
 
-def surplus_of(flow: ByPlace) -> ByPlace:
-    """Each place's own surplus: what flows out of it, less what flows in."""
+def residual_of(flow: ByPlace) -> ByPlace:
+    """Each place's own residual: what flows out of it, less what flows in."""
     return flow - _previous(flow)
 
 

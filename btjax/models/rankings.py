@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, Real
 from btjax.graphs.incidence import Graph, complete_edges, sum_at, take
 from btjax.models.bradley_terry import BradleyTerry, damped_change
 from btjax.models.likelihood import Curvature, Likelihood, Parameters
-from btjax.models.plackett_luce import Places, log_probability, moments, surplus_of
+from btjax.models.plackett_luce import Places, log_probability, moments, residual_of
 from btjax.models.tallies import MAX_TALLIED, Tally, against, tally, tally_moments
 from btjax.numerics import count
 from btjax.vmap_rules import batch_max
@@ -63,15 +63,15 @@ class Block(eqx.Module):
     def scores(
         self, rewards: Float[Array, " n"]
     ) -> tuple[Float[Array, "ballots k"], Float[Array, "ballots k"]]:
-        """Each entry's surplus and its variance, for a ballot of weight 1. Both are 0 on padding.
+        """Each entry's residual and its variance, for a ballot of weight 1. Both are 0 on padding.
 
         They are the derivative of the ballot's log-probability in the entry's reward, and minus
         the second. The entries are those of `response.T`: as in `orders`, if they were in order.
         """
         flow, weights = moments(self.at_places(rewards), self.places)
         upper, lower = complete_edges(len(flow)).T
-        surplus = surplus_of(flow).T
-        return surplus, jnp.zeros_like(flow).at[upper].add(weights).at[lower].add(weights).T
+        residual = residual_of(flow).T
+        return residual, jnp.zeros_like(flow).at[upper].add(weights).at[lower].add(weights).T
 
     def ends(self) -> tuple[Int[Array, "pairs ..."], Int[Array, "pairs ..."]]:
         """The upper and the lower response of each pair in each ballot. Padding has one twice."""

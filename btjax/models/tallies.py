@@ -36,7 +36,7 @@ def against(x: Tally) -> Matrix:
 
 
 def tally_moments(rewards: Float[Array, "n ..."], chosen: Tally) -> tuple[Matrix, Matrix]:
-    """For every two responses, the first's surplus of wins over the second, and its weight.
+    """For every two responses, the first's residual against the second, and its weight.
 
     A win counts by the loser's probability of being chosen, a form that stays accurate where
     choices are lopsided. The weights are those of `plackett_luce.moments`. In float32, rewards

@@ -38,7 +38,7 @@ class TieMoments(NamedTuple):
     of functions that fall with `t`, so none is negative.
     """
 
-    surplus: Float[Array, "k ..."]  # The derivative in each member's gap.
+    residual: Float[Array, "k ..."]  # The derivative in each member's gap.
     to_rest: Float[Array, "k ..."]  # The weight between each member and the rest.
     within: Float[Array, "pairs ..."]  # That between two members of one tie.
     spread: Float[Array, "k ..."]  # At each member, the variance of its tie's last arrival.
@@ -52,14 +52,14 @@ def tie_log_probability(gaps: Gaps, tie: Labels) -> Float[Array, "..."]:
 
 @tie_log_probability.defjvp
 def _(primals: tuple[Gaps, Labels], tangents: tuple[Gaps, Any]) -> tuple[Array, Array]:
-    """The surplus keeps its digits where a tie is nearly certain, and needs no nodes kept."""
+    """The residual keeps its digits where a tie is nearly certain, and needs no nodes kept."""
 
-    def with_surplus(gaps: Array, tie: Array) -> tuple[Array, Array]:
+    def with_residual(gaps: Array, tie: Array) -> tuple[Array, Array]:
         race = _Race.of(gaps, tie)
-        return race.log_probability, race.surplus
+        return race.log_probability, race.residual
 
-    value, surplus = _each_ballot(with_surplus, *primals)
-    return value, jnp.sum(surplus * tangents[0], axis=0)
+    value, residual = _each_ballot(with_residual, *primals)
+    return value, jnp.sum(residual * tangents[0], axis=0)
 
 
 def tie_moments(gaps: Gaps, tie: Labels) -> TieMoments:
@@ -91,19 +91,19 @@ class _Race(NamedTuple):
         return cls(jnp.minimum(logs, 0).sum(), time[tie], mass, slope, slopes[tie])
 
     @property
-    def surplus(self) -> Float[Array, " k"]:
+    def residual(self) -> Float[Array, " k"]:
         return jnp.sum(self.mass * self.time * self.slope, axis=1)
 
 
 def _moments(gaps: Float[Array, " k"], tie: Int[Array, " k"]) -> TieMoments:
     race, (upper, lower) = _Race.of(gaps, tie), complete_edges(len(gaps)).T
-    surplus, last = race.surplus, race.mass * race.slopes
+    residual, last = race.residual, race.mass * race.slopes
     late = race.time - jnp.sum(last * race.time, axis=1, keepdims=True)
     each = race.mass * race.time * race.slope
-    both = matmul(each, race.slope.T)[upper, lower] - surplus[upper] * surplus[lower]
-    rounding = jnp.finfo(gaps.dtype).eps * surplus  # A weight of 0 would cut the graph.
+    both = matmul(each, race.slope.T)[upper, lower] - residual[upper] * residual[lower]
+    rounding = jnp.finfo(gaps.dtype).eps * residual  # A weight of 0 would cut the graph.
     return TieMoments(
-        surplus=surplus,
+        residual=residual,
         to_rest=jnp.maximum(jnp.sum(each * (1 - late), axis=1), rounding),
         within=jnp.where(tie[upper] == tie[lower], jnp.maximum(both, 0), 0),
         spread=jnp.sum(last * late**2, axis=1),

@@ -46,7 +46,7 @@ class Blocks(eqx.Module):
         return fit_blocks(self.arguments(), self.n, self.ridge)
 
     def describe(self, result: RankingFit) -> tuple[Array, Float[Array, "2 places"]]:
-        """The deviance; and the surplus and its variance at each place of each ballot."""
+        """The deviance; and the residual and its variance at each place of each ballot."""
         each = entry_scores(result, result.rewards)
         return result.deviance, jnp.hstack([jnp.stack(x).reshape(2, -1) for x in each])
 

@@ -40,7 +40,7 @@ def choice_law(
     """As `null_law`, and then the fitted choices."""
     law = jax.lax.optimization_barrier(condition_choices(graph, chosen))
     fields = dict(zip(("information", "replication"), information(law), strict=True))
-    fields |= dict(statistic=pearson(law.surplus, law.variance))
+    fields |= dict(statistic=pearson(law.residual, law.variance))
     return law._replace(graph=None), fields, dict(fitted=fitted_choices(law))
 
 
@@ -52,9 +52,9 @@ def kernels_for(responses: int) -> tuple[Kernel[Drawn], Kernel[BetweenChoosers]]
 @functools.cache
 def _kernels(width: int) -> tuple[Kernel[Drawn], Kernel[BetweenChoosers]]:
     def statistics(law: NullLaw, tables: Int[Array, "m tables"]) -> Float[Array, "2 tables"]:
-        surplus = law.surplus_of(tables)
-        pooled = Context.of(law, width).fourth_power(surplus)
-        return jnp.stack([pearson(surplus, law.variance), pooled])
+        residual = law.residual_of(tables)
+        pooled = Context.of(law, width).fourth_power(residual)
+        return jnp.stack([pearson(residual, law.variance), pooled])
 
     @kernel("Testing", jobs="seed walks")
     def draw_choices(graph: Graph, law: NullLaw, seed: Seed, walks: Walks) -> Drawn:

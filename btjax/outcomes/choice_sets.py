@@ -97,10 +97,10 @@ def _distinct(
     """Each ballot's set, numbered by prompt, size and responses; and a ballot of each set."""
     rank = np.zeros(len(prompt), np.int64)
     for size in np.unique(entries.sizes).tolist():
-        alike = np.flatnonzero(entries.sizes == size)
-        sets = offered[entries.starts[alike, None] + np.arange(size)]
+        of_size = np.flatnonzero(entries.sizes == size)
+        sets = offered[entries.starts[of_size, None] + np.arange(size)]
         order = np.lexsort(sets.T[::-1])
-        rank[alike[order[1:]]] = np.cumsum(np.diff(sets[order], axis=0).any(axis=1))
+        rank[of_size[order[1:]]] = np.cumsum(np.diff(sets[order], axis=0).any(axis=1))
     codes = (prompt * (limits.MAX_BALLOT + 1) + entries.sizes) * len(prompt) + rank
     _, first, of_ballot = np.unique(codes, return_index=True, return_inverse=True)
     return of_ballot, first

@@ -124,7 +124,7 @@ class Grades:
         fields |= {name: fields[name] * unit**2 for name in ("information", "replication")}
         gaps, slack = np.asarray(fit["gaps"]), np.asarray(fit["slack"])
         weights = reach.unless_untestable(np.asarray(law.variance) * unit**2, graphs)
-        logits = working_logits(slope * gaps, law.surplus * unit, weights)
+        logits = working_logits(slope * gaps, law.residual * unit, weights)
         arrays = dict(law=law, extra=extra)
         statistics = Statistics(draw_statistics, ROWS, DistinctPrompts.all(graphs), arrays)
         votes = Conditioned(

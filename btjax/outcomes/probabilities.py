@@ -137,10 +137,8 @@ def assess_table(study: Study, may_vote: bool = False) -> Evidence:
     testable = np.isin(each.verdict, (Verdict.scalar, Verdict.obstructed))
     if may_vote:
         testable &= ~_rest_on_samples(each, table, tolerance, runner)
-    weight, effects = (
-        np.where(testable, each.information, 0),
-        np.where(testable, each.effect, np.nan),
-    )
+    weight = np.where(testable, each.information, 0)
+    effects = np.where(testable, each.effect, np.nan)
     effect = float(theta(np.nansum(weight * effects**2), weight.sum())) if weight.any() else np.nan
 
     field = TestedField(table, np.arange(len(table.edges)), pairs["logits"], pairs["weights"])

@@ -72,7 +72,7 @@ def condition_wins(study: Study, voters: VoterVotes | None) -> Conditioned:
     law, fields = runner.run(null_law, distinct.graphs, tested, counts=counts, tilt=tilt)
     statistics = Statistics(draw_statistics, ROWS, distinct, dict(law=law, extra=extra))
     weights = reach.unless_untestable(distinct.on_pairs(np.asarray(law.variance)), graphs)
-    logits = distinct.on_pairs(working_logits(law.logits, law.surplus, distinct.take(weights)))
+    logits = distinct.on_pairs(working_logits(law.logits, law.residual, distinct.take(weights)))
     return Conditioned(
         fits=fits,
         laws=NullLaws(reach, fields, statistics),

@@ -124,11 +124,11 @@ def next_pairs(
 
     rewards = fit(graph, votes.wins, votes.losses, ridge=_RIDGE).rewards
     delta = vote_information(rewards[:, None] - rewards[None, :])
-    surplus, weights = moments(graph.difference(rewards), votes.wins, votes.losses)
+    residual, weights = moments(graph.difference(rewards), votes.wins, votes.losses)
     merged = graph.matrix(weights, weights)
     start = _Plan(
         covariance=Laplacian(graph, weights, jnp.full(n, _RIDGE, dtype)).green(),
-        residual=divide(graph.matrix(surplus, -surplus), merged + 1 / _PRIOR),
+        residual=divide(graph.matrix(residual, -residual), merged + 1 / _PRIOR),
         measured=merged > 0,
         weights=merged,
         bridges=_bridges_between(Topology.of(graph, votes.observed), dtype),

@@ -95,11 +95,9 @@ def summarise(findings: Findings, **explanations: Any) -> Summary:
     """The verdict on the whole table. The keywords are the fields that explain it."""
     table, evidence, overall = findings.study.table, findings.evidence, findings.overall
     numbers = optional([overall.p_value, overall.effect, overall.effect_upper])
-    counted, fits, rounds = (
-        Capability.counts in findings.outcome.supports,
-        evidence.fits,
-        evidence.e_values,
-    )
+    counted = Capability.counts in findings.outcome.supports
+    fits = evidence.fits
+    rounds = evidence.e_values
     statistics = evidence.statistics()
     return Summary(
         prompts=len(table),

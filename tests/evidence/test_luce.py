@@ -78,7 +78,7 @@ def test_the_fit_and_pearsons_statistic_are_those_of_a_contingency_table(scale):
     law, _ = drawn(*cells(table))
     exact = stats.chi2_contingency(table)
     assert_allclose(fitted_choices(law)[:9], exact.expected_freq.ravel(), rtol=1e-7)
-    assert_allclose(pearson(law.surplus, law.variance), exact.statistic, rtol=0.02)
+    assert_allclose(pearson(law.residual, law.variance), exact.statistic, rtol=0.02)
     assert law.df == exact.dof
 
 
@@ -95,8 +95,8 @@ def test_sets_of_two_give_the_figures_of_votes():
 
     @jax.jit
     def of_choices(law):
-        pooled = Context.of(law, 4).fourth_power(law.surplus[:, None])[0]
-        return pearson(law.surplus, law.variance), pooled, *information(law)
+        pooled = Context.of(law, 4).fourth_power(law.residual[:, None])[0]
+        return pearson(law.residual, law.variance), pooled, *information(law)
 
     law, _ = drawn(*cells(table))
     assert_allclose(of_choices(law), of_votes(btjax.incidence(pairs, 4)), rtol=1e-6)
