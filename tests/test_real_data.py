@@ -176,7 +176,9 @@ def test_netflix(data):
     spread = np.cov((won / (share * (1 - share)) @ cycles).T) / len(won)
     omega = logit(share) @ cycles
     wald = chi2.sf(omega @ np.linalg.solve(spread, omega), 3)
-    assert wald / 3 < btjax.audit(path).summary.p_value < 3 * wald
+    # The seed deals the ballots into blocs, which alone moves p by a factor of two either way.
+    p_value = np.median([btjax.audit(path, seed=seed).summary.p_value for seed in range(9)])
+    assert wald / 3 < p_value < 3 * wald
 
 
 def test_skaters(data):
