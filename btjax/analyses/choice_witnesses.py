@@ -59,7 +59,8 @@ def explain_choices(findings: Findings) -> dict[int, Witness]:
         offered = table.responses[prompt]
         names, response = table.names[offered], sets.response[own] - offered.start
         cells, found = _Cells(names, response, number, wins[own], standardised[own]), pooled[prompt]
-        overall = [cells.step(*map(names.index, (x.a, x.b))) for x in found.witness_steps or ()]
+        steps = found.witness_steps or ()
+        overall = [cells.step(names.index(x.a), names.index(x.b)) for x in steps]
         cycle = max(overall, cells.cycle(flow[own]), cells.swayed(), key=_strength)
         found = found._replace(blame=cells.blame()).along(cycle, _circulation(cycle))
         return found._replace(top=top_response(counted, evidence, prompt, found))

@@ -71,7 +71,7 @@ def describe_voters(panel: Panel | None, evidence: Evidence | None = None) -> li
     agreements = _pairwise(pair, voter, sides, size) if 1 < len(names) <= _FEW_JUDGES else None
 
     def describe(v: int, name: str) -> Voter:
-        *of_fit, tie_rate, agreement = (x[v] for x in numbers)
+        against, expected, score, q_value, tie_rate, agreement = (x[v] for x in numbers)
         each = favour = None
         if agreements is not None:
             each = dict(zip(names, optional(agreements[v, :-1]), strict=True))
@@ -79,7 +79,7 @@ def describe_voters(panel: Panel | None, evidence: Evidence | None = None) -> li
         if v in own_items:
             favour = self_preference(panel, own_items[v], pair, counts, order, voter == v, partial)
         habits = tie_rate, as_flips(*flips[v]), agreement, each, favour
-        return Voter(name, round(float(votes[v]), 9), *of_fit, *habits)
+        return Voter(name, round(float(votes[v]), 9), against, expected, score, q_value, *habits)
 
     voters = (describe(v, name) for v, name in enumerate(names))
     return sorted(voters, key=lambda each: math.inf if each.score is None else -each.score)
