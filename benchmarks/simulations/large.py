@@ -72,7 +72,7 @@ def few_draws_power(rng: Rng, sets: int = 200) -> Iterator[Row]:
         covered += list(at_most(truth, [x.effect_upper for x in _audit(rng, sample).prompts]))
         sample = draw(rng, _EDGES, 1, _PROMPTS, 1.0 * first)
         votes = np.where(first, 1000, 3)[:, None]
-        alone.append(_audit(rng, _voted(rng, sample, votes)).summary.p_value)
+        alone.append(_audit(rng, voted(rng, _EDGES, sample.logits, votes)).summary.p_value)
     named = np.array(named)
     yield share("RMS 1.5 in a tenth: those named", named[:, planted], 0.75)
     yield share("RMS 1.5 in a tenth: named but scalar", ~planted[np.nonzero(named)[1]], most=0.12)
