@@ -49,7 +49,9 @@ def voter_labels(rows: Rows) -> tuple[Int[np.ndarray, " voters"], Labels]:
 
 def units_of(table: Table, rows: Rows, by_voter: bool) -> list[Labels]:
     """The ways in which rows may go together. A few prompts or voters are the only ones meant."""
-    ways = [table.pairs.prompts()[rows.pair], *[voter_labels(rows)[1]] * by_voter]
+    ways = [table.pairs.prompts()[rows.pair]]
+    if by_voter:
+        ways.append(voter_labels(rows)[1])
     ways = [way for way in ways if len(np.unique(way)) >= FEWEST]
     return ways + ([] if rows.ballot is None else [rows.ballot])
 

@@ -33,9 +33,9 @@ def position_within_pairs(table: Table, independent: bool) -> Estimate | None:
     first, second = table.counts[both, :, 0], table.counts[both, :, 1]
     if not np.isfinite((found := mantel_haenszel(first, second)).standard_error):
         return None
-    inflation = 1.0
-    if not independent and table.rows().several_voters():
-        rows = table.rows().only(both[table.rows().pair])
+    inflation, rows = 1.0, table.distinct_rows
+    if not independent and rows is not None and rows.several_voters():
+        rows = rows.only(both[rows.pair])
         inflation = voter_inflation(table, rows, rows.oriented()[:, :2], np.array([1.0, 0]))
     estimate = Estimate.of(found.estimate, inflation * found.standard_error)
     return replace(estimate, p_value=2 * normal_tail(found.z / inflation))
