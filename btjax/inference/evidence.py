@@ -53,6 +53,7 @@ class Evidence:
     unit: Unit | None = None  # What was taken as independent, if anything.
     tests: Tests | None = None  # If there were votes to test.
     residuals: RecurringResiduals | None = None  # If shared cycles can be looked for.
+    floor: Estimate | None = None  # The loss that no scalar reward removes, in nats a vote.
     position: Estimate | None = None
     swayed: bool = False  # Whether that position effect is shown, and matters.
     notices: tuple[Notice, ...] = ()
