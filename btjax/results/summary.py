@@ -9,6 +9,7 @@ from btjax.analyses.acyclic import Acyclic, acyclic
 from btjax.analyses.adjustment import Adjustment, adjustment
 from btjax.analyses.analysis import Analysis
 from btjax.analyses.copies import copies
+from btjax.analyses.cost import Cost, cost
 from btjax.analyses.flips import Flips, count_flips
 from btjax.analyses.guessing import Guessing, guessing
 from btjax.analyses.pooled import PooledFinding, pooled_verdict
@@ -69,6 +70,7 @@ class Summary:
     anytime: Anytime | None
     acyclic: Annotated[Acyclic | None, acyclic]
     outcome: str
+    cost: Annotated[Cost | None, cost]
 
 
 ANALYSES = {
