@@ -22,6 +22,8 @@ from .games.equilibrium import maximal_lottery as maximal_lottery
 from .games.equilibrium import nash_policy as nash_policy
 from .games.game import borda_scores as borda_scores
 from .games.game import exploitability as exploitability
+from .games.regret import regret as regret
+from .games.shrinkage import shrunk_preferences as shrunk_preferences
 from .graphs.connectivity import components as components
 from .graphs.incidence import incidence as incidence
 from .hodge.certificate import certify as certify

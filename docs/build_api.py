@@ -18,7 +18,8 @@ SECTIONS = {
     "votes_needed",
     "Reward models": "bradley_terry_loss plackett_luce_loss dpo_loss ScalarHead CyclicHead "
     "pair_logits judge_logits train loss_parts",
-    "Games": "maximal_lottery nash_policy exploitability borda_scores cyclic_planes",
+    "Games": "regret shrunk_preferences maximal_lottery nash_policy exploitability borda_scores "
+    "cyclic_planes",
     "Many prompts": "map_prompts pack",
     "Codes and errors": "Verdict Status InputError",
     "Pictures": " ".join(f"plot.{name}" for name in plot.__all__),

@@ -9,6 +9,7 @@ from benchmarks.simulations import (
     ballots,
     choices,
     clusters,
+    cost,
     dependence,
     exact,
     explanations,
@@ -95,5 +96,9 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         seasons.graded_head_to_head,
         explanations.few_clusters,
         dependence.pure_voters,
+        cost.regret_bounds,
+        cost.regret_power,
+        cost.regret_seeds,
+        cost.lotteries,
     )
 }

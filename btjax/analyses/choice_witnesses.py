@@ -18,7 +18,7 @@ from btjax.analyses.witnesses import (
     blame_pairs,
     find_witnesses,
     head_to_tail,
-    top_response,
+    with_tops,
 )
 from btjax.inference.findings import Findings
 from btjax.models.bradley_terry import working_logits
@@ -62,10 +62,9 @@ def explain_choices(findings: Findings) -> dict[int, Witness]:
         steps = found.witness_steps or ()
         overall = [cells.step(names.index(x.a), names.index(x.b)) for x in steps]
         cycle = max(overall, cells.cycle(flow[own]), cells.swayed(), key=_strength)
-        found = found._replace(blame=cells.blame()).along(cycle, _circulation(cycle))
-        return found._replace(top=top_response(counted, evidence, prompt, found))
+        return found._replace(blame=cells.blame()).along(cycle, _circulation(cycle))
 
-    return {prompt: witness(prompt) for prompt in prompts.tolist()}
+    return with_tops(findings, {prompt: witness(prompt) for prompt in prompts.tolist()})
 
 
 class _Cells(NamedTuple):

@@ -7,19 +7,18 @@ import numpy as np
 from jaxtyping import Float
 
 from btjax import limits
+from btjax.analyses.top import Top, top_responses
 from btjax.batching.kernel import kernel
 from btjax.batching.padding import Indices
 from btjax.batching.runner import Runner
 from btjax.graphs.incidence import Graph
 from btjax.hodge.certificate import certify
 from btjax.hodge.sensitivity import sensitivity
-from btjax.inference.evidence import Evidence, TestedField
+from btjax.inference.evidence import TestedField
 from btjax.inference.findings import Findings
-from btjax.models.bradley_terry import half_wins
 from btjax.numerics import AnyArray, divide
 from btjax.table.ragged import PerPair
 from btjax.table.table import Table
-from btjax.values import whole
 
 BLAMED = 3
 
@@ -46,20 +45,6 @@ class Comparison:
     """Or from all that do not."""
     grades: list[int] | None = None
     """If the votes have grades, how many have each, from most for `a` to most for `b`."""
-
-
-@dataclass(frozen=True, slots=True)
-class Top:
-    """The response with the highest reward, and the one that beats it most often, if any does.
-
-    Only pairs that were compared count. `probability` is the share of `votes`, with ties as half
-    wins, or the judge's own.
-    """
-
-    name: str
-    beaten_by: str | None
-    probability: float | None
-    votes: float | None
 
 
 class Witness(NamedTuple):
@@ -106,7 +91,13 @@ def explain_pairs(findings: Findings) -> dict[int, Witness]:
     found = find_witnesses(
         study.table, evidence.field, prompts, evidence.probabilities, study.runner
     )
-    return {p: x._replace(top=top_response(study.table, evidence, p, x)) for p, x in found.items()}
+    return with_tops(findings, found)
+
+
+def with_tops(findings: Findings, found: dict[int, Witness]) -> dict[int, Witness]:
+    """Each with the response that a scalar reward would choose, in the component of its cycle."""
+    beside = {p: x.witness[0] if x.witness else None for p, x in found.items()}
+    return {p: found[p]._replace(top=top) for p, top in top_responses(findings, beside).items()}
 
 
 def find_witnesses(
@@ -149,19 +140,3 @@ def head_to_tail(steps: list[Comparison]) -> list[Comparison]:
     while len(ordered) < len(steps):
         ordered.append(leaving[ordered[-1].b])
     return ordered
-
-
-def top_response(table: Table, evidence: Evidence, prompt: int, witness: Witness) -> Top:
-    """Whether the response that a scalar reward would choose, in the witness's component, loses."""
-    own, pairs, fits = table.responses[prompt], table.pairs[prompt], evidence.fits
-    names, component = table.names[own], fits.component[own]
-    beside = component == component[names.index(witness.witness[0]) if witness.witness else 0]
-    best = int(np.nanargmax(np.where(beside, fits.rewards[own].round(12), -np.inf)))
-    (i, j), (wins, losses) = table.edges[pairs].T, half_wins(table.tallies[pairs]).T
-    votes, judged = wins + losses, evidence.probabilities
-    share = divide(wins, votes) if judged is None else judged[pairs]
-    against = np.select([votes == 0, i == best, j == best], [0, 1 - share, share], 0)
-    if against[e := against.argmax()] <= 0.5:
-        return Top(names[best], None, None, None)
-    rival = names[i[e] + j[e] - best]
-    return Top(names[best], rival, float(against[e]), whole(votes[e]) if judged is None else None)

@@ -46,6 +46,7 @@ class Stream(enum.IntEnum):
     loss_split = enum.auto()
     bootstrap = enum.auto()
     sides = enum.auto()  # Which response `suggest` shows first.
+    folds = enum.auto()  # Those of the regret, and its sample of a large table's prompts.
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from btjax.analyses.witnesses import Comparison, Top, Witness
+from btjax.analyses.top import Top
+from btjax.analyses.witnesses import Comparison, Witness
 from btjax.codes import Verdict
 from btjax.inference.findings import Findings
 from btjax.results.forms import Columns, text
