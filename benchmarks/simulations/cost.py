@@ -146,22 +146,22 @@ def regret_seeds(rng: Rng, seeds: int = 20) -> Iterator[Row]:
         yield Row(f"{name}: deviation over seeds", float(np.std(found)), most=0.005)
 
 
+def _policies(wins: jax.Array, losses: jax.Array, raw: jax.Array, B: jax.Array) -> tuple:
+    """The lotteries of the shrunk votes and of the `raw` shares, and the top score."""
+    both = jax.numpy.stack([btjax.shrunk_preferences(B, wins, losses), raw])
+    return jax.vmap(btjax.maximal_lottery)(both).policy, btjax.fit(B, wins, losses).rewards.argmax()
+
+
 def lotteries(rng: Rng, prompts: int = 2000, responses: Iterable[int] = (6, 12)) -> Iterator[Row]:
     """The share of fresh votes that a maximal lottery wins against the fitted top score."""
     for edges in map(complete, responses):
         B = dense(edges)
-
-        def policies(wins: jax.Array, losses: jax.Array, raw: jax.Array, B=B) -> jax.Array:
-            shrunk = btjax.shrunk_preferences(B, wins, losses)
-            lottery = jax.vmap(btjax.maximal_lottery)(jax.numpy.stack([shrunk, raw])).policy
-            return lottery, btjax.fit(B, wins, losses).rewards.argmax()
-
-        mapped = btjax.map_prompts(policies)
+        mapped = btjax.map_prompts(_policies)
         for cyclic in 0, 0.4, 1.2:
             for votes in 3, 10, 50:
                 sample = voted(rng, edges, fields(rng, edges, prompts, cyclic), votes)
                 raw = 0.5 + as_margins(edges, sample.wins / votes)
-                lottery, top = jax.device_get(mapped(sample.wins, sample.losses, raw))
+                lottery, top = jax.device_get(mapped(sample.wins, sample.losses, raw, B=B))
                 against = as_margins(edges, expit(sample.logits))[np.arange(prompts), :, top]
                 shrunk, plain = 0.5 + np.einsum("pkn,pn->k", lottery, against) / prompts
                 name = f"{len(B)}×{votes}, RMS {cyclic}"

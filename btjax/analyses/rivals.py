@@ -36,11 +36,12 @@ class Rivals(NamedTuple):
     of_leader: Runs
     response: Int[np.ndarray, " rivals"]
     votes: Votes  # As the rival sees them.
+    sums: Float[np.ndarray, "rivals 3"]  # Over the voters.
     sway: Float[np.ndarray, " rivals"]  # What the order shown adds to its lead, for each vote.
 
     def leads(self) -> Float[np.ndarray, " rivals"]:
         """Wins less losses, had no order been favoured."""
-        wins, losses, _ = self.votes.sums().T
+        wins, losses, _ = self.sums.T
         return np.clip(wins - losses - self.sway * (wins + losses), -wins - losses, wins + losses)
 
     def best(self, scores: Float[np.ndarray, " rivals"]) -> Int[np.ndarray, " leaders"]:
@@ -109,12 +110,32 @@ class Contests:
         row, of_pair = _places(self.votes.of_pair, pair), Runs.of(self.votes.of_pair.sizes[pair])
         counts, voter = self.votes.counts[row], self.votes.voter
         counts = np.where(of_pair.spread(side)[:, None], counts, counts[:, [1, 0, 2]])
+        votes = Votes(of_pair, counts, None if voter is None else voter[row])
         return Rivals(
             of_leader=Runs.of(np.bincount(number[ends[pair, side]], minlength=len(leaders))),
             response=ends[pair, 1 - side],
-            votes=Votes(of_pair, counts, None if voter is None else voter[row]),
+            votes=votes,
+            sums=votes.sums(),
             sway=self.sway[pair] * (2 * side - 1),
         )
+
+
+class Tops(NamedTuple):
+    """One for each group that has a cycle, in order."""
+
+    response: Int[np.ndarray, " tops"]
+    prompt: Int[np.ndarray, " tops"]
+    weight: Float[np.ndarray, " tops"]  # Those of one prompt share equally, and all sum to 1.
+
+    @classmethod
+    def of(cls, contests: Contests) -> "Tops":
+        top = contests.top
+        edges = np.bincount(top[contests.ends[:, 0]], contests.cast > 0, len(top))
+        cyclic = edges >= np.maximum(np.bincount(top, minlength=len(top)), 1)
+        response = np.flatnonzero(cyclic & contests.playing)
+        prompt = contests.graphs.responses.prompts()[response]
+        weight = 1 / np.bincount(prompt)[prompt]
+        return cls(response, prompt, divide(weight, weight.sum()))
 
 
 def first_largest(values: Float[np.ndarray, " n"], group: Indices, size: int) -> Indices:

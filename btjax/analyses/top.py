@@ -56,7 +56,7 @@ def top_responses(findings: Findings, beside: dict[int, str | None]) -> dict[int
         best = rivals.best(leads := rivals.leads())
         shown = leads[best] > _EVEN
 
-    prompts, sums = np.array(list(beside))[met[shown]].tolist(), rivals.votes.sums()[best[shown]]
+    prompts, sums = np.array(list(beside))[met[shown]].tolist(), rivals.sums[best[shown]]
     votes, beating = row_sums(sums), contests.response[rivals.response[best[shown]]]
     shares = divide(sums @ [1, 0, 0.5], votes).tolist()
     for p, rival, share, cast in zip(prompts, beating, shares, votes.tolist(), strict=True):
@@ -73,7 +73,7 @@ def _p_values(
     response less likely to be picked. Votes in rounds may follow the outcomes, so there either end
     of any pair counts, and the test is a likelihood ratio, mixed evenly over chances above ½.
     """
-    decisive, leads = rivals.votes.sums() @ [1, 1, 0], rivals.leads()
+    decisive, leads = rivals.sums @ [1, 1, 0], rivals.leads()
     wins, losses = (decisive + leads) / 2, (decisive - leads) / 2
     if many_looks:
         mixed = (decisive + 1) * np.log(2) + scipy.special.betaln(wins + 1, losses + 1)
