@@ -84,6 +84,6 @@ class Collection:
         """Each prompt's true θ; and after each round the table's, by the votes that each has."""
         B, H = dense(self.truth.edges), expit(self.truth.logits)
         p = expit(newton(B, H, 1 - H) @ B)
-        misfit, information = np.sum((H - p) ** 2 / (p * (1 - p)), 1), np.sum(p * (1 - p), 1)
+        squares = 16 * np.mean((H - p) ** 2, axis=1)
         votes = np.cumsum(self.wins + self.losses, axis=0).mean(axis=2)
-        return np.sqrt(misfit / information), np.sqrt(votes @ misfit / (votes @ information))
+        return np.sqrt(squares), np.sqrt(votes @ squares / votes.sum(axis=1))

@@ -83,4 +83,6 @@ def true_effect(truth: np.ndarray) -> float:
         hessian = np.einsum("ie,pe,je->pij", B, variance, B) + 1
         rewards += np.linalg.solve(hessian, (errors @ B.T)[..., None])[..., 0].clip(-1, 1)
     slope = 2 * np.average(score[score > 0], weights=weight[score > 0])
-    return float(slope * np.sqrt(np.sum(errors**2 / variance) / variance.sum()))
+    any_gap = chances(np.linspace(0, 16, 200), np.log(weight))
+    largest = np.max(any_gap @ score**2 - (any_gap @ score) ** 2)
+    return float(min(slope * np.sqrt(np.mean(errors**2)) / largest, 2))

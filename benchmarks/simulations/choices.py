@@ -156,8 +156,7 @@ def _theta(chances: np.ndarray) -> float:
     for _ in range(200):
         p = SETS * strength / np.sum(SETS * strength, axis=-1, keepdims=True)
         strength *= chances.sum(axis=1, keepdims=True) / p.sum(axis=1, keepdims=True)
-    misfit = np.sum((chances - p) ** 2 / np.where(SETS, p, 1))
-    return float(np.sqrt(misfit / (np.sum(1 - np.sum(p**2, axis=-1)) / 2)))
+    return float(4 * np.sqrt(np.mean(np.sum((chances - p) ** 2, axis=-1) / 2)))
 
 
 def _beyond(rng: Rng, prompts: int, theta: float) -> tuple[np.ndarray, float]:

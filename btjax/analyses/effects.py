@@ -17,7 +17,7 @@ from btjax.inference.decision import Case
 from btjax.inference.distinct_prompts import DistinctPrompts
 from btjax.inference.draws import Draws, Statistics, blocks_for, draw
 from btjax.inference.estimate import Estimate
-from btjax.inference.exact_tests import Dependence
+from btjax.inference.exact_tests import Tests
 from btjax.inference.findings import Findings
 from btjax.inference.law_kernels import draw_adjusted, null_law
 from btjax.inference.recurring_pairs import RecurringResiduals
@@ -83,7 +83,7 @@ def adjust_votes(findings: Findings, position: bool) -> Adjusted | None:
         laws, fields = runner.run(null_law, graphs, counts=counts, tilt=design @ effects)
         arrays = dict(law=laws, pair=pair, design=design)
         statistics = Statistics(
-            draw_adjusted, 2 + len(effects), DistinctPrompts.all(graphs), arrays
+            draw_adjusted, 3 + len(effects), DistinctPrompts.all(graphs), arrays
         )
         return draw(statistics, every, blocks, study), float(fields["information"].sum())
 
@@ -95,7 +95,7 @@ def adjust_votes(findings: Findings, position: bool) -> Adjusted | None:
     if (solved := _most_likely(draw_under, start, blocks)) is None:
         return None
     effects, draws, information = solved
-    statistics, totals = draws.sums[:2], draws.sums[2:]
+    statistics, totals = draws.sums[:3], draws.sums[3:]
 
     # An effect has run off if no draw lies on one side of its total, or if none moves any more.
     rises, falls = (np.any(side * totals > 1e-9, axis=1) for side in (1, -1))
@@ -107,8 +107,8 @@ def adjust_votes(findings: Findings, position: bool) -> Adjusted | None:
     errors, fixed = np.sqrt(np.diag(covariance)), np.diag(covariance @ curvature) > 0.999
     found = zip(effects / scale, errors / scale, fixed, strict=True)
     estimates = [Estimate.of(x, se) if known else None for x, se, known in found]
-    dependence = tests_of(findings.evidence).dependence
-    p_value, effect = _regression_adjusted(statistics, totals, information, dependence)
+    tests = tests_of(findings.evidence)
+    p_value, effect = _regression_adjusted(statistics, totals, information, tests)
     case = Case.tested(True, p_value, p_value=p_value, effect=effect)
     return Adjusted(estimates, case, draws.residuals)
 
@@ -123,7 +123,7 @@ def _most_likely(
     used = 1
     for _ in range(_NEWTON_STEPS):
         draws, information = draw_under(effects, used)
-        totals = draws.sums[2:, 1:]
+        totals = draws.sums[3:, 1:]
         covariance = _pseudo_inverse(np.atleast_2d(np.cov(totals)), information)
         step = -covariance @ totals.mean(axis=1)
         effects = effects + step / max(1, np.abs(step).max())
@@ -135,10 +135,10 @@ def _most_likely(
 
 
 def _regression_adjusted(
-    statistics: Float[np.ndarray, "2 t"],
+    statistics: Float[np.ndarray, "3 t"],
     totals: Float[np.ndarray, "k t"],
     information: float,
-    dependence: Dependence | None,
+    tests: Tests,
 ) -> tuple[float, float]:
     """The p-value and θ, from the statistics less their regression on the totals.
 
@@ -146,14 +146,17 @@ def _regression_adjusted(
     """
     centred = (totals - totals.mean(axis=1, keepdims=True)) / np.sqrt(totals.shape[1])
     slopes = statistics @ centred.T @ _pseudo_inverse(centred @ centred.T, information)
-    square, quartic = statistics - slopes @ centred
+    square, quartic, products = statistics - slopes @ centred
     if np.ptp(square) < 1e-6:
         return np.nan, np.nan
     p_value, excess = float(either_p(square, quartic)), square[0] - square[1:].mean()
-    if dependence:
+    if dependence := tests.dependence:
         excess -= dependence.shift
         p_value = max(p_value, float(dependence.noise.p_value(excess)))
-    return p_value, float(theta(excess, information))
+    of_voters = np.sum(tests.draws.sizes[:, 0, 0] - tests.each.excess)
+    exposure = np.sum(tests.each.exposure)
+    size = theta(products[0] - products[1:].mean() - of_voters, exposure)
+    return p_value, float(size) if exposure else np.nan
 
 
 def adjust_judge(findings: Findings, position: bool) -> Adjusted:

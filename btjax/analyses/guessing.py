@@ -62,7 +62,8 @@ def _in_votes(tests: Tests, study: Study) -> Guessing | None:
     p_value, obstructed = float(monte_carlo_p(scores[0], scores[1:])), tests.p_value <= alpha
     p_cycles, explains = tests.p_value, False
     if obstructed:  # The drawn X² get the mean and the spread that allow for the voters.
-        spread = np.sqrt(max(divide(np.sum(each.excess_variance), np.sum(each.null_variance)), 1))
+        variance = tests.dependence.noise.variance if tests.dependence else 0.0
+        spread = np.sqrt(max(divide(variance, np.sum(each.null_variance)), 1))
         drawn = np.sum(each.null_mean) + spread * (square[1:] - square[1:].mean())
         link = link_test(sums, np.append(square[0], drawn), linear)
         if 2 * min(p_value, link.p_link) <= alpha:

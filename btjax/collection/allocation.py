@@ -117,7 +117,7 @@ def best_pairs(size: int, goal: Goal, as_round: bool) -> Kernel[NextPairs]:
 
 
 @kernel("Planning", pairs="counts")
-def current_design(graph: Graph, counts: Float[Array, "m 2"]) -> Float[Array, " 2"]:
+def current_design(graph: Graph, counts: Float[Array, "m 2"]) -> Float[Array, " 4"]:
     """The `design_totals` of the pairs compared so far, at shrunk rewards."""
     gaps = graph.difference(fit(graph, *counts.T, ridge=0.5).rewards)
     return design_totals(Topology.of(graph, counts.sum(axis=1) > 0), vote_information(gaps))

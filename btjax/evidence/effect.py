@@ -1,24 +1,29 @@
-"""θ, the size of the cyclic part of the preferences in logits, and its upper confidence bound.
+"""θ = 4 · RMS(H − p), the size of the cycles, and its upper confidence bound.
 
-With `H` the true probabilities and `p` their fit, `θ² = Σ k (H − p)² / p(1 − p) / Σ kp(1 − p)`.
+`H` is a pair's true chance and `p` its Bradley–Terry fit, and the mean is over the votes on pairs
+that lie on a cycle. A quarter of θ is the typical error in a chance of winning. On even pairs it is
+that error in logits, and no upset on a lopsided pair can inflate it.
 """
+
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from btjax.evidence.null_law import NullLaw
+from btjax.graphs.incidence import Graph
+from btjax.graphs.laplacian import Laplacian
 from btjax.numerics import AnyArray, array_module, count, divide, root
 
+LARGEST = 2.0  # That of a unanimous cycle, where every fitted chance is wrong by a half.
 Z = 1.6448536269514722  # The bound is one-sided, at 95%.
 _NEWTON_STEPS = 4  # They leave a relative error below 1e-8, for any `z` up to 4.
 
 
-def theta(
-    excess: Float[ArrayLike, "*#batch"], information: Float[ArrayLike, "*#batch"]
-) -> AnyArray:
-    """θ from the part of Pearson's X² that noise does not explain, and `Σ kp(1 − p)`."""
-    return root(divide(excess, information))
+def theta(excess: Float[ArrayLike, "*#batch"], weight: Float[ArrayLike, "*#batch"]) -> AnyArray:
+    """θ from an estimate of `Σ 4 (H − p)²` over some votes, and a quarter of their number."""
+    size = root(divide(excess, weight))
+    return array_module(size).where(size > LARGEST, LARGEST, size)
 
 
 @jax.custom_jvp
@@ -37,17 +42,44 @@ def _(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Arra
     return jax.jvp(lambda *sums: jnp.sqrt(divide(*sums) + tip), primals, tangents)
 
 
-def replication(law: NullLaw) -> Float[Array, ""]:
-    """`J = Σ (k − 1) p(1 − p)`, unless most of that is on edges that nothing checks.
+class Exposure(NamedTuple):
+    """How much a design can show of θ. It follows from who met whom, and not from who won."""
 
-    An edge is checked by the others only to the extent `1 − leverage`, so two heavy edges closed
-    by one vote test almost nothing. Weighting by that, scaled to average 1, leaves `J` nearly
-    unchanged on an even design. It applies only where it takes off more than half.
-    """
-    dtype = law.variance.dtype
-    each = law.variance - divide(law.variance, law.votes.astype(dtype))
-    mean_slack = divide(law.df.astype(dtype), count(law.free).astype(dtype))
-    return jnp.minimum(each.sum(), 2 * divide(jnp.sum(each * law.slack()), mean_slack))
+    exposure: Float[AnyArray, "*prompts"]  # The mean of `ExactTest.excess` for each unit of θ².
+    replication: Float[AnyArray, "*prompts"]  # What a bound on θ may rely on, of that.
+    repeated: Float[AnyArray, "*prompts"]  # The votes on cycles that are not alone on their pair.
+    checked: Float[AnyArray, "*prompts"]  # `replication` as a number of votes, on any scale.
+
+    @classmethod
+    def of(
+        cls,
+        graph: Graph,
+        votes: Float[Array, " m"],
+        share: Float[ArrayLike, "*#m"] = 1.0,
+        steps: int = 1,
+    ) -> "Exposure":
+        """About `Σ (k − 1) / 4`, from the votes on cycles. An edge may be a `share` of a pair.
+
+        The vote that is lost to its own square is only a part of one on a scale of several `steps`,
+        and the fit gives some of it back.
+
+        An edge is checked by the others only to the extent `1 − leverage`, so two heavy edges
+        closed by one vote test almost nothing. Weighting by that, scaled to average 1, changes
+        little on an even design. It applies only where it takes off more than half.
+        """
+        laplacian, real = Laplacian.of(graph, votes), votes > 0
+        slack = jnp.where(real, jnp.maximum(1 - laplacian.leverage(laplacian.green()), 0), 0)
+        room = jnp.where(jnp.less(share, 1), 1 - share, 1)  # A set's cells lose one to their sum.
+        fitted = 1 - divide(slack, room)
+        exposure = (
+            share * jnp.maximum(votes - 1 / steps, 0) * (1 + divide(fitted, steps * votes)) / 4
+        )
+
+        each = share * jnp.maximum(votes - 1, 0) / 4
+        mean_slack = divide(slack.sum(), count(real).astype(votes.dtype))
+        replication = jnp.minimum(each.sum(), 2 * divide(jnp.sum(each * slack), mean_slack))
+        repeated = jnp.sum(share * votes, where=votes > 1)
+        return cls(exposure.sum(), replication, repeated, 4 * replication)
 
 
 def excess_bound(
@@ -56,14 +88,15 @@ def excess_bound(
     df: Float[AnyArray, "*batch"],
     z: Float[ArrayLike, ""] = Z,
 ) -> Float[AnyArray, "*batch"]:
-    """A bound on the expected excess of X² over its null mean.
+    """A bound on the expected excess of a sum of squares, each with at most χ²'s scale.
 
     It is the larger of two. The normal bound knows the statistic's real variance, which heavy
     tails and unlike prompts raise. The noncentral χ² bound knows that the variance grows with the
-    excess, which matters where there are few cycles.
+    excess, which matters where there are few cycles. Lopsided pairs vary little, so it counts only
+    as many of the `df` cycles as would give that variance.
     """
     xp = array_module(excess, variance, df)
-    excess = xp.maximum(excess, 0)
+    excess, df = xp.maximum(excess, 0), xp.minimum(df, variance / 2)
     return xp.maximum(excess + z * root(variance), noncentrality_bound(excess, df, z))
 
 

@@ -9,7 +9,7 @@ from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 from btjax.codes import Status
 from btjax.errors import InputError
 from btjax.evidence.chain import draw_tables
-from btjax.evidence.effect import replication
+from btjax.evidence.effect import Exposure
 from btjax.evidence.monte_carlo import either_p
 from btjax.evidence.null_law import NullLaw, condition
 from btjax.evidence.seeds import Seed, as_seed
@@ -66,15 +66,15 @@ def rank_among_tables(seed: Seed, votes: Votes, law: NullLaw, draws: int) -> Exa
 
     # The observed table takes the place of one more walk, so that 999 draws fill whole vectors.
     walks = jnp.arange(-1, draws, dtype=jnp.int32)
-    squares, quartics = draw_tables(seed, law, walks, _statistics)
+    squares, quartics, products = draw_tables(seed, law, walks, _statistics)
     found = either_p(squares, quartics), pearson(law.residual, law.variance), squares[1:], quartics
     p_value, statistic, drawn, quartics = (jnp.where(valid, x, jnp.nan) for x in found)
-    variance = jnp.var(drawn, ddof=1)
+    design = Exposure.of(law.graph, law.cast)
     return ExactTest(
         p_value=p_value,
         statistic=statistic,
         null_mean=jnp.mean(drawn),
-        null_variance=variance,
+        null_variance=jnp.var(drawn, ddof=1),
         null_draws=drawn,
         status=law.status,
         edges=count(topology.edges),
@@ -83,11 +83,14 @@ def rank_among_tables(seed: Seed, votes: Votes, law: NullLaw, draws: int) -> Exa
         cycles=topology.cycles,
         df=law.df,
         information=law.variance.sum(),
-        replication=replication(law),
-        excess_variance=variance,
+        excess=jnp.where(valid, products[0] - products[1:].mean(), jnp.nan),
+        excess_variance=jnp.where(valid, jnp.var(products[1:], ddof=1), jnp.nan),
+        exposure=design.exposure,
+        replication=design.replication,
         fourth_power=quartics,
     )
 
 
-def _statistics(law: NullLaw, tables: Int[Array, "m tables"]) -> Float[Array, "2 tables"]:
-    return law.statistics(tables.at[:, 0].set(law.wins))
+def _statistics(law: NullLaw, tables: Int[Array, "m tables"]) -> Float[Array, "3 tables"]:
+    tables = tables.at[:, 0].set(law.wins)
+    return jnp.vstack([law.statistics(tables), law.products(tables)])

@@ -5,6 +5,7 @@ how often each set was shown and each response chosen, a table of choices `y` th
 proportional to `1 / Π y!`, whatever the rewards are.
 """
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from btjax import limits
+from btjax.evidence.effect import Exposure
 from btjax.evidence.null_law import NullLaw, condition
 from btjax.graphs.incidence import Graph
 from btjax.models.bradley_terry import as_votes
@@ -26,10 +28,32 @@ def condition_choices(graph: Graph, chosen: Float[Array, " m"]) -> NullLaw:
 
     The tilt is constant for any but huge counts, and so changes nothing there but the fit's start.
     For those it takes out the term `y² / 2k` by which the two laws differ.
+
+    For θ, a choice's squared error is half the sum of its cells'. A set of two is then a pair.
     """
     others = limits.MAX_VOTES - chosen
     tilt = 2 * math.log(limits.MAX_VOTES) - jnp.log(others)
-    return condition(as_votes(graph, chosen, others), tilt)
+    law = condition(as_votes(graph, chosen, others), tilt)
+    shown = jnp.where(law.cast > 0, by_set(graph, chosen)[graph.tail], 0)
+    law, p = law._replace(cast=shown, scale=divide(2.0, shown)), divide(fitted_choices(law), shown)
+    absorbed = law.absorption(shown)
+    towards = absorbed.times(p[:, None], functools.partial(within_sets, graph, graph.n))[:, 0]
+    return law._replace(own=law.scale * (1 - 2 * p) + absorbed.diagonal() - 2 * towards)
+
+
+def within_sets(
+    graph: Graph, width: int, inverse: Float[Array, "n n"], errors: Float[Array, "m voters"]
+) -> Float[Array, "m voters"]:
+    """How a set's errors move the fit of its own cells. The first `width` nodes are responses."""
+    across, among = graph.entries(inverse)[:, None], inverse[:width, :width]
+    sums, reached = (by_set(graph, x)[graph.tail] for x in (errors, across * errors))
+
+    def of_responses(errors: Float[Array, " m"]) -> Float[Array, " m"]:
+        cells = jnp.zeros_like(inverse[:width]).at[graph.head, graph.tail].add(errors)
+        return matmul(among, cells)[graph.head, graph.tail]
+
+    of_sets = (inverse.diagonal()[graph.tail, None] - across) * sums - reached
+    return jax.vmap(of_responses, 1, 1)(errors) + of_sets
 
 
 def by_set(graph: Graph, values: Float[Array, "m *rest"]) -> Float[Array, "n *rest"]:
@@ -42,19 +66,10 @@ def fitted_choices(law: NullLaw) -> Float[Array, " m"]:
     return law.nearest.astype(law.remainder.dtype) + law.remainder
 
 
-def information(law: NullLaw) -> tuple[Float[Array, ""], Float[Array, ""]]:
-    """`Σ N s` and `J = Σ (N − 1) s` over the sets, where `s = Σ p_i p_j` over a set's pairs.
-
-    With those, θ is the typical error in the log-odds of two responses within a set. `J` is capped
-    as in `effect.replication`. On sets of two, all are the same as for votes.
-    """
-    graph, fitted = law.graph, fitted_choices(law)
-    shown, size = by_set(graph, fitted), by_set(graph, law.free.astype(fitted.dtype))
-    spread = jnp.where(size > 0, 1 - divide(by_set(graph, fitted**2), shown**2), 0) / 2
-    each, room = (jnp.round(shown) - 1) * spread, jnp.maximum(size - 1, 0)
-    checked = jnp.sum(each * divide(by_set(graph, law.slack()), room))
-    capped = 2 * divide(checked * room.sum(), law.df.astype(fitted.dtype))
-    return jnp.sum(shown * spread), jnp.minimum(each.sum(), capped)
+def exposure_of_sets(law: NullLaw) -> Exposure:
+    """A set counts as one pair, which its cells share."""
+    cells = by_set(law.graph, (law.cast > 0).astype(law.cast.dtype))[law.graph.tail]
+    return Exposure.of(law.graph, law.cast, divide(1.0, cells))
 
 
 class Context(NamedTuple):

@@ -71,19 +71,19 @@ def _with_voters(tests: VoterTest, whole: ExactTest) -> ExactTest:
     lasting = lasting_tastes(by_couple, jnp.sum(kinship**2))
     independent = replace(tests, null_mean=tests._independent_mean)
     found = correct_tests(independent, whole.p_value, between, tests._linked, lasting)
-    variance = jnp.maximum(whole.excess_variance, found.noise.variance)
+    variance = jnp.maximum(whole.excess_variance, found.excess_variance)
     return replace(whole, p_value=found.p_value, excess_variance=variance)
 
 
 def sum_tests(tests: ExactTest, p_value: Float[ArrayLike, ""]) -> ExactTest:
     """`combine_tests` without its draws, for a caller who has found the p-value."""
     xp, valid = array_module(tests.statistic), tests.status != Status.invalid_input
-    statistic, replication = total(tests.statistic, valid), tests.replication.sum()
+    statistic, exposure = total(tests.statistic, valid), tests.exposure.sum()
     variance = total(tests.excess_variance, valid)
 
-    excess = xp.where(valid, tests.statistic - tests.null_mean, 0)
-    scatter = xp.sum((excess - tests.replication * divide(excess.sum(), replication)) ** 2)
-    prompts = xp.sum(tests.df > 0, dtype=scatter.dtype)
+    excess = xp.where(valid, tests.excess, 0)
+    scatter = xp.sum((excess - tests.exposure * divide(excess.sum(), exposure)) ** 2)
+    prompts = xp.sum(tests.exposure > 0, dtype=scatter.dtype)
     edges = tests.edges.astype(scatter.dtype)
 
     return ExactTest(
@@ -99,8 +99,10 @@ def sum_tests(tests: ExactTest, p_value: Float[ArrayLike, ""]) -> ExactTest:
         cycles=tests.cycles.sum(dtype=xp.int32),
         df=tests.df.sum(dtype=xp.int32),
         information=tests.information.sum(),
-        replication=replication,
+        excess=excess.sum(),
         excess_variance=xp.maximum(variance, scatter * divide(prompts, prompts - 1)),
+        exposure=exposure,
+        replication=tests.replication.sum(),
         fourth_power=xp.zeros(1, statistic.dtype),
     )
 

@@ -14,6 +14,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from btjax import limits
 from btjax.codes import status_of
+from btjax.evidence.absorption import Absorption
 from btjax.evidence.grade_sums import GradeSums
 from btjax.evidence.links import link_fields
 from btjax.evidence.statistics import fourth_power, pearson
@@ -23,7 +24,8 @@ from btjax.graphs.connectivity import components, strong_components
 from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian
 from btjax.graphs.topology import Topology
-from btjax.models.bradley_terry import BradleyTerry, Votes, moments
+from btjax.models.bradley_terry import BradleyTerry, Votes, moments, probabilities
+from btjax.models.likelihood import deviance
 from btjax.numerics import divide, matmul
 
 
@@ -43,15 +45,17 @@ class NullLaw(NamedTuple):
     variance: Float[Array, " m"]  # `kp(1 − p)`.
     nearest: Int[Array, " m"]  # `kp = nearest + remainder`, split to keep its precision.
     remainder: Float[Array, " m"]  # See `nearest`.
+    cast: Float[Array, " m"]  # `k` on every pair that lies on a cycle, free or not.
+    scale: Float[Array, " m"]  # `4 / k`, which gives an even pair's squared residual χ²'s scale.
+    own: Float[Array, " m"]  # What the votes' own squares add to `products` for each unit residual.
     df: Int[Array, ""]  # The number of independent cycles that the totals leave free.
     status: Int[Array, ""]  # A `Status`. The votes are invalid unless they are whole numbers.
     grades: GradeSums | None = None  # If the wins are steps of a scale, as in `graded_law.py`.
 
     @classmethod
-    def of(
-        cls, votes: Votes, topology: Topology, logits: Float[Array, " m"], status: Int[Array, ""]
-    ) -> "NullLaw":
-        """With no tilt, from the `free_votes` and their fitted logits."""
+    def of(cls, free: "FreeVotes", logits: Float[Array, " m"], status: Int[Array, ""]) -> "NullLaw":
+        """With no tilt, from the fitted logits of the free votes."""
+        votes, topology, on_cycles = free
         residual, variance = moments(logits, votes.wins, votes.losses)
 
         # All that the chain sees must follow from the totals, so the fitted wins are not derived
@@ -71,6 +75,9 @@ class NullLaw(NamedTuple):
             variance=variance,
             nearest=jnp.where(leads, count - rounded.astype(jnp.int32), rounded.astype(jnp.int32)),
             remainder=jnp.where(leads, rounded - trailing, trailing - rounded),
+            cast=on_cycles,
+            scale=divide(4.0, on_cycles),
+            own=jnp.zeros_like(logits),
             df=topology.cycles,
             status=status,
         )
@@ -85,10 +92,10 @@ class NullLaw(NamedTuple):
         """`1 / variance` on the free edges, and 0 on the others."""
         return divide(1.0, self.variance)
 
-    def slack(self) -> Float[Array, " m"]:
-        """`1 − leverage` on the free edges: the extent to which the others check each."""
+    def absorption(self, votes: Float[Array, " m"]) -> Absorption:
+        """What its fit takes from the `products`, if each edge has so many votes."""
         laplacian = Laplacian.of(self.graph, self.variance)
-        return jnp.where(self.free, jnp.maximum(1 - laplacian.leverage(laplacian.green()), 0), 0)
+        return Absorption.of(laplacian, laplacian.green(), self.scale, votes)
 
     def residual_of(self, tables: Int[Array, "m tables"]) -> Float[Array, "m tables"]:
         """The wins of each table less the fitted ones."""
@@ -100,6 +107,25 @@ class NullLaw(NamedTuple):
         residual = self.residual_of(tables)
         quartic = fourth_power(self.graph, residual, self.votes)
         return jnp.stack([pearson(residual, self.variance), quartic])
+
+    def products(self, tables: Int[Array, "m tables"]) -> Float[Array, " tables"]:
+        """`Σ 4/k · Σ (x − p)(x′ − p)` over every two votes on a pair, but for a constant.
+
+        At the true fit its mean is `Σ 4 (k − 1)(H − p)²`, from which θ follows.
+        """
+        residual = self.residual_of(tables)
+        return jnp.sum(residual * (self.scale[:, None] * residual - self.own[:, None]), axis=0)
+
+    def deviance(self, tables: Int[Array, "m tables"]) -> Float[Array, " tables"]:
+        """That of each table from the fit. For grades it is a quasi-likelihood's."""
+        residual, votes = self.residual_of(tables), self.votes
+        weight = jnp.ones_like(self.logits)
+        if self.grades:
+            votes, weight = votes * self.grades.span, divide(1.0, self.grades.dispersion)
+        wins, votes = tables.astype(residual.dtype), votes.astype(residual.dtype)[:, None]
+        expected = votes[None] * jnp.stack(probabilities(self.logits))[..., None]
+        sides = jnp.stack([wins, votes - wins]), expected, jnp.stack([residual, -residual])
+        return deviance(*(weight[None, :, None] * x for x in sides))
 
     def link_statistics(self, tables: Int[Array, "m tables"]) -> Float[Array, "7 tables"]:
         """What the votes' own squares add to X², and the score along each of `link_fields`."""
@@ -115,8 +141,8 @@ class NullLaw(NamedTuple):
 
     def adjusted_statistics(
         self, pair: Int[Array, " m"], design: Float[Array, "m k"], tables: Int[Array, "m tables"]
-    ) -> Float[Array, "2+k tables"]:
-        """The two `statistics`, and then the effects' sufficient `Xᵀy` less its observed value.
+    ) -> Float[Array, "3+k tables"]:
+        """The two `statistics`, the `products`, and the effects' `Xᵀy` less its observed value.
 
         `pair` numbers the pairs. The edges of one are parallel and point the same way, and the
         statistics merge them, so that only cycles count.
@@ -125,31 +151,45 @@ class NullLaw(NamedTuple):
         residual = self.residual_of(tables)
         square = pearson(merged(residual), merged(self.variance))
         quartic = fourth_power(self.graph, residual, merged(self.votes)[pair])
+        crossed = merged(residual) ** 2 - merged(divide(self.own, self.scale)[:, None] * residual)
+        products = matmul(divide(4.0, merged(self.cast)), crossed)
         totals = matmul(design.T, (tables - self.wins[:, None]).astype(design.dtype))
-        return jnp.vstack([square, quartic, totals])
+        return jnp.vstack([square, quartic, products, totals])
+
+
+class FreeVotes(NamedTuple):
+    """The votes that the totals do not fix, which are invalid unless whole; and their cycles."""
+
+    votes: Votes
+    topology: Topology
+    on_cycles: Float[Array, " m"]  # How many each pair has, free or not; but 0 on a bridge.
+
+    @classmethod
+    def of(cls, votes: Votes) -> "FreeVotes":
+        graph, valid = votes.graph, votes.valid & are_counts(votes.wins, votes.losses)
+        graph.require_at_most(limits.MAX_TESTED, "An exact test")
+        votes = Votes(graph, votes.wins, votes.losses, valid).only(valid)
+        on_cycles = votes.only(Topology.of(graph, votes.observed).on_cycle)
+
+        # The totals fix every edge between strongly connected parts, and every bridge inside one.
+        part = strong_components(graph, votes.wins > 0, votes.losses > 0)
+        inside = Topology.of(graph, votes.observed & (graph.difference(part) == 0), part)
+        return cls(votes.only(inside.on_cycle), inside, on_cycles.wins + on_cycles.losses)
 
 
 def condition(votes: Votes, tilt: Float[Array, " m"] | None = None) -> NullLaw:
     """Finds the edges that the totals leave free, and fits them."""
-    graph, (votes, topology) = votes.graph, free_votes(votes)
+    graph, free = votes.graph, FreeVotes.of(votes)
     tilt = jnp.zeros_like(votes.wins) if tilt is None else tilt
-    likelihood = BradleyTerry(graph, votes.wins, votes.losses, tilt)
+    likelihood = BradleyTerry(graph, free.votes.wins, free.votes.losses, tilt)
     solution = minimise(Objective(likelihood, jnp.zeros(graph.n, votes.wins.dtype)))
     logits = likelihood.logits(solution.parameters)
-    status = status_of(votes.valid, solution.converged)
-    return NullLaw.of(votes, topology, logits, status)._replace(tilt=tilt)
+    status = status_of(free.votes.valid, solution.converged)
+    law = NullLaw.of(free, logits, status)
 
-
-def free_votes(votes: Votes) -> tuple[Votes, Topology]:
-    """Those that the totals do not fix, which are invalid unless whole; and their cycles."""
-    graph, valid = votes.graph, votes.valid & are_counts(votes.wins, votes.losses)
-    graph.require_at_most(limits.MAX_TESTED, "An exact test")
-    votes = Votes(graph, votes.wins, votes.losses, valid).only(valid)
-
-    # The totals fix every edge between strongly connected parts, and every bridge inside one.
-    part = strong_components(graph, votes.wins > 0, votes.losses > 0)
-    inside = Topology.of(graph, votes.observed & (graph.difference(part) == 0), part)
-    return votes.only(inside.on_cycle), inside
+    # A vote's squared error is `p(1 − p)`, plus `1 − 2p` times the error.
+    own = -jnp.tanh(logits / 2) * (law.scale + law.absorption(law.cast).diagonal())
+    return law._replace(tilt=tilt, own=own)
 
 
 def are_counts(wins: Float[Array, "*shape"], losses: Float[Array, "*shape"]) -> Bool[Array, ""]:

@@ -32,9 +32,12 @@ class ExactTest(eqx.Module):
         cycles: The number of independent cycles among them.
         df: The number of those that the totals leave free. At 0 there is one table, and p is 1.
         information: `Σ kp(1 − p)` over the edges on free cycles.
-        replication: `Σ (k − 1) p(1 − p)` over them, the expected excess of X² for each unit of
-            θ²; or less, if the cycles are closed by far fewer votes than their other edges have.
-        excess_variance: The variance of `statistic − null_mean` that `effect_upper` allows for.
+        excess: The products of different votes' errors on each pair, times `4 / k`, less their
+            mean under Bradley–Terry. It estimates θ² times `exposure`.
+        excess_variance: Its variance, as far as `effect_upper` allows for that.
+        exposure: `Σ (k − 1) / 4` over the pairs on a cycle, which have `k` votes.
+        replication: What `effect_upper` relies on, of that. It is less only if the cycles are
+            closed by far fewer votes than their other edges have.
         fourth_power: `sqrt(tr R⁴)` of the observed table and then of each drawn one, where the
             matrix `R` holds each pair's wins less its fitted wins, over the root of its votes.
     """
@@ -51,14 +54,16 @@ class ExactTest(eqx.Module):
     cycles: Int[Array, "*batch"]
     df: Int[Array, "*batch"]
     information: Float[Array, "*batch"]
-    replication: Float[Array, "*batch"]
+    excess: Float[Array, "*batch"]
     excess_variance: Float[Array, "*batch"]
+    exposure: Float[Array, "*batch"]
+    replication: Float[Array, "*batch"]
     fourth_power: Float[Array, "*batch tables"]
 
     @property
     def effect(self) -> Float[Array, "*batch"]:
-        """θ, the cyclic part's size in logits. NaN if no pair on a free cycle has two votes."""
-        size = theta(self.statistic - self.null_mean, self.information)
+        """θ = 4 · RMS(H − p), from 0 to 2. NaN if no pair on a cycle has two votes."""
+        size = theta(self.excess, self.exposure)
         return array_module(size).where(self.replication > 0, size, jnp.nan)
 
     @property
@@ -108,7 +113,7 @@ def effect_bound(test: ExactTest, z: Float[ArrayLike, ""]) -> Float[Array, "*bat
     """An upper bound on θ that fails with the chance `Φ(−z)`."""
     xp = array_module(test.statistic)
     df = xp.asarray(test.df, test.statistic.dtype)
-    bound = excess_bound(test.statistic - test.null_mean, test.excess_variance, df, z)
+    bound = excess_bound(test.excess, test.excess_variance, df, z)
     return xp.where(test.replication > 0, theta(bound, test.replication), jnp.nan)
 
 

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
+from btjax.evidence.absorption import Absorption
 from btjax.evidence.variance_ratio import Noise
 from btjax.evidence.verdict import ExactTest
 from btjax.graphs.incidence import Graph
@@ -39,6 +40,8 @@ class BetweenVoters(NamedTuple):
     variance: Float[AnyArray, "*prompts"]  # That of `cross`, if there is no cycle.
     voters: Int[AnyArray, "*prompts"]  # Those with a vote on a free pair.
     votes: Float[AnyArray, "*prompts"]  # How many a free pair has, as a harmonic mean.
+    excess_shift: Float[AnyArray, "*prompts"]  # What the leaning adds to `ExactTest.excess`.
+    excess_variance: Float[AnyArray, "*prompts"]  # That of its part which pairs different voters.
     kinship: Any  # For each two voters, how much more their errors agree than others' do.
 
 
@@ -46,9 +49,10 @@ def between_voters(
     graph: Graph,
     logits: Float[Array, " m"],
     weights: Float[Array, " m"],
+    scale: Float[Array, " m"],
     counts: Int[Array, "m 2 voters"],
 ) -> BetweenVoters:
-    """From the null law's fitted logits and variances, and each voter's wins and losses."""
+    """From the null law's fitted logits, variances and scale, and each voter's wins and losses."""
     counts = jnp.where(weights[:, None, None] > 0, counts, 0).astype(weights.dtype)
     votes, precision = counts.sum(axis=1), divide(1.0, weights)[:, None]
     errors, _ = moments(logits[:, None], counts[:, 0], counts[:, 1])
@@ -60,17 +64,21 @@ def between_voters(
     # another pair, that estimates their covariance, and has mean 0 for any independent votes.
     share = divide(votes, total)
     apart = divide(errors - share * errors.sum(axis=1, keepdims=True), 1 - share)
-    same_pair = (1 - laplacian.leverage(green))[:, None] * precision * errors
     # A vote that is alone on its pair has no such distance, and is taken to lean as the others do.
     neighbours = jnp.where(votes > 0, jnp.sum(votes > 0, axis=0) - 1, 0).astype(weights.dtype)
     seen = divide(jnp.sum(neighbours, where=share < 1), neighbours.sum())
-    shift = divide(jnp.sum(apart * (cyclic - same_pair)), seen)
+    absorbed = Absorption.of(laplacian, green, scale, total[:, 0])
+    shift, excess_shift = divide(absorbed.leaning(errors, apart), seen)
 
     products, present = matmul(errors.T, cyclic), votes.any(axis=0)
     cross, variance = products.sum() - products.trace(), product_variance(products, present)
     mean_votes = divide(weights.sum(), divide(weights, total[:, 0]).sum())
     kinship = _centred(products, present)
-    return BetweenVoters(shift, cross, variance, count(present), mean_votes, kinship)
+    residuals = weights[:, None] * cyclic
+    excess_variance = product_variance(matmul(residuals.T, scale[:, None] * residuals), present)
+    return BetweenVoters(
+        shift, cross, variance, count(present), mean_votes, excess_shift, excess_variance, kinship
+    )
 
 
 def product_variance(
@@ -104,11 +112,13 @@ def _centred(
 
 
 class Corrected(NamedTuple):
-    """The test of each prompt; and the p-value and the noise of their summed X²."""
+    """The test of each prompt; the p-value and the noise of their summed X²; and the
+    variance of their summed `excess`."""
 
     each: ExactTest
     p_value: Float[AnyArray, ""]
     noise: Noise
+    excess_variance: Float[AnyArray, ""]
 
 
 def correct_tests(
@@ -151,13 +161,16 @@ def correct_tests(
     combined = xp.where(xp.isnan(second), combined, either)
     combined = xp.where(linked.any(), combined, p_value)
 
+    of_draws = xp.maximum(divide(by_draws, tests.null_variance), 1) * tests.excess_variance
+    of_voters = between.excess_variance * voters / (voters - 1)
     each = replace(
         tests,
         p_value=xp.where(linked, each_p, tests.p_value),
         null_mean=null_mean,
-        excess_variance=xp.maximum(variance, tests.null_variance),
+        excess=tests.excess - between.excess_shift,
+        excess_variance=xp.maximum(of_draws, of_voters),
     )
-    return Corrected(each, combined, noise)
+    return Corrected(each, combined, noise, lasting * of_voters.sum())
 
 
 def _without_tastes(

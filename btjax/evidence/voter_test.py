@@ -94,7 +94,8 @@ def voter_test(
     by_bloc = jax.ops.segment_sum(counts.astype(jnp.int32), bloc, blocs).transpose(1, 2, 0)
     voter = jax.ops.segment_min(jnp.where(present, rows, len(wins)), bloc, blocs)
     linked = (count(present) > 1) & (law.df > 0) & (law.status != Status.invalid_input)
-    between = between_voters(graph, law.logits, jnp.where(linked, law.variance, 0), by_bloc)
+    weights = jnp.where(linked, law.variance, 0)
+    between = between_voters(graph, law.logits, weights, law.scale, by_bloc)
 
     batch, sums, marked = jax.tree.map(lambda x: x[None], (test, between, linked))
     found = correct_tests(batch, test.p_value, sums, marked)

@@ -13,6 +13,7 @@ from btjax.inference.decision import Case
 from btjax.inference.estimate import Estimate, significant
 from btjax.inference.evidence import Correction, Evidence, TestedField, Unit, corrected
 from btjax.inference.exact_tests import NullLaws, Tests, rank_among_draws
+from btjax.inference.floor import floor_of
 from btjax.inference.prompt_fits import PromptFit
 from btjax.inference.study import Study
 from btjax.notices import Notice
@@ -85,6 +86,7 @@ def _weighed(tests: Tests, study: Study) -> dict[str, Any]:
         whole=case(whole, whole.p_value, reach.large.any()).never_scalar(untested.any()),
         testable=np.asarray(each.df) > 0,
         weight=np.asarray(each.replication),
+        floor=floor_of(tests, whole) if len(study.table.rounds) < 2 else None,
         tests=tests,
     )
 
@@ -92,7 +94,7 @@ def _weighed(tests: Tests, study: Study) -> dict[str, Any]:
 def _summed(tests: Tests) -> ExactTest:
     """The test of the table."""
     whole = sum_tests(tests.each, tests.p_value if tests.laws.reach.tested.any() else np.nan)
-    variance = tests.dependence.noise.variance if tests.dependence else 0.0
+    variance = tests.dependence.excess_variance if tests.dependence else 0.0
     return replace(whole, excess_variance=np.maximum(whole.excess_variance, variance))
 
 

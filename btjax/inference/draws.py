@@ -30,6 +30,7 @@ class Draws(NamedTuple):
     exceedances: Float[np.ndarray, "prompts 2"]  # The draws that reach the first two statistics.
     mean: PerPrompt  # For each prompt, that of its drawn X².
     variance: PerPrompt  # Likewise.
+    sizes: Float[np.ndarray, "prompts 2 2"]  # As in `Drawn`.
     residuals: RecurringResiduals | None  # Observed less drawn wins, if there are recurring pairs.
 
     def plus(self, other: "Draws") -> "Draws":
@@ -111,6 +112,7 @@ class _Sums(NamedTuple):
     exceedances: Float[np.ndarray, "prompts 2"]
     mean: PerPrompt
     variance: PerPrompt
+    sizes: Float[np.ndarray, "prompts 2 2"]
 
     def joined(self, join: Callable[[np.ndarray], np.ndarray]) -> Draws:
         """`join` makes one row of tables, the observed one first, from those of the slots."""
@@ -124,7 +126,7 @@ def _summed(statistics: Statistics, jobs: _Jobs, study: Study) -> _Sums:
     (kernel, rows, distinct, arrays), (prompts, walks, slots, size) = statistics, jobs
     runner, recurring = study.runner, study.recurring
     width, blocks = walks.shape[1], np.bincount(prompts, minlength=len(distinct.whole))
-    sums, own = np.zeros((size, rows, 1 + width)), np.zeros((len(blocks), 4))
+    sums, own = np.zeros((size, rows, 1 + width)), np.zeros((len(blocks), 8))
     followed = len(recurring.places) if recurring else 0
     changes = np.zeros((size * followed, 1 + width))
     residuals = np.zeros(len(recurring.number)) if recurring else None
@@ -134,7 +136,7 @@ def _summed(statistics: Statistics, jobs: _Jobs, study: Study) -> _Sums:
     for chunk, found in runner.stream(kernel, distinct.graphs, laws, **arrays):
         these = prompts[chunk.jobs]
         _add_rows(sums, slots[chunk.jobs], found.statistics, np.arange(len(chunk.jobs)))
-        np.add.at(own, these, np.column_stack(found[1:4]))
+        np.add.at(own, these, np.column_stack([*found[1:4], found.sizes.reshape(-1, 4)]))
         if recurring and residuals is not None:
             pairs, real = recurring.pairs.locate(these, chunk.shape.m)
             mean = found.changes.sum(axis=2) / (width * blocks[these, None])
@@ -144,7 +146,8 @@ def _summed(statistics: Statistics, jobs: _Jobs, study: Study) -> _Sums:
             places = slots[chunk.jobs[job]] * followed + recurring.number[pairs[recurs]]
             _add_rows(changes[:, 1:], places, found.changes, job, edge)
 
-    moments = own[:, 2:].T / np.maximum(blocks, 1)
+    means = own[:, 2:] / np.maximum(blocks, 1)[:, None]
+    moments = *means[:, :2].T, means[:, 2:].reshape(-1, 2, 2)
     changes = changes.reshape(size, followed, 1 + width)
     return _Sums(sums, changes, residuals, width * blocks, own[:, :2], *moments)
 

@@ -31,14 +31,14 @@ def draw_enumerated(statistics: Statistics, marked: PerPrompt, blocks: int, stud
     """
     (_, rows, distinct, arrays), runner, recurring = statistics, study.runner, study.recurring
     graphs, chosen, size = distinct.graphs, np.flatnonzero(marked), blocks * BLOCK
-    own, mean_change = np.zeros((len(graphs), 4)), np.zeros(len(graphs.edges))
+    own, mean_change = np.zeros((len(graphs), 8)), np.zeros(len(graphs.edges))
     sums = np.zeros((rows, 1 + size))
     number = distinct.take(recurring.number) if recurring else np.full(len(graphs.edges), -1)
     changes = np.zeros((1 + (len(recurring.places) if recurring else 0), 1 + size))
     copies, rng = distinct.copies(), runner.rng(Stream.enumerated_tables)
 
     for chunk, found in runner.stream(enumerate_statistics, graphs, chosen, **arrays):
-        own[chunk.prompts] = np.column_stack(found[2:5])
+        own[chunk.prompts] = np.column_stack([*found[2:5], found.sizes.reshape(-1, 4)])
         for p, values, probability, changed in zip(
             chunk.prompts, found.statistics, found.probability, found.changes, strict=True
         ):
@@ -50,10 +50,11 @@ def draw_enumerated(statistics: Statistics, marked: PerPrompt, blocks: int, stud
             mean_change[pairs] = moves @ probability
             changes[1 + number[pairs], 1:] += moves @ takers
 
-    tails, mean, variance = own[distinct.of_prompt, :2], *own[distinct.of_prompt, 2:].T
+    own = own[distinct.of_prompt]
+    moments = *own[:, 2:4].T, own[:, 4:].reshape(-1, 2, 2)
     residuals = (
         RecurringResiduals.of(distinct.on_pairs(-mean_change), changes[1:]) if recurring else None
     )
     return Draws(
-        sums, _ENDLESS * marked[distinct.of_prompt], _ENDLESS * tails, mean, variance, residuals
+        sums, _ENDLESS * marked[distinct.of_prompt], _ENDLESS * own[:, :2], *moments, residuals
     )

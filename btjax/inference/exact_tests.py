@@ -64,7 +64,7 @@ class NullLaws(NamedTuple):
     """Those of a table's distinct prompts, and what to compute on the tables that are drawn."""
 
     reach: Reach
-    fields: dict[str, Any]  # Those of `ExactTest` that need no draw.
+    fields: dict[str, Any]  # Those of `ExactTest` that need no draw, and of `Exposure`.
     statistics: Statistics
 
     @property
@@ -77,6 +77,7 @@ class Dependence(NamedTuple):
 
     shift: float  # What is added to its mean.
     noise: Noise
+    excess_variance: float  # The least that `ExactTest.excess` of the table can be taken to have.
 
 
 class Tests(NamedTuple):
@@ -94,11 +95,13 @@ class Tests(NamedTuple):
         tests, undecided = replace(self.each, p_value=each), np.zeros(len(each), bool)
         return self._replace(each=tests, p_value=whole, undecided=undecided)
 
-    def corrected(self, each: ExactTest, p_value: float, noise: Noise) -> "Tests":
+    def corrected(
+        self, each: ExactTest, p_value: float, noise: Noise, excess_variance: float
+    ) -> "Tests":
         """If only one prompt has a free cycle, the table's p-value is its own."""
         if np.count_nonzero(each.df) == 1:
             each = replace(each, p_value=np.where(each.df > 0, p_value, each.p_value))
-        dependence = Dependence(float(noise.mean - self.draws.mean.sum()), noise)
+        dependence = Dependence(float(noise.mean - self.draws.mean.sum()), noise, excess_variance)
         return self._replace(each=each, p_value=float(p_value), dependence=dependence)
 
 
@@ -118,7 +121,7 @@ def compile_ahead(
     if (small := enumerable(distinct, cycles, votes)).any():
         runner.prepare(enumerate_statistics, graphs, np.flatnonzero(small), law=law, extra=extra)
     jobs, repeats = np.tile(np.flatnonzero(cycles * ~small), 2), graphs.pairs.count(votes - 1)
-    light = _light((cycles * ~small)[distinct.of_prompt], repeats[distinct.of_prompt] / 6).any()
+    light = _light((cycles * ~small)[distinct.of_prompt], repeats[distinct.of_prompt] / 4).any()
     for width in (FEW, BLOCK)[not light :] if len(jobs) else ():
         seed, walks = np.zeros((1, 2), np.uint32), np.zeros((1, width), np.int32)
         arrays = dict(law=law, seed=seed, walks=walks, extra=extra)
@@ -126,7 +129,7 @@ def compile_ahead(
     fit = dict(weights=law.variance, counts=counts, residual=law.residual)
     runner.prepare(link_kernel, graphs, likely, gaps=law.logits, **fit)
     if by_bloc is not None:
-        fit = dict(logits=law.logits, weights=law.variance)
+        fit = dict(logits=law.logits, weights=law.variance, scale=law.scale)
         runner.prepare(voter_sums, graphs, likely, counts=by_bloc, **fit)
 
 
@@ -157,9 +160,11 @@ def rank_among_draws(laws: NullLaws, fits: PromptFit, study: Study) -> Tests:
         coverage=fits.coverage,
         cycles=fits.cycles,
         df=df,
-        excess_variance=draws.variance,
+        excess=draws.sizes[:, 0, 0],
+        excess_variance=draws.sizes[:, 0, 1],
         fourth_power=np.zeros((len(df), 1)),
     )
+    del fields["repeated"], fields["checked"]
     return Tests(ExactTest(**fields), combined, laws, draws, undecided)
 
 

@@ -32,8 +32,10 @@ class Findings:
     def of(cls, study: Study, outcome: Outcome, evidence: Evidence | None = None) -> "Findings":
         """Gathers the evidence, unless the caller has, and decides."""
         evidence = evidence or outcome.evidence(study)
-        each, overall = (decide(case, study.rules) for case in (evidence.each, evidence.whole))
-        return cls(study, outcome, evidence, each, overall)
+        each, whole = decide(evidence.each, study.rules), evidence.whole
+        if np.any(each.verdict == Verdict.obstructed):  # However small the mean, one does not fit.
+            whole = whole._replace(at_least=np.inf).never_scalar()
+        return cls(study, outcome, evidence, each, decide(whole, study.rules))
 
     def to_keep(self) -> "Findings":
         """Without the progress callback, and the arrays that only the analyses needed."""
@@ -58,8 +60,6 @@ class Findings:
         """What a verdict of `scalar` does not cover, and which rewards are not what they seem."""
         notices, table, weight = [], self.study.table, self.evidence.weight
         if self.overall.verdict == Verdict.scalar:
-            if obstructed := len(self.obstructed()):
-                notices.append(Notice("scalar_on_average", prompts=obstructed))
             effective = round(weight.sum() ** 2 / np.sum(weight**2))
             if effective < len(table) / 4:
                 notices.append(Notice("scalar_on_few", effective=effective, prompts=len(table)))

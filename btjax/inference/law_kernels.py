@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int
 
 from btjax.batching.kernel import kernel
 from btjax.evidence.chain import draw_tables
-from btjax.evidence.effect import replication
+from btjax.evidence.effect import Exposure
 from btjax.evidence.enumeration import list_tables
 from btjax.evidence.link_test import link_sums
 from btjax.evidence.monte_carlo import exceedances, tail
@@ -21,11 +21,14 @@ from btjax.evidence.voter_correction import between_voters
 from btjax.graphs.connectivity import touched
 from btjax.graphs.incidence import Graph
 from btjax.models.bradley_terry import as_votes
+from btjax.numerics import matmul
 
 BLOCK = 128  # Draws come in blocks, so that any number of them needs one compiled function.
 CLEAR, LINKS, ROWS = slice(2, 4), slice(4, 11), 11  # Among the rows of `draw_statistics`.
+# Its logarithms make the deviance dear, so it is found on only so many of a block's draws.
+_DEVIANCE_EVERY, _FEWEST_DEVIANCES = 16, 4
 Walks = Int[Array, " draws"]  # The numbers of a block's draws.
-LAW = "votes wins tilt logits residual variance nearest remainder dispersion lean"
+LAW = "votes wins tilt logits residual variance nearest remainder cast scale own dispersion lean"
 
 
 @kernel("Conditioning", pairs=f"counts {LAW}", responses="component")
@@ -34,13 +37,14 @@ def null_law(
 ) -> tuple[NullLaw, dict[str, Any]]:
     """The law of these wins and losses, as it is `stored`."""
     # Fused with the fit, its sums would round differently on one machine and on several.
-    return stored(jax.lax.optimization_barrier(condition(as_votes(graph, *counts.T), tilt)))
+    law = jax.lax.optimization_barrier(condition(as_votes(graph, *counts.T), tilt))
+    return stored(law, Exposure.of(graph, law.cast))
 
 
-def stored(law: NullLaw) -> tuple[NullLaw, dict[str, Any]]:
-    """The law without its padded graph; and the fields of `ExactTest` that need no draw."""
+def stored(law: NullLaw, exposure: Exposure) -> tuple[NullLaw, dict[str, Any]]:
+    """The law without its padded graph; and what is known of its test before any draw."""
     fields = dict(statistic=pearson(law.residual, law.variance), information=law.variance.sum())
-    return law._replace(graph=None), fields | dict(replication=replication(law))
+    return law._replace(graph=None), fields | exposure._asdict()
 
 
 class Drawn(NamedTuple):
@@ -50,6 +54,7 @@ class Drawn(NamedTuple):
     exceedances: Float[Array, " 2"]  # How many draws reach the observed X², and its fourth power.
     mean: Float[Array, ""]  # Of the drawn X².
     variance: Float[Array, ""]  # Of the drawn X².
+    sizes: Float[Array, "2 2"]  # The excess of its `products` and `deviance`, and their variance.
     changes: Int[Array, "m draws"]  # Each pair's drawn wins less its observed ones.
 
 
@@ -67,6 +72,7 @@ class Enumerated(NamedTuple):
     tails: Float[Array, " 2"]  # The chance of reaching the observed X², and its fourth power.
     mean: Float[Array, ""]
     variance: Float[Array, ""]
+    sizes: Float[Array, "2 2"]
     changes: Int[Array, "m all"]
 
 
@@ -75,11 +81,14 @@ def enumerate_statistics(graph: Graph, law: NullLaw, extra: Array) -> Enumerated
     """Those of `draw_statistics`."""
     law, observed = _restored(graph, law), law.wins[:, None]
     tables, probability = list_tables(law, BLOCK)
-    found = _every_statistic(extra, law, jnp.hstack([observed, tables]))
+    every = jnp.hstack([observed, tables])
+    found = _every_statistic(extra, law, every)
     tails = jax.vmap(tail, (0, 0, None))(found[:2, 0], found[:2, 1:], probability)
-    mean = jnp.sum(probability * found[0, 1:])
-    variance = jnp.sum(probability * (found[0, 1:] - mean) ** 2)
-    return Enumerated(found, probability, tails, mean, variance, tables - observed)
+    values = jnp.stack([found[0], law.products(every), law.deviance(every)])
+    mean = matmul(values[:, 1:], probability)
+    variance = matmul((values[:, 1:] - mean[:, None]) ** 2, probability)
+    sizes = jnp.stack([values[1:, 0] - mean[1:], variance[1:]], axis=1)
+    return Enumerated(found, probability, tails, mean[0], variance[0], sizes, tables - observed)
 
 
 enumerate_statistics = enumerate_statistics._replace(tables=BLOCK)
@@ -108,9 +117,18 @@ def draw_block(
     """The statistics `of` a stored law's observed table, and of one for each of the walks."""
     law, observed = _restored(graph, law), law.wins[:, None]
     tables = draw_tables(seed, law, walks)
-    found = of(law, jnp.hstack([observed, tables]))
+    every = jnp.hstack([observed, tables])
+    found = of(law, every)
     reached, drawn = jax.vmap(exceedances)(found[:2, 0], found[:2, 1:]), found[0, 1:]
-    return Drawn(found, reached, drawn.mean(), drawn.var(ddof=1), tables - observed)
+    some = every[:, : 1 + max(len(walks) // _DEVIANCE_EVERY, _FEWEST_DEVIANCES)]
+    sizes = jnp.stack([_excess(law.products(every)), _excess(law.deviance(some))])
+    return Drawn(found, reached, drawn.mean(), drawn.var(ddof=1), sizes, tables - observed)
+
+
+def _excess(values: Float[Array, " tables"]) -> Float[Array, " 2"]:
+    """The observed value less the mean of the drawn ones, and the variance of that."""
+    drawn = values[1:]
+    return jnp.stack([values[0] - drawn.mean(), drawn.var(ddof=1) * (1 + 1 / len(drawn))])
 
 
 def _restored(graph: Graph, law: NullLaw) -> NullLaw:
@@ -124,7 +142,7 @@ def _restored(graph: Graph, law: NullLaw) -> NullLaw:
     return law._replace(graph=graph, component=component)
 
 
-voter_sums = kernel("Comparing voters", pairs="logits weights counts")(between_voters)
+voter_sums = kernel("Comparing voters", pairs="logits weights scale counts")(between_voters)
 
 
 link_kernel = kernel("Checking the link", pairs="gaps weights residual counts")(link_sums)

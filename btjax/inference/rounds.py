@@ -11,6 +11,7 @@ import numpy as np
 from btjax.batching.runner import Runner, Stream
 from btjax.codes import Verdict
 from btjax.evidence.e_value import over_sizes
+from btjax.evidence.effect import LARGEST
 from btjax.inference.added_votes import extra_votes, follow_outcomes, withheld
 from btjax.inference.alpha_spending import share_of_level
 from btjax.inference.counted import Conditioned, exact_evidence, retested, tests_of
@@ -128,6 +129,7 @@ def _allow_for_choice(martingales: Martingales, evidence: Evidence, study: Study
     Votes that go where X² is high, and stop where it is low, bias its own bound downwards. The
     martingales are free of that, but are loose on few cycles and on very many votes. There, X²
     bounds θ even at the worst moment, by the method of mixtures (de la Peña, Klass and Lai, 2004).
+    Both bound `Σ k (H − p)² / p(1 − p)`, which is at least the `Σ 4k (H − p)²` of θ.
     """
     if len(study.table.rounds) == 1:
         return evidence
@@ -137,14 +139,16 @@ def _allow_for_choice(martingales: Martingales, evidence: Evidence, study: Study
         np.asarray(x) for x in (each.df, each.statistic, each.information, each.replication)
     )
     each_pair = divide(information, pairs)
-    parts = square, df * (1 + np.log1p(each_pair)), replication, df * each_pair, information
-    square, noise, replication, cyclic, information = (np.append(x, x.sum()) for x in parts)
+    parts = square, df * (1 + np.log1p(each_pair)), replication, df * each_pair
+    square, noise, replication, cyclic = (np.append(x, x.sum()) for x in parts)
+    votes = np.bincount(evidence.field.graphs.pairs.prompts(), tests.laws.law.cast, len(df))
 
     size = largest_size(np.vstack([log_values, log_values.sum(axis=0)]), _LEVEL)
     with np.errstate(divide="ignore", invalid="ignore"):
-        by_size = size * np.sqrt(cyclic / information)  # Rewards absorb the rest of what strays.
+        # Rewards absorb the rest of what strays.
+        by_size = np.where(cyclic, size, 0) * np.sqrt(4 * cyclic / np.append(votes, votes.sum()))
         reach = np.sqrt(square) + np.sqrt(noise - 2 * np.log(_LEVEL))
-        bound = np.fmin(by_size, reach / np.sqrt(replication))
+        bound = np.fmin(by_size, reach / np.sqrt(replication)).clip(max=LARGEST)
 
     def no_less(case: Case, bound: np.ndarray) -> Case:
         upper, at_most = (np.maximum(x, bound) for x in (case.effect_upper, case.at_most))

@@ -106,10 +106,11 @@ def _compare_voters(
     votes: VoterVotes, field: TestedField, law: NullLaw, linked: PerPrompt, runner: Runner
 ) -> tuple[BetweenVoters, float]:
     """Each prompt's sums, and the `lasting_tastes`. The kinships are summed as they come."""
-    sums, by_couple, squares = np.zeros((5, len(linked))), np.zeros(FOLLOWED**2), 0.0
-    arrays = dict(logits=law.logits, weights=law.variance, counts=votes.counts[field.pairs])
+    sums, by_couple, squares = np.zeros((7, len(linked))), np.zeros(FOLLOWED**2), 0.0
+    arrays = dict(logits=law.logits, weights=law.variance, scale=law.scale)
+    arrays["counts"] = votes.counts[field.pairs]
     for chunk, found in runner.stream(voter_sums, field.graphs, np.flatnonzero(linked), **arrays):
-        sums[:, chunk.prompts] = found[:5]
+        sums[:, chunk.prompts] = found[:7]
         np.add.at(by_couple, couple_numbers(votes.voter[chunk.prompts]), found.kinship.ravel())
         squares += np.sum(found.kinship**2)
     return BetweenVoters(*sums, kinship=None), float(lasting_tastes(by_couple, squares))

@@ -18,8 +18,7 @@ from btjax.graphs.incidence import Incidence
 from btjax.graphs.topology import Topology
 from btjax.hodge.potential import edge_logits
 from btjax.learning.best_scalar import FINITE, best_scalar, scatter_of
-from btjax.models.bradley_terry import Votes, as_votes, cross_entropy, probabilities
-from btjax.models.likelihood import deviance
+from btjax.models.bradley_terry import Votes, as_votes, cross_entropy
 from btjax.numerics import as_float, divide
 from btjax.tensors import takes_tensors
 
@@ -148,12 +147,7 @@ def _floor(
     """Half the deviance less its mean given the totals; whether that can vary; and validity."""
     law = condition(votes)
     tables = jnp.concatenate([law.wins[:, None], draw_tables(as_seed(key), law, walks)], axis=1)
-    residual = law.residual_of(tables)
-    wins, size = tables.astype(residual.dtype), law.votes.astype(residual.dtype)[:, None]
-    expected = size[None] * jnp.stack(probabilities(law.logits))[..., None]
-    halves = (
-        deviance(jnp.stack([wins, size - wins]), expected, jnp.stack([residual, -residual])) / 2
-    )
+    halves = law.deviance(tables) / 2
     measured = jnp.any(law.votes > 1)
     floor = jnp.where(measured, halves[0] - halves[1:].mean(), 0)
     return floor, measured, law.status != Status.invalid_input

@@ -9,13 +9,13 @@ from jaxtyping import Array, Float, Int
 
 from btjax.batching.kernel import Kernel, kernel
 from btjax.evidence.between_choosers import BetweenChoosers, between_choosers
-from btjax.evidence.luce import Context, condition_choices, fitted_choices, information
+from btjax.evidence.luce import Context, condition_choices, exposure_of_sets, fitted_choices
 from btjax.evidence.null_law import NullLaw
 from btjax.evidence.seeds import Seed
 from btjax.evidence.statistics import pearson
 from btjax.graphs.incidence import Graph
 from btjax.graphs.topology import Topology
-from btjax.inference.law_kernels import Drawn, Walks, draw_block, null_law
+from btjax.inference.law_kernels import Drawn, Walks, draw_block, null_law, stored
 from btjax.numerics import count
 
 _WIDTHS = 8, 32, 128, 256, 512  # Of responses. Each costs a compilation.
@@ -39,9 +39,7 @@ def choice_law(
 ) -> tuple[NullLaw, dict[str, Any], dict[str, Any]]:
     """As `null_law`, and then the fitted choices."""
     law = jax.lax.optimization_barrier(condition_choices(graph, chosen))
-    fields = dict(zip(("information", "replication"), information(law), strict=True))
-    fields |= dict(statistic=pearson(law.residual, law.variance))
-    return law._replace(graph=None), fields, dict(fitted=fitted_choices(law))
+    return *stored(law, exposure_of_sets(law)), dict(fitted=fitted_choices(law))
 
 
 def kernels_for(responses: int) -> tuple[Kernel[Drawn], Kernel[BetweenChoosers]]:

@@ -20,15 +20,15 @@ from btjax.outcomes.choice_sets import ChoiceSets
 
 
 class _Scatter(NamedTuple):
-    """For X² and for the pooled statistic: the size of all the errors, and of their noise."""
+    """For X², the pooled statistic and θ: the size of all the errors, and of their noise."""
 
-    total: Float[np.ndarray, "2 *prompts"]
-    noise: Float[np.ndarray, "2 *prompts"]
-    variance: Float[np.ndarray, "2 *prompts"]  # Of their difference, under the model.
+    total: Float[np.ndarray, "3 *prompts"]
+    noise: Float[np.ndarray, "3 *prompts"]
+    variance: Float[np.ndarray, "3 *prompts"]  # Of their difference, under the model.
     voters: Float[np.ndarray, "*prompts"]
 
     def p_value(self) -> Float[np.ndarray, "*prompts"]:
-        """That of either standing out."""
+        """That of either of the first two standing out."""
         variance = self.variance * divide(self.voters, self.voters - 1) ** 2
         both = Noise(self.noise, variance, self.voters).p_value(self.total - self.noise)
         return np.asarray(bonferroni_p(np.asarray(both[0]), np.asarray(both[1])))
@@ -39,8 +39,8 @@ def allow_for_choosers(
 ) -> Evidence:
     """A rejection must also stand out from the scatter between voters.
 
-    Tastes make one voter's choices too consistent, which hides cycles. So the null mean of X²,
-    on which the effect and its bound rest, moves by what the voters' own choices add.
+    Tastes make one voter's choices too consistent, which hides cycles. So what the voters' own
+    choices add is taken off the effect.
     """
     tests, runner = tests_of(evidence), study.runner
     each, df, counted = tests.each, np.asarray(tests.laws.law.df), sets.cell >= 0
@@ -53,32 +53,44 @@ def allow_for_choosers(
     # A voter is in the same bloc in every prompt, so that tastes which last show in the sums.
     bloc = shuffled_voters(voter.max() + 1)[voter] % BLOCS
     chosen = np.bincount(cell * BLOCS + bloc, minlength=len(sets.set) * BLOCS)
-    shift, own, whole = _compare(tests, sets, chosen.reshape(-1, BLOCS).astype(np.int32), runner)
+    shifts, own, whole = _compare(tests, sets, chosen.reshape(-1, BLOCS).astype(np.int32), runner)
+    shift, excess_shift = np.where(linked, shifts, 0)
 
-    noise = np.maximum(each.null_mean + np.where(linked, shift, 0), 0)
+    noise = np.maximum(each.null_mean + shift, 0)
     p_value = np.where(linked, np.maximum(each.p_value, own.p_value()), each.p_value)
     combined = max(tests.p_value, float(whole.p_value()))
 
-    scaled = np.maximum(divide(noise, each.null_mean) ** 2, 1) * each.null_variance
-    spread = np.maximum(scaled, own.variance[0]) * divide(own.voters, own.voters - 1).clip(1)
-    spread = np.where(linked, spread, each.null_variance)
-    variance = max(spread.sum(), whole.variance[0])
+    def spread(drawn: np.ndarray, row: int) -> np.ndarray:
+        scaled = np.maximum(divide(noise, each.null_mean) ** 2, 1) * drawn
+        larger = np.maximum(scaled, own.variance[row]) * divide(own.voters, own.voters - 1).clip(1)
+        return np.where(linked, larger, drawn)
+
+    variance = max(spread(each.null_variance, 0).sum(), whole.variance[0])
+    corrected = replace(
+        each,
+        p_value=p_value,
+        null_mean=noise,
+        excess=each.excess - excess_shift,
+        excess_variance=spread(each.excess_variance, 2),
+    )
     found = Noise(noise.sum(), variance, whole.voters)
-    each = replace(each, p_value=p_value, null_mean=noise, excess_variance=spread)
-    return retested(evidence, tests.corrected(each, combined, found), study)
+    return retested(evidence, tests.corrected(corrected, combined, found, whole.variance[2]), study)
 
 
 def _compare(
     tests: Tests, sets: ChoiceSets, chosen: Int[np.ndarray, "cells blocs"], runner: Runner
-) -> tuple[Float[np.ndarray, " prompts"], _Scatter, _Scatter]:
-    """Each prompt's shift and scatter; and the table's, which allows for tastes that last."""
+) -> tuple[Float[np.ndarray, "2 prompts"], _Scatter, _Scatter]:
+    """Each prompt's shifts and scatter; and the table's, which allows for tastes that last."""
     size, (_, kernel) = len(sets.graphs), kernels_for(sets.width())
-    (shift, leverage, voters), (total, own, variance) = np.zeros((3, size)), np.zeros((3, 2, size))
-    products, arrays = np.zeros((2, BLOCS, BLOCS)), dict(law=tests.laws.law, chosen=chosen)
+    (shifts, (leverage, voters)), (total, own, variance) = (
+        np.zeros((2, 2, size)),
+        np.zeros((3, 3, size)),
+    )
+    products, arrays = np.zeros((3, BLOCS, BLOCS)), dict(law=tests.laws.law, chosen=chosen)
     prompts = np.flatnonzero(tests.laws.law.df)
     for chunk, found in runner.stream(kernel, sets.graphs, prompts, **arrays):
         at, squares = chunk.prompts, found.products.diagonal(axis1=2, axis2=3)
-        shift[at], leverage[at] = found.shift, found.leverage
+        shifts[:, at], leverage[at] = found[:2], found.leverage
         variance[:, at] = uncentred_variance(np.asarray(found.products)).T
         total[:, at], own[:, at] = found.products.sum(axis=(2, 3)).T, squares.sum(axis=2).T
         voters[at] = np.count_nonzero(squares[:, 0], axis=1)
@@ -90,4 +102,4 @@ def _compare(
     present = products[0].diagonal() > 0
     summed = np.maximum(variance.sum(axis=1), uncentred_variance(products))
     whole = _Scatter(total.sum(axis=1), noise.sum(axis=1), summed, np.asarray(present.sum(), float))
-    return shift, _Scatter(total, noise, variance, voters), whole
+    return shifts, _Scatter(total, noise, variance, voters), whole

@@ -15,6 +15,7 @@ from btjax.evidence.voter_correction import COUNTLESS
 from btjax.inference.counted import retested, tests_of
 from btjax.inference.estimate import normal_tail
 from btjax.inference.evidence import Evidence
+from btjax.inference.exact_tests import Dependence
 from btjax.inference.study import Study
 from btjax.models.graded import grade_probabilities
 from btjax.numerics import divide
@@ -61,9 +62,9 @@ class Scatter(NamedTuple):
 
 
 def allow_for_scale(
-    scatter: Scatter, slack: PerPair, scale: Scale, evidence: Evidence, study: Study
+    scatter: Scatter, slack: PerPair, kept: PerPair, scale: Scale, evidence: Evidence, study: Study
 ) -> Evidence:
-    """Moves the null mean of X² by the scatter, and asks that a rejection pass an F test too.
+    """Moves X² and θ by the scatter, and asks that a rejection pass an F test too.
 
     That test allows for the error of the scatter, and for a link that is not quite the model's.
     """
@@ -75,14 +76,21 @@ def allow_for_scale(
     def by_prompt(values: np.ndarray) -> np.ndarray:
         return np.bincount(graphs.pairs.prompts(), values, len(graphs))
 
-    # A pair with one vote shows no scatter. It goes by its prompt's others, or else by the table's.
     df, seen = by_prompt(slack), by_prompt(slack * (scatter.votes > 1))
-    worth = slack * divide(scatter.votes, laws.variance)
-    own, error = by_prompt(worth * scatter.excess), by_prompt(worth**2 * scatter.variance)
-    pooled_error = max(error.sum(), np.sum((worth * scatter.excess) ** 2))
     reach, whole_reach = divide(df, seen), divide(df.sum(), seen.sum())
-    shift = np.where(seen > 0, reach * own, df * divide(own.sum(), seen.sum()))
-    error = np.where(seen > 0, reach**2 * error, divide(df, seen.sum()) ** 2 * pooled_error)
+
+    def added(worth: PerPair) -> tuple[np.ndarray, np.ndarray, float]:
+        """What the scatter adds to a sum of squares; its variance; and that for the table.
+
+        A pair with one vote shows none. It goes by its prompt's others, or else by the table's.
+        """
+        own, error = by_prompt(worth * scatter.excess), by_prompt(worth**2 * scatter.variance)
+        pooled = max(error.sum(), np.sum((worth * scatter.excess) ** 2))
+        shift = np.where(seen > 0, reach * own, df * divide(own.sum(), seen.sum()))
+        error = np.where(seen > 0, reach**2 * error, divide(df, seen.sum()) ** 2 * pooled)
+        return shift, error, max(whole_reach**2 * pooled, error.sum())
+
+    shift, error, whole_error = added(slack * divide(scatter.votes, laws.variance))
     rounding = _ROUNDING * scale.determinism * scatter.votes.sum() / laws.variance.sum()
     leeway = _BEND * np.tanh(laws.logits / 2) ** 2 + rounding
     misfit = by_prompt(slack * scatter.votes * leeway)
@@ -96,23 +104,30 @@ def allow_for_scale(
     unequal = np.sum(drawn.variance * (ratio**2 - divide(error, drawn.mean**2)))
     mean, whole_noise = drawn.mean.sum(), max(np.sum(each.null_mean + shift), 0)
     variance = max(drawn.variance.sum(), divide(unequal, max(whole_noise / mean, 1) ** 2))
-    whole_error = max(whole_reach**2 * pooled_error, error.sum())
     statistic = np.sum(each.statistic)
     combined = _f_test(statistic, whole_noise, misfit.sum(), mean, variance, whole_error)
     combined = max(tests.p_value, float(combined))
 
-    _, least, voters = tests.dependence.noise if tests.dependence else Noise(mean, 0.0, COUNTLESS)
-    variance = max(least, variance * max(whole_noise / mean, 1) ** 2 + whole_error)
-    spread = np.maximum(each.excess_variance, drawn.variance + error)
+    before = tests.dependence or Dependence(0.0, Noise(mean, 0.0, COUNTLESS), 0.0)
+    wider = max(whole_noise / mean, 1) ** 2
+    noise = Noise(
+        whole_noise, max(before.noise.variance, variance * wider + whole_error), before.noise.units
+    )
+    excess_shift, excess_error, whole_excess_error = added(kept * scatter.votes)
+    of_draws = drawn.sizes[:, 0, 1]
+    excess_variance = (
+        of_draws.sum() * wider * divide(variance, drawn.variance.sum()) + whole_excess_error
+    )
     each = replace(
         each,
         p_value=p_value,
         null_mean=each.null_mean + shift,
         null_variance=drawn.variance + error,
-        excess_variance=spread,
+        excess=each.excess - excess_shift,
+        excess_variance=np.maximum(each.excess_variance, of_draws + excess_error),
     )
-    noise = Noise(whole_noise, variance, voters)
-    return retested(evidence, tests.corrected(each, combined, noise), study)
+    excess_variance = max(before.excess_variance, excess_variance)
+    return retested(evidence, tests.corrected(each, combined, noise, excess_variance), study)
 
 
 def _f_test(

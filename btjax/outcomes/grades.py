@@ -10,8 +10,9 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from btjax.batching.kernel import kernel
+from btjax.evidence.effect import Exposure
 from btjax.evidence.grade_sums import log_weights
-from btjax.evidence.graded_law import condition_grades
+from btjax.evidence.graded_law import GradedFit, condition_grades, largest_variance
 from btjax.evidence.null_law import NullLaw
 from btjax.fitting.estimate import FALLBACK_RIDGE
 from btjax.fitting.loop import minimise
@@ -70,13 +71,13 @@ def fit_grades(graph: Graph, counts: Counts, thresholds: Thresholds) -> PromptFi
     )
 
 
-@kernel("Conditioning", pairs=f"counts gaps slack {LAW}", responses="component")
+@kernel("Conditioning", pairs=f"counts gaps slack kept {LAW}", responses="component")
 def graded_law(
     graph: Graph, counts: Counts, thresholds: Thresholds
-) -> tuple[tuple[NullLaw, dict[str, Any]], dict[str, Array]]:
-    """As `null_law`; then each pair's fitted gap, and its `slack`."""
-    law, gaps = jax.lax.optimization_barrier(condition_grades(graph, counts.T, thresholds))
-    return stored(law), dict(gaps=gaps, slack=law.slack())
+) -> tuple[tuple[NullLaw, dict[str, Any]], GradedFit]:
+    """As `null_law`, and then its fit."""
+    law, fit = jax.lax.optimization_barrier(condition_grades(graph, counts.T, thresholds))
+    return stored(law, Exposure.of(graph, law.cast, steps=counts.shape[1] - 1)), fit
 
 
 class Grades:
@@ -121,8 +122,10 @@ class Grades:
         table_of_sums = _for_each_prompt(log_weights(scale.thresholds), table)
         law = law._replace(grades=law.grades._replace(log_weights=table_of_sums))
         unit = step(counts.shape[1]) / slope  # The law counts steps.
-        fields |= {name: fields[name] * unit**2 for name in ("information", "replication")}
-        gaps, slack = np.asarray(fit["gaps"]), np.asarray(fit["slack"])
+        worth = 4 * largest_variance(scale.thresholds) * unit**2  # Of a grade, in votes.
+        fields |= {name: fields[name] * worth for name in ("exposure", "replication")}
+        fields["information"] = fields["information"] * unit**2
+        gaps, slack, kept = map(np.asarray, fit)
         weights = reach.unless_untestable(np.asarray(law.variance) * unit**2, graphs)
         logits = working_logits(slope * gaps, law.residual * unit, weights)
         arrays = dict(law=law, extra=extra)
@@ -141,7 +144,7 @@ class Grades:
         scatter = Scatter.of(counts * (slack > 0)[:, None], gaps, scale)
         corrections = [
             partial(allow_for_voters, voters),
-            partial(allow_for_scale, scatter, slack, scale),
+            partial(allow_for_scale, scatter, slack, kept, scale),
         ]
         added = scatter.follows(graphs, extra)
         found = exact_evidence(

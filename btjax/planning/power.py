@@ -11,10 +11,11 @@ from btjax.graphs.incidence import Incidence, as_graph
 from btjax.graphs.topology import Topology
 from btjax.hodge.potential import edge_logits
 from btjax.models.bradley_terry import vote_information
-from btjax.numerics import as_float, as_scalar, is_probability, total
+from btjax.numerics import as_float, as_scalar, count, divide, is_probability, total
 from btjax.tensors import takes_tensors
 
-TYPICAL_INFORMATION = 0.1816  # The mean of p(1 − p) between two rewards drawn from N(0, 1).
+# The means of p(1 − p), and of its square, between two rewards drawn from N(0, 1).
+TYPICAL = 0.1816, 0.0370
 
 
 class VotesNeeded(eqx.Module):
@@ -41,7 +42,9 @@ def votes_needed(
     alpha: Float[ArrayLike, ""] = 0.05,
     power: Float[ArrayLike, ""] = 0.8,
 ) -> VotesNeeded:
-    """Plans a collection of votes, from the noncentral χ² law of X² at `θ² Σ (k − 1) p(1 − p)`.
+    """Plans a collection of votes, from the noncentral χ² laws of X² and of θ's estimate.
+
+    A cycle is taken to move the logits of all pairs about equally.
 
     Args:
         B: The pairs that each prompt will have.
@@ -59,12 +62,11 @@ def votes_needed(
         4.0
     """
     graph = as_graph(B)
-    each = jnp.full(graph.real.shape, TYPICAL_INFORMATION)
-    if rewards is not None:
-        each = vote_information(edge_logits(graph, rewards))
-    prompts, (effect, tolerance) = as_scalar(prompts, each.dtype), as_float(effect, tolerance)
-    totals = prompts * design_totals(Topology.of(graph, graph.real), each)
-    found = needed(*totals, effect, tolerance, alpha, power)
+    each = None if rewards is None else vote_information(edge_logits(graph, rewards))
+    totals = design_totals(Topology.of(graph, graph.real), each)
+    prompts, (effect, tolerance) = as_scalar(prompts, totals.dtype), as_float(effect, tolerance)
+    totals = prompts * totals
+    found = needed(totals, effect, tolerance, alpha, power)
     valid = (prompts >= 0) & is_probability(power) & graph.valid
     return VotesNeeded(
         to_detect=jnp.where(
@@ -74,33 +76,39 @@ def votes_needed(
     )
 
 
-def design_totals(topology: Topology, information: Float[Array, " m"]) -> Float[Array, " 2"]:
-    """All that the power depends on: the cycles, and `Σ p(1 − p)` over the pairs on them."""
-    cycles = topology.cycles.astype(information.dtype)
-    return jnp.stack([cycles, total(information, topology.on_cycle)])
+def design_totals(topology: Topology, information: Float[Array, " m"] | None) -> Float[Array, " 4"]:
+    """All that the power depends on: the cycles, the pairs on them, and over those the sums of
+    `p(1 − p)` and of its square. With no `information`, the rewards are typical."""
+    (pairs,) = as_float(count(topology.on_cycle))
+    sums = [pairs * x for x in TYPICAL]
+    if information is not None:
+        sums = [total(x, topology.on_cycle) for x in (information, information**2)]
+    return jnp.stack([x.astype(sums[0].dtype) for x in (topology.cycles, pairs, *sums)])
 
 
-def complete_design(n: int) -> tuple[float, float]:
+def complete_design(n: int) -> list[float]:
     """Those of `n` responses that are all compared, at typical rewards."""
     pairs = n * (n - 1) / 2
-    return pairs - n + 1, pairs * TYPICAL_INFORMATION
+    return [pairs - n + 1, pairs, *(pairs * x for x in TYPICAL)]
 
 
 @jax.jit
-def needed(
-    cycles: Float[Array, ""], information: Float[Array, ""], *settings: Float[ArrayLike, ""]
-) -> VotesNeeded:
+def needed(totals: Float[Array, " 4"], *settings: Float[ArrayLike, ""]) -> VotesNeeded:
     """The same from the `design_totals` of all prompts."""
-    effect, tolerance, alpha, power = (jnp.asarray(x, information.dtype) for x in settings)
-    df = jnp.maximum(cycles, 1)
+    cycles, pairs, information, squares = totals
+    effect, tolerance, alpha, power = (jnp.asarray(x, totals.dtype) for x in settings)
+    df, evenness = jnp.maximum(cycles, 1), divide(16 * squares, pairs)
 
-    def null_excess(quantile: Array) -> Array:  # Wilson and Hilferty's cube root.
+    def null_excess(df: Array, quantile: Array) -> Array:  # Wilson and Hilferty's cube root.
         return df * (1 - 2 / (9 * df) + ndtri(quantile) * jnp.sqrt(2 / (9 * df))) ** 3 - df
 
-    def votes(excess: Array, size: Array) -> Array:
-        return jnp.where(cycles > 0, jnp.ceil(1 + excess / (size**2 * information)), jnp.inf)
+    def votes(excess: Array, each: Array) -> Array:
+        return jnp.where(cycles > 0, jnp.ceil(1 + excess / each), jnp.inf)
 
+    to_reject = noncentrality_bound(null_excess(df, 1 - alpha), df, ndtri(power))
+    noisy = jnp.maximum(df * evenness, 1)
+    to_bound = excess_bound(null_excess(noisy, power), 2 * noisy, noisy)
     return VotesNeeded(
-        to_detect=votes(noncentrality_bound(null_excess(1 - alpha), df, ndtri(power)), effect),
-        to_admit=votes(excess_bound(null_excess(power), 2 * df, df), tolerance),
+        to_detect=votes(to_reject, effect**2 * divide(information, evenness)),
+        to_admit=votes(to_bound, tolerance**2 * pairs / 4),
     )

@@ -1,4 +1,4 @@
-"""The cyclic effect θ of pooled votes, from the products of different units' errors.
+"""θ = 4 · RMS(H − p) of pooled votes, from the products of different units' errors.
 
 Such products have mean 0 unless the pooled preferences are cyclic, whatever a prompt's or a
 voter's own votes have in common. Their sum `D` estimates `λ = θ² J`, with `J` the replication.
@@ -13,7 +13,6 @@ from btjax import limits
 from btjax.batching.runner import Runner, Stream
 from btjax.evidence.effect import theta
 from btjax.evidence.few_clusters import FEWEST
-from btjax.evidence.statistics import pearson
 from btjax.evidence.variance_ratio import Noise
 from btjax.inference.capability import Capability
 from btjax.notices import Notice
@@ -80,7 +79,8 @@ def pooled_cycles(
     of_votes = Capability.counts in outcome_of(table).supports or samples is not None
     if of_votes or clusters.ways:
         return _score_interval(pairs, clusters.fewest() or len(rows.pair) + 1, of_votes)
-    size = theta(pearson(pairs.residual, pairs.variance), pairs.variance.sum())
+    judged = pairs.wins + pairs.losses
+    size = theta(4 * np.sum(pairs.residual**2 / judged), judged.sum() / 4)
     return PooledCycles(CyclicEffect(float(size), None, None), pairs=pairs)
 
 
@@ -120,7 +120,7 @@ def _score_interval(pairs: PairResiduals, units: int, votes: bool) -> PooledCycl
     `λ` with `(D − λ)² ≤ z² (V + 4λd)`, and its ends are the roots of that quadratic.
     """
     informative = pairs.weight * pairs.variance * pairs.between_units
-    if not (replication := informative.sum()) > 0:
+    if not informative.sum() > 0:
         return PooledCycles(pairs=pairs)
     excess, slack = pairs.weight @ pairs.cross, 1 - pairs.leverage
     each = pairs.weight * np.maximum(pairs.design_effect, 1 if votes else 1e-9)
@@ -130,5 +130,5 @@ def _score_interval(pairs: PairResiduals, units: int, votes: bool) -> PooledCycl
     shift = 2 * _Z**2 * max(np.average(each, weights=informative), variance / noise / 2)
     half_width = np.sqrt(_Z**2 * variance + 2 * shift * max(excess, 0) + shift**2)
     lower, upper = excess + shift - half_width, max(excess, 0) + shift + half_width
-    effect = CyclicEffect(*theta(np.array([excess, lower, upper]), replication).tolist())
+    effect = CyclicEffect(*theta(np.array([excess, lower, upper]), pairs.replication).tolist())
     return PooledCycles(effect, float(Noise(noise, variance, units).p_value(excess)), pairs)

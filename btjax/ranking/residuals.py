@@ -37,10 +37,12 @@ class FittedRows(NamedTuple):
     design: Float[np.ndarray, "rows k"]  # The effects that were fitted too.
     weight: Each | None
     span: float  # The error of a win, less that of a loss.
+    cast: Each  # Its votes, at an infinite fit too.
+    most: float  # The most that one vote can tell of its logit.
 
     def times(self, samples: int) -> "FittedRows":
         """With each vote cast so many times."""
-        sums = "counts", "errors", "squares", "variances"
+        sums = "counts", "errors", "squares", "variances", "cast"
         return self._replace(**{name: samples * getattr(self, name) for name in sums})
 
 
@@ -55,7 +57,8 @@ def fitted_rows(votes: PooledVotes, pooled: PooledFit | None) -> FittedRows:
     if pooled is None or votes.data is not votes.edges or np.any(counts != votes.cells.counts):
         pooled = fit_pooled(votes.with_counts(counts))
     # Between strongly connected parts the fit is perfect in the limit, so those rows say nothing.
-    counts = rows.outcomes() * kept * votes.inside(votes.parts(counts))[cell]
+    cast = rows.outcomes() * kept
+    counts = cast * votes.inside(votes.parts(counts))[cell]
 
     slopes, size = pooled.slopes.scores[:, 0].take(cell, axis=1), row_sums(counts)
     errors, squares = (np.einsum("ro,or->r", counts, x) for x in (slopes, slopes**2))
@@ -70,6 +73,8 @@ def fitted_rows(votes: PooledVotes, pooled: PooledFit | None) -> FittedRows:
         design=votes.cells.design[cell],
         weight=rows.weight,
         span=float(np.ptp(graded.scores(grades))) if grades else 1.0,
+        cast=row_sums(cast),
+        most=float(pooled.slopes.variance.max()) if grades else 0.25,
     )
 
 
@@ -84,9 +89,10 @@ class PairResiduals(NamedTuple):
     leverage: Pairs  # `h = w · Var(logit)`, the share of that variance which the fit absorbs.
     between_units: Pairs  # `1 − Σ (w_unit / w)²`, the share of `w²` that pairs two different units.
     design_effect: Pairs  # The units' summed squared errors over `w`.
-    weight: Pairs  # `v`, its part in the cyclic effect.
+    weight: Pairs  # `v`, its part in the cyclic effect: `4p(1 − p)`, or less if it has few votes.
     cross: Pairs  # The products of different units' errors over `w`, and what the fit took of them.
     scatter: float  # The variance of `v · cross` that the clusters show, or 0 if there are none.
+    replication: float  # The mean of `v · cross` for each unit of θ².
     span: float  # The residual that turning one loss into a win would add.
 
     def standardised(self) -> Pairs:
@@ -105,7 +111,9 @@ def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
 
     # Up to a point, each product of two errors weighs the same. If a pair's weight hung on its
     # number of votes, then votes added after a disagreement would look like cycles.
-    weight = np.minimum((wins + losses) / _FEW_VOTES, 1)
+    cast = np.bincount(pair, rows.cast, size)
+    even = np.minimum(cast / _FEW_VOTES, 1) * cast * rows.most  # `v · w`, were the pair even.
+    weight = divide(even * variance, (cast * rows.most) ** 2)
     scale = np.sqrt(divide(weight, variance))
 
     bread = _information(rows, variances).generalised_inverse()
@@ -135,7 +143,28 @@ def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
     columns = rows.ends, wins, losses, residual, variance, leverage, between_units, design_effect
     on_cycle = (variance > 0) & (1 - leverage > _BRIDGE)
     kept = (x.compress(on_cycle, axis=0) for x in (*columns, weight, cross))
-    return PairResiduals(*kept, scatter=scatter, span=rows.span)
+    replication = even[on_cycle] @ between_units[on_cycle]
+    if (settled := (variance == 0) & (cast > 1)).any():  # The fit is perfect there.
+        settled &= _on_a_cycle(rows.ends, cast > 0)
+        replication += even[settled] @ _between_units(rows, clusters)[settled]
+    return PairResiduals(*kept, scatter, float(replication), rows.span)
+
+
+def _on_a_cycle(ends: Int[np.ndarray, "pairs 2"], met: Pairs) -> Pairs:
+    """With equal weights, only a bridge has a leverage above `1 − 1/n`."""
+    items, none = int(ends.max()) + 1, np.zeros((len(ends), 0))
+    inverse = Information.of_logits(ends, none, 1.0 * met, items).generalised_inverse()
+    return _logit_variances(inverse, ends, none) < 1 - 0.5 / items
+
+
+def _between_units(rows: FittedRows, clusters: Clusters) -> Pairs:
+    """The share of each pair's couples of votes that lie in different units."""
+    size = len(rows.ends)
+    cast = own = np.bincount(rows.pair, rows.cast, size)
+    if clusters.ways:
+        shares = ((sign, totals(x, [rows.pair], [rows.cast], size)) for sign, x in clusters.terms())
+        own = sum(sign * (x**2).sum(axis=0) for sign, x in shares)
+    return 1 - divide(own, cast**2)
 
 
 def _information(rows: FittedRows, weights: Each) -> Information:

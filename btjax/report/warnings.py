@@ -117,8 +117,6 @@ SENTENCES = dict(
     "hold over many looks. Audit one round alone for it.",
     pooled_rounds="Pooled cycles are not tested over many looks. --pool tests the rounds as one "
     "graph.",
-    scalar_on_average="The effect is within the tolerance on average, but not everywhere: see the "
-    "{prompts:counted obstructed prompt}.",
     scalar_on_few="The verdict rests mostly on about {effective:,} of the {prompts:,} prompts. The "
     "others hold little or no evidence, and are not approved by it.",
     # Its rewards, and a reward model's.

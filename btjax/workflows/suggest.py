@@ -11,6 +11,7 @@ from btjax import limits
 from btjax.batching.runner import Progress, Runner
 from btjax.collection.allocation import allocate, current_design, next_round
 from btjax.errors import InputError, require_number
+from btjax.evidence.effect import LARGEST
 from btjax.inference.capability import Capability
 from btjax.io.options import Reading, as_options
 from btjax.notices import Notice
@@ -65,7 +66,7 @@ def suggest(
             notices.append(Notice("pairs_only", kind=kind.name))
         elif not judged:
             totals = runner.run(current_design, table, counts=table.decisive()).sum(axis=0)
-            plan = Power.of(needed(*totals, effect, tolerance, 0.05, 0.8), effect, tolerance)
+            plan = Power.of(needed(totals, effect, tolerance, 0.05, 0.8), effect, tolerance)
     warnings, outcome = sentences(notices), "p_a" if judged else "winner"
     return Suggestions(goal, chosen, plan, warnings, outcome, table.origin, next_round(table))
 
@@ -81,9 +82,9 @@ def plan_votes(
     require_number("power", power, 0.5, 0.9999)
     with jax.enable_x64():
         totals = prompts * np.array(complete_design(responses))
-        return Power.of(needed(*totals, effect, tolerance, alpha, power), effect, tolerance)
+        return Power.of(needed(totals, effect, tolerance, alpha, power), effect, tolerance)
 
 
 def _check_sizes(effect: float, tolerance: float) -> None:
-    require_number("effect", effect, 1e-6, 100)
+    require_number("effect", effect, 1e-6, LARGEST)
     require_number("tolerance", tolerance, 1e-6, 100)

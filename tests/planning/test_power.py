@@ -7,7 +7,7 @@ from scipy.special import expit
 
 import btjax
 from benchmarks.designs.synthetic import complete, dense
-from btjax.planning.power import TYPICAL_INFORMATION
+from btjax.planning.power import TYPICAL
 from tests.examples import run
 
 
@@ -19,6 +19,7 @@ def test_votes_needed_agrees_with_scipy():
     assert_allclose(power, 0.8, atol=0.01)
     assert np.isposinf(btjax.votes_needed(dense(complete(2))).to_admit)
     gap = stats.norm(scale=np.sqrt(2))
-    assert_allclose(gap.expect(lambda x: expit(x) * expit(-x)), TYPICAL_INFORMATION, atol=1e-4)
+    moments = [gap.expect(lambda x, k=k: (expit(x) * expit(-x)) ** k) for k in (1, 2)]
+    assert_allclose(moments, TYPICAL, atol=1e-4)
     printed = json.loads(run("power", "--responses", 6, "--prompts", 100, "--json").stdout)
     assert printed["to_admit"] == btjax.votes_needed(dense(complete(6)), prompts=100).to_admit
