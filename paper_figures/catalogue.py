@@ -22,6 +22,7 @@ FIGURES = dict(
             floor.loss_floor,
             collecting.voters,
             collecting.rounds,
+            real_data.cost_and_size,
         ),
         start=1,
     )

@@ -1,8 +1,9 @@
-"""Public data: the effect and verdict of each set, and the cyclic plane of Chatbot Arena."""
+"""Public data: the effect, verdict and cost of each set, and Chatbot Arena's cyclic plane."""
 
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,9 @@ _LOCAL: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "Vicuna 80, people": ("vicuna80/human.csv", dict(winner="score", labels="1,2,3")),
     "MT-Bench, people": ("mt_bench/human.csv", {}),
+    "flan-t5-base": ("flan_groups/probabilities.csv", {}),
 }
+_INTERVAL = "estimate", "lower", "upper"
 _LOOKS = dict(obstructed=(ORANGE, "o"), inconclusive=(GREY, "s"), scalar=(BLUE, "D"))
 
 
@@ -57,10 +60,44 @@ def real_data() -> Drawn:
     left.axvline(0.2, color="black", linestyle=":", linewidth=0.8, label="tolerance")
     left.set_yticks(range(len(rows)), [row["name"] for row in rows])
     left.set(
-        xlabel="effect θ in logits, and its upper bound", title="Public preferences", xlim=(0, None)
+        xlabel="effect θ = 4 RMS(H − p), and its bound", title="Public preferences", xlim=(0, None)
     )
     left.legend(loc="lower right", bbox_to_anchor=(1, 0.08))
     return figure, rows + _plane(right, arena)
+
+
+def cost_and_size() -> Drawn:
+    """What one score costs in each set, against the size of its cycles. It needs Chatbot Arena."""
+    datasets.load("arena", download=False)
+    figure, axes = panels(4.5, 4.5, height=3.7)
+    rows = []
+    for title, table in _sets():
+        found = btjax.audit(table).summary
+        for part, cost in asdict(found.cost).items():
+            if cost:
+                shown = dict(name=title, verdict=found.verdict.name, effect=found.effect)
+                rows.append(dict(panel=part) | shown | {x: cost[x] for x in _INTERVAL})
+
+    for ax, part, unit in zip(axes, ("floor", "regret"), (1, 100), strict=True):
+        for row in (x for x in rows if x["panel"] == part):
+            colour, marker = _LOOKS[row["verdict"]]
+            x, y = row["effect"], unit * row["estimate"]
+            ends = (y if row[end] is None else unit * row[end] for end in _INTERVAL[1:])
+            ax.vlines(x, *ends, color=colour, linewidth=0.8)
+            ax.plot(x, y, marker, color=colour, markersize=6, clip_on=False)
+            ax.annotate(
+                row["name"], (x, y), (4, 4), textcoords="offset points", size=7, rotation=30
+            )
+        ax.axvline(0.2, color="black", linestyle=":", linewidth=0.8)
+        ax.set(xlabel="effect θ = 4 RMS(H − p)", xlim=(0, 0.4))
+    size = np.linspace(0, 0.4)
+    axes[0].plot(size, size**2 / 8, color=GREY, linewidth=0.8, label="θ² / 8, on even pairs")
+    for verdict, (colour, marker) in _LOOKS.items():
+        axes[0].plot([], [], marker, color=colour, label=verdict)
+    axes[0].set(title="The loss that no scores remove", ylabel="nats a vote", ylim=(0, None))
+    axes[0].legend(loc="upper right")
+    axes[1].set(title="The regret of trusting the top score", ylabel="points of winning chance")
+    return figure, rows
 
 
 def _sets() -> Iterator[tuple[str, Any]]:

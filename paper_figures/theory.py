@@ -35,8 +35,9 @@ def declaration() -> Drawn:
     edges, H = np.array([(0, 1), (1, 2), (0, 2)]), np.array([5 / 8, 5 / 8, 7 / 10])
     B, logits = btjax.incidence(edges, 3), np.log(H / (1 - H))
     found = btjax.certify(B, logits)
-    plot.graph(B, logits, names="ABC", ax=right)
-    right.set_title(f"Transitive, yet $\\Omega = {found.circulation:.2f}$")
+    plot.graph(B, logits, names="ABC", witness=np.sign(logits), ax=right)  # From each winner.
+    sums = " + ".join(f"{x:.2f}" for x in logits[:2]) + f" - {logits[2]:.2f}"
+    right.set_title(f"Transitive, yet\n$\\Omega = {sums} = {found.circulation:.2f}$")
     return figure, as_rows(
         a=edges[:, 0], b=edges[:, 1], probability=H, logit=logits, witness=found.witness
     )

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from btjax.cli import options
-from btjax.cli.console import Outputs, inputs, show, title_of, working, write_page, written
+from btjax.cli.console import Outputs, inputs, show, working, write_page, written
 from btjax.cli.options import Target, option, writes
 from btjax.errors import InputError
 from btjax.report.audit.groups import render_groups
@@ -72,7 +72,7 @@ def audit_command(
     made = written(page=report, **targets)
     kept = f". Tables hold only the prompts that are {' or '.join(keep)}." if keep else ""
     shown = partial(render, written=made) if by is None else render_groups
-    show(result, shown, title_of(found), as_json, ", ".join(made.values()) + kept)
+    show(result, shown(found), as_json, ", ".join(made.values()) + kept)
     audits = [result] if by is None else result.values()
     if any(each.summary.verdict.name in (fail_on or ()) for each in audits):
         raise typer.Exit(1)

@@ -99,11 +99,6 @@ def write_page(result: Any, path: Path | None, overwrite: bool, progress: runner
         write_report(result, path, overwrite=overwrite)
 
 
-def title_of(files: list[Path]) -> str:
-    """What a report calls its input."""
-    return files[0].name + f" and {len(files) - 1:,} more" * (len(files) > 1)
-
-
 def _json_pieces(value: Any) -> Iterator[str]:
     """What `json.dumps` gives. One long call of that would keep the watch for signals waiting."""
     dumps = functools.partial(json.dumps, allow_nan=False, check_circular=False)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from btjax.cli import options
-from btjax.cli.console import Outputs, inputs, show, title_of, working, write_page, written
+from btjax.cli.console import Outputs, inputs, show, working, write_page, written
 from btjax.cli.options import Target, option, writes
 from btjax.models.paired_outcomes import TieModel
 from btjax.report.leaderboard.terminal import render_board, render_boards
@@ -60,4 +60,4 @@ def leaderboard_command(
         write_page(result, report, overwrite, progress)
     made = written(page=report, items=output)
     shown = partial(render_board if by is None else render_boards, written=made)
-    show(result, shown, title_of(found), as_json, ", ".join(made.values()))
+    show(result, shown(found), as_json, ", ".join(made.values()))

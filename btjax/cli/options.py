@@ -30,7 +30,7 @@ Verdicts = list[VerdictName] | None  # pyright: ignore[reportInvalidTypeForm]
 FailOn = Annotated[Verdicts, _verdicts("Exit with 1 if this is the table's verdict.")]
 Keep = Annotated[Verdicts, _verdicts("Write only prompts with this verdict.")]
 Alpha = Annotated[float, typer.Option(help="The rate of false alarms to allow.")]
-Tolerance = Annotated[float, typer.Option(help="The largest effect, in logits, to call scalar.")]
+Tolerance = Annotated[float, typer.Option(help="The largest scalar effect; 0.2 is 5 points.")]
 _FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet, xlsx or PrefLib; - for standard input."
 Files = Annotated[list[str], typer.Argument(metavar="FILE...", help=_FORMATS)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print every result, as one JSON object.")]

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from btjax.cli import options
-from btjax.cli.console import Outputs, inputs, show, title_of, working
+from btjax.cli.console import Outputs, inputs, show, working
 from btjax.cli.options import AsJson, Files, Overwrite, Round, Seed, Target, option, writes
 from btjax.planning.next_pairs import Goal
 from btjax.report.suggestions import render_power, render_suggestions
@@ -16,7 +16,7 @@ from btjax.report.text import printable
 from btjax.results.forms import plain
 from btjax.workflows.suggest import plan_votes, suggest
 
-Effect = Annotated[float, typer.Option(help="The cyclic effect to detect, in logits.")]
+Effect = Annotated[float, typer.Option(help="The effect to detect; 0.2 is 5 points.")]
 Tolerance = Annotated[float, typer.Option(help="The tolerance at which to admit scalar.")]
 
 
@@ -42,11 +42,11 @@ def suggest_command(
         result.write(path := output or Path(folder, "sheet.csv"), overwrite=overwrite)
         sheet = None if output or as_json else path.read_bytes()
     if sheet is None:
-        return show(result, render_suggestions, title_of(found), as_json)
+        return show(result, render_suggestions(found), as_json)
     if typer.get_text_stream("stdout").isatty():
         sheet = "".join(printable(line) + "\n" for line in sheet.decode().splitlines()).encode()
     typer.echo(sheet, nl=False)
-    typer.echo(render_suggestions(result, title_of(found)), err=True)
+    typer.echo(render_suggestions(result(found)), err=True)
 
 
 def power_command(

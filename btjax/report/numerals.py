@@ -25,5 +25,17 @@ def p_figure(p_value: float, draws: int | None = None) -> str:
 
 def even_match(logits: float) -> str:
     """What so many logits make of 50–50."""
-    share = round(50 + 50 * math.tanh(logits / 2))
+    return split(math.tanh(logits / 2) / 2)
+
+
+def points(effect: float, bound: bool = False) -> str:
+    """An effect as the typical error in a chance of winning. A `bound` is rounded up."""
+    size, digits = 25 * effect, int(effect < 0.38)
+    size = math.ceil(round(size * 10**digits, 6)) / 10**digits if bound else round(size, digits)
+    return f"{size:g} point{'s' * (size != 1)}"
+
+
+def split(lead: float) -> str:
+    """A chance of winning that is so far above a half, beside its complement."""
+    share = round(50 + 100 * lead)
     return f"{share}–{100 - share}"

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 
 from rich.cells import cell_len, set_cell_size
 
@@ -85,3 +86,10 @@ def how_read(origin: Origin) -> str:
     if unused := origin.unused:
         parts.append(f"not used: {', '.join(map(short, unused[:5]))}{', …' * (len(unused) > 5)}")
     return "; ".join(parts)
+
+
+def title_of(files: Sequence[Path]) -> str:
+    """What a report calls its input."""
+    if not files:
+        return "the table"
+    return files[0].name + f" and {len(files) - 1:,} more" * (len(files) > 1)

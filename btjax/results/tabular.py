@@ -54,10 +54,15 @@ class Tabular:
         export = self._export(table, keep)
         to_file(export, check_output(path, self._kind(table), overwrite, self._origin))
 
-    def _repr_html_(self) -> str:
-        from btjax.report.notebook import display  # The one import that runs upward.
+    def __str__(self) -> str:
+        from btjax.report.display import as_text  # The one import that runs upward.
 
-        return display(self)
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from btjax.report.display import as_html
+
+        return as_html(self)
 
     def _columns(self, table: str) -> Columns:
         raise NotImplementedError

@@ -67,7 +67,7 @@ def audit(  # pyright: ignore[reportInconsistentOverload]
             For a model that judges pairs, they are `prompt, a, b` and either `p_a` or `logit`.
         seed: The same seed gives the same result, whatever the order of the rows.
         alpha: The level of the combined test, and the false discovery rate among prompts.
-        tolerance: The largest cyclic effect, in logits, that counts as scalar.
+        tolerance: The largest effect that counts as scalar. 0.2 is 5 points of winning chance.
         progress: Called now and then with a task's name, the work done and the work in all.
         **reading: The keywords of `read`, for a table that is not recognised by its columns.
 

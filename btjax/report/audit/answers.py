@@ -6,8 +6,9 @@ A *loop* is a cycle of the graph, and a *cycle* is one of preferences. A *score*
 from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.report.audit.explanations import shares_a_cycle
+from btjax.report.audit.size import is_slight, large_prompts, looks_slight, stakes
 from btjax.report.audit.vocabulary import vocabulary
-from btjax.report.numerals import even_match, p_figure
+from btjax.report.numerals import p_figure, points
 from btjax.report.priorities import on_screen
 from btjax.report.text import CYCLES, WHAT_NEXT, Questions, short
 from btjax.results.audit import Audit
@@ -21,13 +22,6 @@ def questions(audit: Audit, advice: str, whole: bool = False) -> tuple[Questions
     warnings, asides = on_screen(audit._notices, audit.summary.warnings, whole)
     sure = [how_sure(audit), *warnings]
     return [(CAN_I_USE, [can_i_use(audit)]), (HOW_SURE, sure), (WHAT_NEXT, [advice])], asides
-
-
-def is_slight(audit: Audit) -> bool:
-    """Whether any cycles are within the tolerance. Votes in rounds may have left them early."""
-    summary = audit.summary
-    small = summary.effect_upper is not None and summary.effect_upper <= audit.settings.tolerance
-    return small and not (summary.anytime and summary.verdicts["obstructed"])
 
 
 def is_guessing(audit: Audit) -> bool:
@@ -55,20 +49,21 @@ def can_i_use(audit: Audit) -> str:
         )
     if summary.verdict == Verdict.scalar:
         fits = f"One score for each response fits the {words.shown}s that could be tested"
-        word = "On average" if summary.verdicts["obstructed"] else "Yes"
-        return f"{word} (scalar). {fits}."
+        return f"Yes (scalar). {fits}."
     fault = words.misfit or _fault(summary, words.data)
-    size = ""
-    if summary.effect is not None and 0.02 <= summary.effect <= 1:
-        size = f" Where scores say 50–50, the truth is typically {even_match(summary.effect)}."
     if is_slight(audit):
-        return f"Nearly (obstructed). {fault} But the misfit is small.{size}"
-    if is_guessing(audit):
-        return (
+        small = "small on average" if large_prompts(audit) else "small"
+        answer = f"Nearly (obstructed). {fault} The misfit is {small}."
+    elif is_guessing(audit):
+        answer = (
             "Not to predict odds (obstructed). No scores fit how often each response wins. But "
             "their order may be sound, since guesses or slips could cause that without any cycle."
         )
-    return f"No (obstructed). {fault}{size}"
+    elif looks_slight(audit):
+        answer = f"Probably (obstructed). {fault} The misfit looks small."
+    else:
+        answer = f"No (obstructed). {fault}"
+    return f"{answer} {stakes(audit)}".rstrip()
 
 
 def how_sure(audit: Audit) -> str:
@@ -113,12 +108,13 @@ def _hidden(audit: Audit) -> str:
         upper = summary.effect
     if upper is None or upper > 1:
         return "Even strong cycles could have gone unseen."
+    most = f"{points(upper, bound=True)} in 100"
     sure = "With 95% confidence, any" if summary.unit else "Any"
     if summary.verdict == Verdict.scalar:
-        return f"{sure} cycles shift a 50–50 match to at most {even_match(upper)} on average."
+        return f"{sure} cycles typically shift a chance of winning by at most {most}."
     if upper <= audit.settings.tolerance:
         return ""
-    return f"Cycles that shift a 50–50 match to {even_match(upper)} could have gone unseen."
+    return f"Cycles that shift chances of winning by {most} could have gone unseen."
 
 
 def assumed(audit: Audit) -> str:

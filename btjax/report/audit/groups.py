@@ -12,6 +12,7 @@ from btjax.report.audit.answers import CAN_I_USE, HOW_SURE
 from btjax.report.audit.explanations import FEWEST_SWAPPED
 from btjax.report.audit.model_score import model_score
 from btjax.report.audit.next_step import again
+from btjax.report.audit.size import is_slight
 from btjax.report.commands import NextStep, command, conditions
 from btjax.report.numerals import even_match, figure
 from btjax.report.priorities import in_order, on_screen
@@ -39,9 +40,10 @@ _ANSWERS = {
     "nor ruled out.",
     Verdict.unidentifiable: "The data cannot tell for {}: no comparisons form a loop.",
 }
+_NEARLY = "Nearly for {}: the misfit is real, but small on average."
 _COLUMNS = {
     "p": "how often chance alone would give this much misfit.",
-    "size": "how far cycles move the log-odds of a pair (the effect); 0.2 is 55–45.",
+    "size": "how far scores typically miss a chance of winning (the effect); 0.2 is 5 points.",
     "at most": "how large they could be. That is wide where the votes say little.",
     "prompts": "how many show cycles by themselves, of those that could be tested.",
     "position": "the log-odds that being shown first is worth; +1 makes 73–27 of 50–50. "
@@ -98,10 +100,18 @@ def _tally(audits: Mapping[str, Audit]) -> str:
     """The groups that have each verdict."""
     parts = []
     for verdict, answer in _ANSWERS.items():
-        if names := [short(x, 20) for x, y in audits.items() if y.summary.verdict == verdict]:
+        for slight in (False, True):
+            names = [short(x, 20) for x, y in audits.items() if _kind(y) == (verdict, slight)]
             who = ", ".join(names) if len(names) <= _NAMED else counted(len(names), "group")
-            parts.append(answer.format(f"{who} ({verdict.name})"))
+            parts += [(_NEARLY if slight else answer).format(f"{who} ({verdict.name})")] * bool(
+                names
+            )
     return " ".join(parts)
+
+
+def _kind(audit: Audit) -> tuple[Verdict, bool]:
+    verdict = audit.summary.verdict
+    return verdict, verdict == Verdict.obstructed and is_slight(audit)
 
 
 def _flips(audits: Mapping[str, Audit]) -> str:

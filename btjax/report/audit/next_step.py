@@ -8,8 +8,10 @@ from btjax import limits
 from btjax.analyses.acyclic import Acyclic
 from btjax.codes import Verdict
 from btjax.collection.determinism import ALL_REPEATS
+from btjax.errors import counted
 from btjax.inference.estimate import significant
-from btjax.report.audit.answers import is_guessing, is_slight
+from btjax.report.audit.answers import is_guessing
+from btjax.report.audit.size import is_harmless, is_slight, large_prompts
 from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.commands import NextStep, unused
 from btjax.report.text import short
@@ -58,8 +60,7 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
         pool = " If the same responses recur across prompts, --pool tests them together."
         return collect(words.if_unidentifiable + pool * (summary.prompts > 1))
     if summary.verdict == Verdict.scalar:
-        but = ", but not in the obstructed prompts" * bool(summary.verdicts["obstructed"])
-        return use(f"Use the scores, among responses that comparisons connect{but}.")
+        return use("Use the scores, among responses that comparisons connect.")
     if "added_votes" in codes:
         return look("Number the first votes and the added ones in a column, for --round.")
     if "sampled_grid" in codes and not obstructed:
@@ -76,6 +77,8 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
             "The wins all agree with one ranking. That is no fault, but it takes some upsets to "
             "test the odds. Get more votes."
         )
+    if is_harmless(audit) and not _is_swayed(audit):
+        return use(_despite_misfit(audit))
     if judges := _judges(audit):
         advice = "This is about all the judges together, and they may differ. Check each alone:"
         return again(audit, advice, by=judges)
@@ -87,9 +90,11 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
                 "Keep asking in both orders, and call it a tie where they disagree. If a model "
                 "judges, its probabilities would say more than its votes (see btjax probe)."
             )
+    if is_harmless(audit):
+        return use(_despite_misfit(audit))
     if is_slight(audit):
-        if obstructed:
-            return use("The cycles are within the tolerance, so scores lose little.")
+        if summary.verdicts["obstructed"]:
+            return use("Use the scores, but check the obstructed prompts.")
         return look("Any cycles look small, so deal with the warning above.")
     if obstructed and is_guessing(audit):
         return use("The order of the scores may be sound, but do not read odds from their gaps.")
@@ -120,6 +125,20 @@ def again(audit: Audit, advice: str, **changes: Any) -> NextStep:
     flags["position"] = bool(adjusted and "position" in adjusted.effects and not unasked)
     flags["scores"] = list(audit._origin.other_files[:1]) * bool(audit.summary.scores)
     return NextStep(advice, "audit", flags | changes)
+
+
+def _is_swayed(audit: Audit) -> bool:
+    """Whether a position effect is shown, and is itself beyond the tolerance."""
+    position, settings = audit.summary.position, audit.settings
+    large = position is not None and abs(position.estimate) > settings.tolerance
+    return large and significant(position, settings.alpha)
+
+
+def _despite_misfit(audit: Audit) -> str:
+    if large := large_prompts(audit):
+        return f"Use the scores, but check the {counted(large, 'prompt')} with a large misfit."
+    keep = ", and keep every prompt" * (audit.summary.prompts > 1)
+    return f"Use the scores{keep}: the misfit {'is' if is_slight(audit) else 'looks'} harmless."
 
 
 def _without_weight(audit: Audit) -> dict[str, Any]:

@@ -5,8 +5,8 @@ import math
 from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.report.audit.explanations import explanations
+from btjax.report.audit.size import cost_line, size_line
 from btjax.report.audit.vocabulary import vocabulary
-from btjax.report.audit.witness import is_unmeasured
 from btjax.report.text import Paragraphs, how_read, short
 from btjax.results.audit import Audit
 
@@ -29,8 +29,9 @@ def source(audit: Audit, title: str) -> Paragraphs:
 
 def findings(audit: Audit) -> Paragraphs:
     """What lies behind the answers, and what explains them."""
-    parts = dict(Prompts=_prompts, Tested=_tested, Covers=_scope, Size=_effect, Rounds=_rounds)
-    rows = [(label, word(audit)) for label, word in (parts | dict(Scores=_rewards)).items()]
+    parts = dict(Prompts=_prompts, Tested=_tested, Covers=_scope, Size=size_line, Cost=cost_line)
+    parts |= dict(Rounds=_rounds, Scores=_rewards)
+    rows = [(label, word(audit)) for label, word in parts.items()]
     return [row for row in rows + explanations(audit) if row[1]]
 
 
@@ -66,25 +67,6 @@ def _scope(audit: Audit) -> str:
         return f"all that was read: {covered}.{groups}"
     others = amounts(scope.other_prompts, scope.other_pairs, scope.other_votes)
     return f"{covered}. It says nothing of the other {others}.{groups}"
-
-
-def _effect(audit: Audit) -> str:
-    summary, effect, upper = audit.summary, audit.summary.effect, audit.summary.effect_upper
-    if effect is None:
-        return "cannot be measured from these data." * (summary.verdict != Verdict.unidentifiable)
-    if summary.unit and is_unmeasured(effect):
-        return "unmeasured: a few upsets on very lopsided pairs would set it."
-    bound = "" if upper is None else f", at most {upper:.2f}"
-    size = (
-        f"{effect:.2f} in log-odds (the effect){bound}; {audit.settings.tolerance:g} is tolerated"
-    )
-    if summary.anytime and summary.prompts > 1:
-        size += ". Each prompt weighs by the votes that it was given"
-    if summary.p_value is not None and summary.verdict != Verdict.obstructed:
-        return f"{size}." + " Noise could give as much." * (effect >= 0.005)
-    return f"{size}." + " That is strong cycles, or surprises on very lopsided pairs." * (
-        effect > 1
-    )
 
 
 def _prompts(audit: Audit) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from btjax.report.audit import prose, witness
 from btjax.report.audit.answers import questions
 from btjax.report.audit.next_step import next_step
+from btjax.report.audit.size import is_harmless, large_prompts
 from btjax.report.commands import command
 from btjax.report.text import answered, labelled, notes, printable, screen
 from btjax.results.audit import Audit
@@ -16,7 +17,7 @@ _TRY_IT = "These votes are simulated. Keep them as a template for your own:"
 def render(
     audit: Audit, title: str, width: int = 80, written: Collection[str] = (), demo: bool = False
 ) -> str:
-    """The answers, and then the details, with as many of the worst prompts as fit: at least one."""
+    """The answers, and then the details, with as many of the worst prompts as fit, if any matter."""
     step = next_step(audit, written)
     advice, call = step.advice, command(audit._origin, step)
     if demo:
@@ -26,7 +27,8 @@ def render(
     details = labelled(prose.findings(audit), width)
     below = labelled(notes(asides), width)
     room = _LINES - sum(len(block) + 1 for block in above) - len(below)
-    for i, result in enumerate(witness.worst(audit)[:3]):
+    needless = audit.summary.prompts > 1 and is_harmless(audit) and not large_prompts(audit)
+    for i, result in enumerate([] if needless else witness.worst(audit)[:3]):
         lines = labelled(witness.evidence(audit, result), width)
         if i and len(details + lines) > room:
             break

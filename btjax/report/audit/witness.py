@@ -9,7 +9,6 @@ from btjax.results.audit import Audit
 from btjax.results.prompts import PromptResult
 
 _LISTED = 5  # Responses of one set, and steps of one cycle.
-_LARGEST_EFFECT = 2.5  # A unanimous cycle among even rewards has θ = 2.
 
 
 def worst(audit: Audit) -> list[PromptResult]:
@@ -20,15 +19,9 @@ def worst(audit: Audit) -> list[PromptResult]:
     return sorted(obstructed, key=lambda r: (-(r.effect or 0), r.q_value or 0))
 
 
-def is_unmeasured(effect: float | None) -> bool:
-    """Whether the effect of votes is more than unanimous cycles give."""
-    return effect is not None and effect > _LARGEST_EFFECT
-
-
 def evidence(audit: Audit, result: PromptResult) -> Paragraphs:
     """Why one prompt is obstructed."""
     size = "" if result.effect is None else f": size {result.effect:.2f}"
-    size = ": size unmeasured" if result.q_value and is_unmeasured(result.effect) else size
     rows = [("Prompt", f"{short(result.prompt, 52)}{size}")] if result.prompt else []
     if (steps := result.witness_steps) and audit.summary.outcome == "choices":
         return rows + choice_witness(steps)

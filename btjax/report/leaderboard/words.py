@@ -8,7 +8,7 @@ from btjax import limits
 from btjax.errors import counted
 from btjax.ranking.swaps import Swap
 from btjax.report.commands import NextStep, unused
-from btjax.report.numerals import even_match
+from btjax.report.numerals import even_match, points
 from btjax.report.priorities import on_screen
 from btjax.report.text import CYCLES, WHAT_NEXT, Paragraphs, Questions, how_read, short
 from btjax.results.leaderboard import Effect, Item, Leaderboard, Versus
@@ -17,7 +17,7 @@ CAN_I_RANK, WHO_LEADS = "Can I use one number per item?", "Who is best, and how 
 PROVISIONAL = "too little evidence to place"
 APART = "These votes cannot say: too few of them, or none, connect the two."
 UNBOUNDED = "These votes cannot say: they are too few to put limits on the odds."
-_SMALL = 0.2  # An effect, in logits, that an audit tolerates by default.
+_SMALL = 0.2  # The effect that an audit tolerates by default.
 _RELIABLE = 0.7  # What comparative judgement usually asks for.
 _DRAWS = 200
 _TIES = dict(half="ties as half wins", drop="ties dropped", davidson="Davidson's ties")
@@ -64,7 +64,7 @@ def can_i_rank(board: Leaderboard) -> str:
         )
     if effect is None or effect.estimate is None:
         return f"Not checked. These data cannot show {CYCLES}, which no ranking could fit."
-    size = f"a 50–50 match to about {even_match(effect.estimate)}"
+    size = f"a chance of winning by about {points(effect.estimate)} in 100"
     if effect.lower is None or effect.upper is None:
         word = "Yes" if effect.estimate <= _SMALL else "Not well"
         return f"{word}. In these probabilities {CYCLES}, shift {size}."
@@ -73,7 +73,7 @@ def can_i_rank(board: Leaderboard) -> str:
         merged = " Merging prompts can cause that; btjax audit tests within each."
         found = f"{word}. The votes have {CYCLES}, which no ranking can fit. They shift {size}."
         return found + merged * (board.prompts > 1)
-    most = f"a 50–50 match to {even_match(effect.upper)}"
+    most = f"a chance of winning by {points(effect.upper, bound=True)} in 100"
     if effect.upper <= _SMALL:
         return f"Yes. The votes show no {CYCLES}. Any would shift {most} at most, on average."
     unseen = "even strong ones" if effect.upper > 1 else f"some that shift {most}"
