@@ -103,9 +103,8 @@ def _tally(audits: Mapping[str, Audit]) -> str:
         for slight in (False, True):
             names = [short(x, 20) for x, y in audits.items() if _kind(y) == (verdict, slight)]
             who = ", ".join(names) if len(names) <= _NAMED else counted(len(names), "group")
-            parts += [(_NEARLY if slight else answer).format(f"{who} ({verdict.name})")] * bool(
-                names
-            )
+            if names:
+                parts.append((_NEARLY if slight else answer).format(f"{who} ({verdict.name})"))
     return " ".join(parts)
 
 

@@ -78,10 +78,8 @@ def size_line(audit: Audit) -> str:
     if effect is None:
         return "cannot be measured from these data." * (summary.verdict != Verdict.unidentifiable)
     bound = "" if upper is None else f", at most {upper:.2f}"
-    size = (
-        f"{effect:.2f} (the effect, from 0 to 2){bound}; "
+    size = f"{effect:.2f} (the effect, from 0 to 2){bound}; "
     size += f"{audit.settings.tolerance:g} is tolerated."
-    )
     if summary.anytime and summary.prompts > 1:
         size += " Each prompt weighs by the votes that it was given."
     chance = summary.p_value is not None and summary.verdict != Verdict.obstructed
@@ -101,10 +99,8 @@ def cost_line(audit: Audit) -> str:
 
 
 def _within(found: Estimate, unit: float, form: str) -> str:
-    value, lower, upper = (
-        x if x is None else format(unit * x, form)
-        for x in (found.estimate, found.lower, found.upper)
-    )
+    numbers = found.estimate, found.lower, found.upper
+    value, lower, upper = (x if x is None else format(unit * x, form) for x in numbers)
     if lower is None or lower == upper:
         return f"{value}"
     return f"{value} (at least {lower})" if upper is None else f"{value} ({lower} to {upper})"

@@ -17,7 +17,7 @@ _TRY_IT = "These votes are simulated. Keep them as a template for your own:"
 def render(
     audit: Audit, title: str, width: int = 80, written: Collection[str] = (), demo: bool = False
 ) -> str:
-    """The answers, and then the details, with as many of the worst prompts as fit, if any matter."""
+    """The answers, and then the details, with as many of the worst prompts as fit and matter."""
     step = next_step(audit, written)
     advice, call = step.advice, command(audit._origin, step)
     if demo:
