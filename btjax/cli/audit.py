@@ -11,6 +11,7 @@ from btjax.cli.options import Target, option, writes
 from btjax.errors import InputError
 from btjax.report.audit.groups import render_groups
 from btjax.report.audit.terminal import render
+from btjax.report.text import title_of
 from btjax.results.audit_details import check_voters
 from btjax.workflows.audit import audit_of, read_for_audit
 from btjax.workflows.checks import check_settings
@@ -72,7 +73,7 @@ def audit_command(
     made = written(page=report, **targets)
     kept = f". Tables hold only the prompts that are {' or '.join(keep)}." if keep else ""
     shown = partial(render, written=made) if by is None else render_groups
-    show(result, shown(found), as_json, ", ".join(made.values()) + kept)
+    show(result, shown, title_of(found), as_json, ", ".join(made.values()) + kept)
     audits = [result] if by is None else result.values()
     if any(each.summary.verdict.name in (fail_on or ()) for each in audits):
         raise typer.Exit(1)

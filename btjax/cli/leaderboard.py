@@ -10,6 +10,7 @@ from btjax.cli.console import Outputs, inputs, show, working, write_page, writte
 from btjax.cli.options import Target, option, writes
 from btjax.models.paired_outcomes import TieModel
 from btjax.report.leaderboard.terminal import render_board, render_boards
+from btjax.report.text import title_of
 from btjax.table.origin import Origin
 from btjax.workflows.leaderboard import leaderboard
 
@@ -60,4 +61,4 @@ def leaderboard_command(
         write_page(result, report, overwrite, progress)
     made = written(page=report, items=output)
     shown = partial(render_board if by is None else render_boards, written=made)
-    show(result, shown(found), as_json, ", ".join(made.values()))
+    show(result, shown, title_of(found), as_json, ", ".join(made.values()))

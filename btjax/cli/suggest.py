@@ -12,7 +12,7 @@ from btjax.cli.console import Outputs, inputs, show, working
 from btjax.cli.options import AsJson, Files, Overwrite, Round, Seed, Target, option, writes
 from btjax.planning.next_pairs import Goal
 from btjax.report.suggestions import render_power, render_suggestions
-from btjax.report.text import printable
+from btjax.report.text import printable, title_of
 from btjax.results.forms import plain
 from btjax.workflows.suggest import plan_votes, suggest
 
@@ -42,11 +42,11 @@ def suggest_command(
         result.write(path := output or Path(folder, "sheet.csv"), overwrite=overwrite)
         sheet = None if output or as_json else path.read_bytes()
     if sheet is None:
-        return show(result, render_suggestions(found), as_json)
+        return show(result, render_suggestions, title_of(found), as_json)
     if typer.get_text_stream("stdout").isatty():
         sheet = "".join(printable(line) + "\n" for line in sheet.decode().splitlines()).encode()
     typer.echo(sheet, nl=False)
-    typer.echo(render_suggestions(result(found)), err=True)
+    typer.echo(render_suggestions(result, title_of(found)), err=True)
 
 
 def power_command(

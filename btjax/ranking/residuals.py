@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from btjax.evidence.sandwich import ClusterScores, gram, sandwich
 from btjax.evidence.voter_correction import product_variance
@@ -150,7 +150,9 @@ def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
     return PairResiduals(*kept, scatter, float(replication), rows.span)
 
 
-def _on_a_cycle(ends: Int[np.ndarray, "pairs 2"], met: Pairs) -> Pairs:
+def _on_a_cycle(
+    ends: Int[np.ndarray, "pairs 2"], met: Bool[np.ndarray, " pairs"]
+) -> Bool[np.ndarray, " pairs"]:
     """With equal weights, only a bridge has a leverage above `1 − 1/n`."""
     items, none = int(ends.max()) + 1, np.zeros((len(ends), 0))
     inverse = Information.of_logits(ends, none, 1.0 * met, items).generalised_inverse()

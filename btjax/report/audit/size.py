@@ -11,7 +11,8 @@ _LARGE = 2  # Times the tolerance. A named prompt's own effect is rough, and was
 def is_slight(audit: Audit) -> bool:
     """Whether any cycles are within the tolerance. Votes in rounds may have left them early."""
     summary = audit.summary
-    most = summary.effect_upper if summary.unit else summary.effect
+    exact = summary.unit is None and summary.verdict == Verdict.obstructed
+    most = summary.effect if exact else summary.effect_upper
     small = most is not None and most <= audit.settings.tolerance
     return small and not (summary.anytime and summary.verdicts["obstructed"])
 
