@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 import typer
 
 from btjax.cli import options
-from btjax.cli.console import Outputs, inputs, show, title_of, working, write_page, written
+from btjax.cli.console import Outputs, inputs, show, working, write_page, written
 from btjax.cli.options import Target, option, writes
 from btjax.models.paired_outcomes import TieModel
 from btjax.report.leaderboard.terminal import render_board, render_boards
+from btjax.report.text import title_of
 from btjax.table.origin import Origin
 from btjax.workflows.leaderboard import leaderboard
 
