@@ -6,7 +6,7 @@ A *loop* is a cycle of the graph, and a *cycle* is one of preferences. A *score*
 from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.report.audit.explanations import shares_a_cycle
-from btjax.report.audit.size import is_slight, large_prompts, looks_slight, stakes
+from btjax.report.audit.size import is_local, is_slight, local_stakes, looks_slight, stakes
 from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.numerals import p_figure, points
 from btjax.report.priorities import on_screen
@@ -15,6 +15,7 @@ from btjax.results.audit import Audit
 from btjax.results.summary import Summary
 
 CAN_I_USE, HOW_SURE = "Can I use one number per response?", "How sure is that?"
+_UNFIT = "which no scores can fit."
 
 
 def questions(audit: Audit, advice: str, whole: bool = False) -> tuple[Questions, list[str]]:
@@ -51,9 +52,12 @@ def can_i_use(audit: Audit) -> str:
         fits = f"One score for each response fits the {words.shown}s that could be tested"
         return f"Yes (scalar). {fits}."
     fault = words.misfit or _fault(summary, words.data)
+    if is_local(audit):
+        where = f"No scores fit {summary.verdicts['obstructed']:,} of {summary.prompts:,} prompts"
+        fault = f": they have {CYCLES}." if fault.endswith(_UNFIT) else f". {fault}"
+        return f"Not everywhere (obstructed). {where}{fault} {local_stakes(audit)}"
     if is_slight(audit):
-        small = "small on average" if large_prompts(audit) else "small"
-        answer = f"Nearly (obstructed). {fault} The misfit is {small}."
+        answer = f"Nearly (obstructed). {fault} The misfit is small."
     elif is_guessing(audit):
         answer = (
             "Not to predict odds (obstructed). No scores fit how often each response wins. But "
@@ -83,7 +87,7 @@ def _fault(summary: Summary, data: str) -> str:
     guessing = summary.guessing
     if guessing and guessing.verdict != Verdict.obstructed and not shares_a_cycle(summary):
         return f"No scores fit how often each response wins. The cause is guessing, or {CYCLES}."
-    return f"The {data} have {CYCLES}, which no scores can fit."
+    return f"The {data} have {CYCLES}, {_UNFIT}"
 
 
 def _chance(audit: Audit) -> str:

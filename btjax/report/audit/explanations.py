@@ -8,6 +8,7 @@ from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.inference.estimate import Estimate, significant
 from btjax.report.audit.model_score import model_score
+from btjax.report.audit.size import is_local
 from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.numerals import p_figure
 from btjax.report.text import short
@@ -27,7 +28,7 @@ def explanations(audit: Audit) -> list[tuple[str, str]]:
     summary, alpha = audit.summary, audit.settings.alpha
     return [
         ("Order", _order(summary, len(audit.voters))),
-        ("Guessing", _link(summary, alpha)),
+        ("Guessing", "" if is_local(audit) else _link(summary, alpha)),
         ("Adjusted", _adjusted(summary)),
         ("Shared", _shared(summary)),
         *_still_shown(audit),

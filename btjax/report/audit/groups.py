@@ -12,7 +12,7 @@ from btjax.report.audit.answers import CAN_I_USE, HOW_SURE
 from btjax.report.audit.explanations import FEWEST_SWAPPED
 from btjax.report.audit.model_score import model_score
 from btjax.report.audit.next_step import again
-from btjax.report.audit.size import is_slight
+from btjax.report.audit.size import is_harmless
 from btjax.report.commands import NextStep, command, conditions
 from btjax.report.numerals import even_match, figure
 from btjax.report.priorities import in_order, on_screen
@@ -40,7 +40,7 @@ _ANSWERS = {
     "nor ruled out.",
     Verdict.unidentifiable: "The data cannot tell for {}: no comparisons form a loop.",
 }
-_NEARLY = "Nearly for {}: the misfit is real, but small on average."
+_NEARLY = "Nearly for {}: the misfit is real, but small."
 _COLUMNS = {
     "p": "how often chance alone would give this much misfit.",
     "size": "how far scores typically miss a chance of winning (the effect); 0.2 is 5 points.",
@@ -110,7 +110,7 @@ def _tally(audits: Mapping[str, Audit]) -> str:
 
 def _kind(audit: Audit) -> tuple[Verdict, bool]:
     verdict = audit.summary.verdict
-    return verdict, verdict == Verdict.obstructed and is_slight(audit)
+    return verdict, is_harmless(audit)
 
 
 def _flips(audits: Mapping[str, Audit]) -> str:

@@ -8,10 +8,9 @@ from btjax import limits
 from btjax.analyses.acyclic import Acyclic
 from btjax.codes import Verdict
 from btjax.collection.determinism import ALL_REPEATS
-from btjax.errors import counted
 from btjax.inference.estimate import significant
 from btjax.report.audit.answers import is_guessing
-from btjax.report.audit.size import is_harmless, is_slight, large_prompts
+from btjax.report.audit.size import is_harmless, is_local, is_slight, large_prompts
 from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.commands import NextStep, unused
 from btjax.report.text import short
@@ -92,11 +91,12 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
             )
     if is_harmless(audit):
         return use(_despite_misfit(audit))
-    if is_slight(audit):
-        if summary.verdicts["obstructed"]:
-            return use("Use the scores, but check the obstructed prompts.")
-        return look("Any cycles look small, so deal with the warning above.")
-    if obstructed and is_guessing(audit):
+    if is_slight(audit) and not obstructed:
+        if summary.verdicts["obstructed"] and not large_prompts(audit):
+            return use(_despite_misfit(audit))
+        if not summary.verdicts["obstructed"]:
+            return look("Any cycles look small, so deal with the warning above.")
+    if obstructed and is_guessing(audit) and not is_local(audit):
         return use("The order of the scores may be sound, but do not read odds from their gaps.")
     if obstructed and words.if_obstructed:
         return look(words.if_obstructed)
@@ -105,7 +105,9 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
         train = f" To train without their prompts, add --output-training {unused('train.jsonl')}"
         train += f"{''.join(f' --keep {name}' for name in others)}."
         train *= summary.verdicts["obstructed"] < summary.prompts and "training" not in written
-        return look(f"Do not rely on scores for the blamed pairs.{train}")
+        elsewhere = is_slight(audit) or is_local(audit)
+        advice = "Use the scores, but not" if elsewhere else "Do not rely on scores"
+        return look(f"{advice} for the blamed pairs.{train}")
     if obstructed:
         return collect("No one prompt shows the cycles. More votes would locate them.")
     if "rounded_grid" in codes:
@@ -135,8 +137,6 @@ def _is_swayed(audit: Audit) -> bool:
 
 
 def _despite_misfit(audit: Audit) -> str:
-    if large := large_prompts(audit):
-        return f"Use the scores, but check the {counted(large, 'prompt')} with a large misfit."
     keep = ", and keep every prompt" * (audit.summary.prompts > 1)
     return f"Use the scores{keep}: the misfit {'is' if is_slight(audit) else 'looks'} harmless."
 

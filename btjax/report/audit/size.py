@@ -1,11 +1,15 @@
 """How large an audit's cycles are, where they lie, and what they cost."""
 
+import numpy as np
+import scipy
+
 from btjax.codes import Verdict
+from btjax.evidence.effect import Z
 from btjax.inference.estimate import Estimate
 from btjax.report.numerals import points, split
 from btjax.results.audit import Audit
 
-_LARGE = 2  # Times the tolerance. A named prompt's own effect is rough, and was picked as large.
+_LARGE = 2  # Times the tolerance. The study `advice` measures how often the advice is then wrong.
 
 
 def is_slight(audit: Audit) -> bool:
@@ -27,14 +31,29 @@ def looks_slight(audit: Audit) -> bool:
 
 def is_harmless(audit: Audit) -> bool:
     """Whether the table is obstructed, but by too little to keep anyone from using the scores."""
+    return _is_small_on_average(audit) and not large_prompts(audit)
+
+
+def is_local(audit: Audit) -> bool:
+    """Whether the misfit is small on average, and large in some prompts."""
+    return _is_small_on_average(audit) and large_prompts(audit) > 0
+
+
+def _is_small_on_average(audit: Audit) -> bool:
     return audit.summary.verdict == Verdict.obstructed and (is_slight(audit) or looks_slight(audit))
 
 
 def large_prompts(audit: Audit) -> int:
-    """How many are obstructed by far more than the tolerance."""
-    each = audit._details.findings.each
-    large = each.effect > _LARGE * audit.settings.tolerance
-    return int((large & (each.verdict == Verdict.obstructed)).sum())
+    """How many are obstructed by far more than the tolerance, and by more than it for certain.
+
+    A prompt is named for looking cyclic, so its margin of error allows for all that were tested.
+    """
+    each, settings = audit._details.findings.each, audit.settings
+    tolerance, alpha = settings.tolerance, settings.alpha
+    reach = -scipy.special.ndtri(alpha / max(audit.summary.testable, 1)) / Z
+    least = each.effect - reach * np.nan_to_num(each.effect_upper - each.effect)
+    large = (each.effect > _LARGE * tolerance) & (least > tolerance)
+    return int(np.sum(large & (each.verdict == Verdict.obstructed)))
 
 
 def stakes(audit: Audit) -> str:
@@ -42,14 +61,19 @@ def stakes(audit: Audit) -> str:
     return " ".join(filter(None, [_size(audit), _at_fault(audit), _top_score(audit)]))
 
 
-def _size(audit: Audit) -> str:
+def local_stakes(audit: Audit) -> str:
+    """The same, where the prompts at fault come first."""
+    return " ".join(filter(None, [_size(audit, bounded=False), _top_score(audit)]))
+
+
+def _size(audit: Audit, bounded: bool = True) -> str:
     effect, upper = audit.summary.effect, audit.summary.effect_upper
     if effect is None:
         return ""
     most = "" if upper is None else f"at most {points(upper, bound=True)}"
     if effect < 0.004:  # It would round to no points, though the misfit is real.
-        return f"Scores typically miss a chance of winning by {most or 'under 0.1 points'}."
-    most = most and f" ({most.rsplit(maxsplit=1)[0]})"
+        return f"Scores typically miss a chance of winning by {most or 'under 0.1 points'} in 100."
+    most = f" ({most.rsplit(maxsplit=1)[0]})" if most and bounded else ""
     return f"Scores typically miss a chance of winning by {points(effect)} in 100{most}."
 
 
@@ -66,11 +90,10 @@ def _top_score(audit: Audit) -> str:
     if not (regret := audit.summary.cost and audit.summary.cost.regret):
         return ""
     if regret.lower and regret.estimate >= 0.005:
-        mean = " on average" * (audit.summary.prompts > 1)
-        return f"The top score loses to its best rival by {split(regret.estimate)}{mean}."
+        return f"The top score loses {split(regret.estimate)} to its best rival."
     if regret.upper is not None and regret.upper < 0.005:
-        return "Trusting the top score costs next to nothing."
-    return "Trusting the top score has no cost that these data show."
+        return "The top score hardly loses to any rival."
+    return "No rival is shown to beat the top score."
 
 
 def size_line(audit: Audit) -> str:
@@ -93,8 +116,8 @@ def cost_line(audit: Audit) -> str:
     if cost is None or audit.summary.verdict != Verdict.obstructed:
         return ""
     parts = [
-        cost.floor and f"{_within(cost.floor, 1, '.2g')} of log loss that no scores remove",
-        cost.regret and f"{_within(cost.regret, 100, '.1f')} points of regret at the top score",
+        cost.floor and f"log loss +{_within(cost.floor, 1, '.2g')}",
+        cost.regret and f"regret in points {_within(cost.regret, 100, '.1f')}",
     ]
     return "; ".join(filter(None, parts)) + "." * any(parts)
 

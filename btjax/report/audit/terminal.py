@@ -5,7 +5,7 @@ from collections.abc import Collection
 from btjax.report.audit import prose, witness
 from btjax.report.audit.answers import questions
 from btjax.report.audit.next_step import next_step
-from btjax.report.audit.size import is_harmless, large_prompts
+from btjax.report.audit.size import is_harmless
 from btjax.report.commands import command
 from btjax.report.text import answered, labelled, notes, printable, screen
 from btjax.results.audit import Audit
@@ -27,7 +27,7 @@ def render(
     details = labelled(prose.findings(audit), width)
     below = labelled(notes(asides), width)
     room = _LINES - sum(len(block) + 1 for block in above) - len(below)
-    needless = audit.summary.prompts > 1 and is_harmless(audit) and not large_prompts(audit)
+    needless = audit.summary.prompts > 1 and is_harmless(audit)
     for i, result in enumerate([] if needless else witness.worst(audit)[:3]):
         lines = labelled(witness.evidence(audit, result), width)
         if i and len(details + lines) > room:
