@@ -136,6 +136,7 @@ HEAD = btjax.ScalarHead(2, key=KEY)
 TIES, COVARIATES = dict(ties=positive(M) * (np.arange(M) % 3 > 0)), dict(covariates=normal(M, 1))
 BATCH = [dict(wins=positive(3, M), P=expit(normal(3, 3, 3)))]
 SUMS = "p_value null_mean null_variance coverage information replication excess_variance"
+SUMS += " excess exposure swing"
 TESTS = {name: positive(3) for name in SUMS.split()}
 TESTS |= dict(statistic=5 * positive(3), null_draws=positive(3, 4), fourth_power=positive(3, 5))
 

@@ -24,6 +24,7 @@ from benchmarks.simulations import (
     ranking,
     rounds,
     seasons,
+    sizes,
     ties,
 )
 from benchmarks.simulations.rows import Row
@@ -96,6 +97,9 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         seasons.graded_head_to_head,
         explanations.few_clusters,
         dependence.pure_voters,
+        sizes.sizes,
+        sizes.floors,
+        sizes.board_sizes,
         cost.regret_bounds,
         cost.regret_power,
         cost.regret_seeds,

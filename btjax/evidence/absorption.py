@@ -38,8 +38,7 @@ class Absorption(NamedTuple):
     ) -> "Absorption":
         """Of a pair's squared residual, the products of different votes are `1 − 1/k`."""
         weighted = laplacian.weights * scale * (1 - divide(1.0, votes))
-        links = laplacian.graph.matrix(*[laplacian.weights * weighted] * 2)
-        squared = matmul(green, matmul(jnp.diag(links.sum(axis=1)) - links, green.T))
+        squared = Laplacian.of(laplacian.graph, laplacian.weights * weighted).between(green)
         return cls(laplacian, green, weighted, squared)
 
     def diagonal(self) -> Float[Array, " m"]:

@@ -5,6 +5,7 @@ that lie on a cycle. A quarter of θ is the typical error in a chance of winning
 that error in logits, and no upset on a lopsided pair can inflate it.
 """
 
+import math
 from typing import NamedTuple
 
 import jax
@@ -12,11 +13,12 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from btjax.graphs.incidence import Graph
-from btjax.graphs.laplacian import Laplacian
-from btjax.numerics import AnyArray, array_module, count, divide, root
+from btjax.graphs.laplacian import Laplacian, gap_variances
+from btjax.numerics import AnyArray, array_module, divide, root
 
 LARGEST = 2.0  # That of a unanimous cycle, where every fitted chance is wrong by a half.
 Z = 1.6448536269514722  # The bound is one-sided, at 95%.
+_SHORT = 4  # On cycles no longer than this, the estimate has no bias. See the study `sizes`.
 _NEWTON_STEPS = 4  # They leave a relative error below 1e-8, for any `z` up to 4.
 
 
@@ -63,23 +65,67 @@ class Exposure(NamedTuple):
         The vote that is lost to its own square is only a part of one on a scale of several `steps`,
         and the fit gives some of it back.
 
-        An edge is checked by the others only to the extent `1 − leverage`, so two heavy edges
-        closed by one vote test almost nothing. Weighting by that, scaled to average 1, changes
-        little on an even design. It applies only where it takes off more than half.
+        A cycle's misfit falls mostly on its pairs with the fewest votes, so two heavy pairs closed
+        by one vote show almost nothing. Each pair therefore counts by its part of the misfit. The
+        bound takes that loss half as far again, and allows for long cycles. See the study `sizes`.
         """
-        laplacian, real = Laplacian.of(graph, votes), votes > 0
-        slack = jnp.where(real, jnp.maximum(1 - laplacian.leverage(laplacian.green()), 0), 0)
+        slack, length = _cycles_through(graph, votes)
         room = jnp.where(jnp.less(share, 1), 1 - share, 1)  # A set's cells lose one to their sum.
-        fitted = 1 - divide(slack, room)
-        exposure = (
-            share * jnp.maximum(votes - 1 / steps, 0) * (1 + divide(fitted, steps * votes)) / 4
-        )
+        part, total = votes * slack**2 * length, jnp.sum(share * votes)
+        slack, length, part = divide(slack, room), length * room, divide(part, part.sum())
 
-        each = share * jnp.maximum(votes - 1, 0) / 4
-        mean_slack = divide(slack.sum(), count(real).astype(votes.dtype))
-        replication = jnp.minimum(each.sum(), 2 * divide(jnp.sum(each * slack), mean_slack))
-        repeated = jnp.sum(share * votes, where=votes > 1)
-        return cls(exposure.sum(), replication, repeated, 4 * replication)
+        lost = divide(1.0, steps * votes)
+        exposure = total / 4 * jnp.sum(part * jnp.maximum(1 - lost, 0) * (1 + (1 - slack) * lost))
+
+        paired = jnp.maximum(1 - divide(1.0, votes), 0)
+        uneven = divide(total * jnp.sum(part * paired), jnp.sum(share * votes * paired))
+        shown = paired * shown_on_cycle(length, votes * slack * length)
+        checked = total * jnp.sum(part * shown) * root(jnp.minimum(uneven, 1))
+        return cls(exposure, checked / 4, jnp.sum(share * votes, where=votes > 1), checked)
+
+
+def _cycles_through(
+    graph: Graph, votes: Float[Array, " m"]
+) -> tuple[Float[Array, " m"], Float[Array, " m"]]:
+    """The share of each edge's error that the fit leaves, and the length of the cycles it is on.
+
+    What is left is a flow round those cycles. If it is 1 on the edge, their length is its sum of
+    squares: `n` on a ring, and less than 3 where many triangles share it.
+    """
+    laplacian = Laplacian.of(graph, votes)
+    green = laplacian.green()
+    slack = jnp.where(votes > 0, jnp.maximum(1 - laplacian.leverage(green), 0), 0)
+    moved = graph.entries(gap_variances(Laplacian.of(graph, votes**2).between(green)))
+    return slack, jnp.clip(divide(2 * slack - 1 + moved, slack**2), 1, graph.n)
+
+
+def shown_on_cycle(
+    length: Float[Array, "*batch"], votes: Float[Array, "*batch"]
+) -> Float[Array, "*batch"]:
+    """The least share of θ² that the estimate sees on a cycle with so many votes a pair.
+
+    Two unanimous pairs that point opposite ways fix all its votes, and a long cycle often has them.
+    """
+    return jnp.exp(-jnp.clip(divide(length - _SHORT, votes), 0, 30))
+
+
+def unseen_swing(votes: Float[Array, " m"], ranks: Float[Array, ""]) -> Float[Array, ""]:
+    """The swing at which `upset_bound` covers the upsets that these unanimous pairs could hide.
+
+    To fit an upset of the first of so many `ranks` by the last, every step between them must give.
+    """
+    upsets = -jnp.expm1(divide(math.log(0.05), votes))  # So many are all missed 5% of the time.
+    return ranks * jnp.max(4 * (votes - 1) * upsets**2, initial=0) / Z**2
+
+
+def upset_bound(
+    excess: Float[AnyArray, "*batch"], swing: Float[AnyArray, "*batch"], z: Float[ArrayLike, ""] = Z
+) -> Float[AnyArray, "*batch"]:
+    """A bound on the expected excess, if each unit of it adds a variance of `4 · swing`.
+
+    Under χ²'s law the swing is 1. It is more where the fit finds an upset all but impossible.
+    """
+    return (root(excess) + z * root(swing)) ** 2
 
 
 def excess_bound(

@@ -87,6 +87,7 @@ def rank_among_tables(seed: Seed, votes: Votes, law: NullLaw, draws: int) -> Exa
         excess_variance=jnp.where(valid, jnp.var(products[1:], ddof=1), jnp.nan),
         exposure=design.exposure,
         replication=design.replication,
+        swing=law.swing,
         fourth_power=quartics,
     )
 

@@ -60,7 +60,8 @@ def condition_grades(
     absorbed = law.absorption(law.cast)
     kept = jnp.where(law.free, scale + absorbed.diagonal(), 0)
     slack = jnp.where(law.free, jnp.maximum(1 - absorbed.laplacian.leverage(absorbed.green), 0), 0)
-    return law._replace(cast=cast, own=rate * kept), GradedFit(gaps, slack, kept)
+    law = law._replace(cast=cast, own=rate * kept)
+    return law._replace(swing=law.unseen()), GradedFit(gaps, slack, kept)
 
 
 def largest_variance(thresholds: Float[AnyArray, " grades"]) -> Float[AnyArray, ""]:

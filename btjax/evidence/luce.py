@@ -38,7 +38,9 @@ def condition_choices(graph: Graph, chosen: Float[Array, " m"]) -> NullLaw:
     law, p = law._replace(cast=shown, scale=divide(2.0, shown)), divide(fitted_choices(law), shown)
     absorbed = law.absorption(shown)
     towards = absorbed.times(p[:, None], functools.partial(within_sets, graph, graph.n))[:, 0]
-    return law._replace(own=law.scale * (1 - 2 * p) + absorbed.diagonal() - 2 * towards)
+    own = law.scale * (1 - 2 * p) + absorbed.diagonal() - 2 * towards
+    swing = jnp.maximum(law.seen(absorbed), law.unseen(responses=by_set(graph, shown) == 0))
+    return law._replace(own=own, swing=swing)
 
 
 def within_sets(

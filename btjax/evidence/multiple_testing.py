@@ -85,6 +85,7 @@ def sum_tests(tests: ExactTest, p_value: Float[ArrayLike, ""]) -> ExactTest:
     scatter = xp.sum((excess - tests.exposure * divide(excess.sum(), exposure)) ** 2)
     prompts = xp.sum(tests.exposure > 0, dtype=scatter.dtype)
     edges = tests.edges.astype(scatter.dtype)
+    part = xp.where(valid & (tests.exposure > 0), 1 + xp.maximum(excess, 0), 0)
 
     return ExactTest(
         p_value=xp.where(valid.any(), p_value, xp.nan),
@@ -103,6 +104,7 @@ def sum_tests(tests: ExactTest, p_value: Float[ArrayLike, ""]) -> ExactTest:
         excess_variance=xp.maximum(variance, scatter * divide(prompts, prompts - 1)),
         exposure=exposure,
         replication=tests.replication.sum(),
+        swing=divide(xp.sum(tests.swing * part), part.sum()),
         fourth_power=xp.zeros(1, statistic.dtype),
     )
 

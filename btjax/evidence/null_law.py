@@ -10,23 +10,24 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from btjax import limits
 from btjax.codes import status_of
 from btjax.evidence.absorption import Absorption
+from btjax.evidence.effect import unseen_swing
 from btjax.evidence.grade_sums import GradeSums
 from btjax.evidence.links import link_fields
 from btjax.evidence.statistics import fourth_power, pearson
 from btjax.fitting.loop import minimise
 from btjax.fitting.objective import Objective
-from btjax.graphs.connectivity import components, strong_components
+from btjax.graphs.connectivity import components, strong_components, touched
 from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian
 from btjax.graphs.topology import Topology
 from btjax.models.bradley_terry import BradleyTerry, Votes, moments, probabilities
 from btjax.models.likelihood import deviance
-from btjax.numerics import divide, matmul
+from btjax.numerics import count, divide, matmul
 
 
 class NullLaw(NamedTuple):
@@ -48,6 +49,7 @@ class NullLaw(NamedTuple):
     cast: Float[Array, " m"]  # `k` on every pair that lies on a cycle, free or not.
     scale: Float[Array, " m"]  # `4 / k`, which gives an even pair's squared residual χ²'s scale.
     own: Float[Array, " m"]  # What the votes' own squares add to `products` for each unit residual.
+    swing: Float[Array, ""]  # As in `ExactTest`.
     df: Int[Array, ""]  # The number of independent cycles that the totals leave free.
     status: Int[Array, ""]  # A `Status`. The votes are invalid unless they are whole numbers.
     grades: GradeSums | None = None  # If the wins are steps of a scale, as in `graded_law.py`.
@@ -61,23 +63,24 @@ class NullLaw(NamedTuple):
         # All that the chain sees must follow from the totals, so the fitted wins are not derived
         # from the observed ones. Those of the side that trails have the more precise digits.
         wins, leads = votes.wins.astype(jnp.int32), logits >= 0
-        count = wins + votes.losses.astype(jnp.int32)
+        size = wins + votes.losses.astype(jnp.int32)
         trailing = (votes.wins + votes.losses) * jax.nn.sigmoid(jnp.where(leads, -logits, logits))
         rounded = jnp.round(trailing)
         return cls(
             graph=votes.graph,
             component=components(votes.graph, topology.on_cycle),
-            votes=count,
+            votes=size,
             wins=wins,
             tilt=jnp.zeros_like(logits),
             logits=logits,
             residual=residual,
             variance=variance,
-            nearest=jnp.where(leads, count - rounded.astype(jnp.int32), rounded.astype(jnp.int32)),
+            nearest=jnp.where(leads, size - rounded.astype(jnp.int32), rounded.astype(jnp.int32)),
             remainder=jnp.where(leads, rounded - trailing, trailing - rounded),
             cast=on_cycles,
             scale=divide(4.0, on_cycles),
             own=jnp.zeros_like(logits),
+            swing=jnp.zeros((), logits.dtype),
             df=topology.cycles,
             status=status,
         )
@@ -96,6 +99,21 @@ class NullLaw(NamedTuple):
         """What its fit takes from the `products`, if each edge has so many votes."""
         laplacian = Laplacian.of(self.graph, self.variance)
         return Absorption.of(laplacian, laplacian.green(), self.scale, votes)
+
+    def unseen(self, responses: Bool[ArrayLike, "*#n"] = True) -> Float[Array, ""]:
+        """The `unseen_swing` of the pairs that the totals fix. Not all nodes need be responses."""
+        leads = self.component == jnp.arange(self.graph.n, dtype=self.component.dtype)
+        ranks = count(leads & responses & touched(self.graph, self.cast > 0))
+        return unseen_swing(jnp.where(self.free, 0, self.cast), ranks.astype(self.cast.dtype))
+
+    def seen(self, absorbed: Absorption) -> Float[Array, ""]:
+        """The swing of the `products`, by the votes' own squared errors in place of the fit's."""
+        graph, (p, q) = self.graph, probabilities(self.logits)
+        pull = self.scale * self.residual
+        pull -= graph.difference(matmul(graph.divergence(self.variance * pull), absorbed.green))
+        wins, losses = (x.astype(p.dtype) for x in (self.wins, self.votes - self.wins))
+        size = matmul(self.scale, self.residual**2)
+        return matmul(pull**2, wins * q**2 + losses * p**2) / jnp.maximum(size, 1)
 
     def residual_of(self, tables: Int[Array, "m tables"]) -> Float[Array, "m tables"]:
         """The wins of each table less the fitted ones."""
@@ -188,8 +206,9 @@ def condition(votes: Votes, tilt: Float[Array, " m"] | None = None) -> NullLaw:
     law = NullLaw.of(free, logits, status)
 
     # A vote's squared error is `p(1 − p)`, plus `1 − 2p` times the error.
-    own = -jnp.tanh(logits / 2) * (law.scale + law.absorption(law.cast).diagonal())
-    return law._replace(tilt=tilt, own=own)
+    absorbed = law.absorption(law.cast)
+    own = -jnp.tanh(logits / 2) * (law.scale + absorbed.diagonal())
+    return law._replace(tilt=tilt, own=own, swing=jnp.maximum(law.seen(absorbed), law.unseen()))
 
 
 def are_counts(wins: Float[Array, "*shape"], losses: Float[Array, "*shape"]) -> Bool[Array, ""]:

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from btjax.codes import Status, Verdict, verdict_of
-from btjax.evidence.effect import Z, excess_bound, theta
+from btjax.evidence.effect import Z, excess_bound, theta, upset_bound
 from btjax.numerics import array_module, divide, is_probability, root
 from btjax.tensors import takes_tensors
 
@@ -35,9 +35,11 @@ class ExactTest(eqx.Module):
         excess: The products of different votes' errors on each pair, times `4 / k`, less their
             mean under Bradley–Terry. It estimates θ² times `exposure`.
         excess_variance: Its variance, as far as `effect_upper` allows for that.
-        exposure: `Σ (k − 1) / 4` over the pairs on a cycle, which have `k` votes.
-        replication: What `effect_upper` relies on, of that. It is less only if the cycles are
-            closed by far fewer votes than their other edges have.
+        exposure: About `Σ (k − 1) / 4` over the pairs on a cycle, which have `k` votes. It is less
+            if the cycles are closed by far fewer votes than their other edges have.
+        replication: What `effect_upper` relies on, of that. It is less again on long cycles.
+        swing: A quarter of the variance that each unit of the excess adds. It exceeds 1 where the
+            fit finds an upset all but impossible, or where unanimous pairs could hide some.
         fourth_power: `sqrt(tr R⁴)` of the observed table and then of each drawn one, where the
             matrix `R` holds each pair's wins less its fitted wins, over the root of its votes.
     """
@@ -58,6 +60,7 @@ class ExactTest(eqx.Module):
     excess_variance: Float[Array, "*batch"]
     exposure: Float[Array, "*batch"]
     replication: Float[Array, "*batch"]
+    swing: Float[Array, "*batch"]
     fourth_power: Float[Array, "*batch tables"]
 
     @property
@@ -114,6 +117,7 @@ def effect_bound(test: ExactTest, z: Float[ArrayLike, ""]) -> Float[Array, "*bat
     xp = array_module(test.statistic)
     df = xp.asarray(test.df, test.statistic.dtype)
     bound = excess_bound(test.excess, test.excess_variance, df, z)
+    bound = xp.maximum(bound, upset_bound(test.excess, test.swing, z))
     return xp.where(test.replication > 0, theta(bound, test.replication), jnp.nan)
 
 

@@ -10,7 +10,7 @@ from btjax.graphs.coarsening import Coarsening
 from btjax.graphs.connectivity import centre, components
 from btjax.graphs.incidence import Graph, take
 from btjax.graphs.solvers import Vector, conjugate_gradients, eliminate
-from btjax.numerics import AnyArray, divide
+from btjax.numerics import AnyArray, divide, matmul
 from btjax.vmap_rules import batch_max
 
 MAX_DIRECT = 512  # With more responses than this, a solve is iterative.
@@ -107,6 +107,11 @@ class Laplacian(eqx.Module):
     def leverage(self, green: Float[Array, "n n"]) -> Float[Array, " m"]:
         """`w_e b_eᵀ L⁺ b_e`: each edge's weight times the effective resistance across it."""
         return self.weights * self.graph.entries(gap_variances(green))
+
+    def between(self, green: Float[Array, "n n"]) -> Float[Array, "n n"]:
+        """`G B W Bᵀ Gᵀ`, for the `green` of any Laplacian on this graph."""
+        links = self.graph.matrix(self.weights, self.weights)
+        return matmul(green, matmul(jnp.diag(links.sum(axis=1)) - links, green.T))
 
     def _on_centred(self, x: Vector) -> Vector:
         """The operator that a solve differentiates, which must ignore the solution's constants."""

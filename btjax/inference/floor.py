@@ -1,14 +1,17 @@
 """The floor of a table's votes: the loss that no scalar reward can remove, with its interval."""
 
+import math
+
 import numpy as np
 
-from btjax.evidence.effect import excess_bound
+from btjax.evidence.effect import excess_bound, upset_bound
 from btjax.evidence.verdict import ExactTest
 from btjax.inference.estimate import Estimate
 from btjax.inference.exact_tests import Tests
 from btjax.numerics import divide
 
 _Z = 1.959963984540054  # Either end of the interval fails with a chance of 2.5%.
+_LARGEST = math.log(2)  # Equal rewards lose no more than this on a vote.
 
 
 def floor_of(tests: Tests, whole: ExactTest) -> Estimate | None:
@@ -34,9 +37,10 @@ def floor_of(tests: Tests, whole: ExactTest) -> Estimate | None:
     scatter = np.sum((excess - votes * excess.sum() / votes.sum()) ** 2)
     widest = np.maximum(variance, scatter * divide(prompts, prompts - 1))
     most = excess.sum() + max(np.sum(shift - added), 0)
-    upper = excess_bound(most, widest, variance / 2, _Z) / checked.sum()
+    bounds = excess_bound(most, widest, variance / 2, _Z), upset_bound(most, whole.swing, _Z)
+    upper = max(bounds) / checked.sum()
 
     least = whole.excess - _Z * np.sqrt(whole.excess_variance + 4 * max(whole.excess, 0))
     lower = max(least, 0) / votes.sum()
     ends = max(excess.sum() / votes.sum(), lower), lower, max(upper, lower)
-    return Estimate(*(float(x) / 2 for x in ends))
+    return Estimate(*(min(float(x) / 2, _LARGEST) for x in ends))

@@ -44,7 +44,7 @@ def null_law(
 def stored(law: NullLaw, exposure: Exposure) -> tuple[NullLaw, dict[str, Any]]:
     """The law without its padded graph; and what is known of its test before any draw."""
     fields = dict(statistic=pearson(law.residual, law.variance), information=law.variance.sum())
-    return law._replace(graph=None), fields | exposure._asdict()
+    return law._replace(graph=None), fields | exposure._asdict() | dict(swing=law.swing)
 
 
 class Drawn(NamedTuple):

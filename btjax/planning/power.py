@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax.scipy.special import ndtri
 from jaxtyping import Array, ArrayLike, Float
 
-from btjax.evidence.effect import excess_bound, noncentrality_bound
+from btjax.evidence.effect import excess_bound, noncentrality_bound, shown_on_cycle
 from btjax.graphs.incidence import Incidence, as_graph
 from btjax.graphs.topology import Topology
 from btjax.hodge.potential import edge_logits
@@ -102,13 +102,21 @@ def needed(totals: Float[Array, " 4"], *settings: Float[ArrayLike, ""]) -> Votes
     def null_excess(df: Array, quantile: Array) -> Array:  # Wilson and Hilferty's cube root.
         return df * (1 - 2 / (9 * df) + ndtri(quantile) * jnp.sqrt(2 / (9 * df))) ** 3 - df
 
-    def votes(excess: Array, each: Array) -> Array:
-        return jnp.where(cycles > 0, jnp.ceil(1 + excess / each), jnp.inf)
-
     to_reject = noncentrality_bound(null_excess(df, 1 - alpha), df, ndtri(power))
     noisy = jnp.maximum(df * evenness, 1)
     to_bound = excess_bound(null_excess(noisy, power), 2 * noisy, noisy)
+    to_detect = 1 + to_reject / (effect**2 * divide(information, evenness))
+    to_admit = _on_long_cycles(to_bound / (tolerance**2 * pairs / 4), divide(pairs, cycles))
     return VotesNeeded(
-        to_detect=votes(to_reject, effect**2 * divide(information, evenness)),
-        to_admit=votes(to_bound, tolerance**2 * pairs / 4),
+        *(jnp.where(cycles > 0, jnp.ceil(x), jnp.inf) for x in (to_detect, to_admit))
     )
+
+
+def _on_long_cycles(repeats: Float[Array, ""], length: Float[Array, ""]) -> Float[Array, ""]:
+    """The votes a pair that are worth `1 + repeats` on short cycles, by bisection."""
+
+    def halve(step: Array, votes: Array) -> Array:
+        fewer = votes - length * 0.5 ** (step + 1).astype(votes.dtype)
+        return jnp.where((fewer - 1) * shown_on_cycle(length, fewer) >= repeats, fewer, votes)
+
+    return jax.lax.fori_loop(0, 24, halve, 1 + repeats + length)

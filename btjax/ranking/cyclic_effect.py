@@ -127,7 +127,9 @@ def _score_interval(pairs: PairResiduals, units: int, votes: bool) -> PooledCycl
     noise = slack * each @ np.sqrt(pairs.between_units)
     variance = max(2 * slack * each**2 @ pairs.between_units, pairs.scatter)
 
-    shift = 2 * _Z**2 * max(np.average(each, weights=informative), variance / noise / 2)
+    # An upset that the fit finds all but impossible sways `D` far more than its own noise says.
+    typical = np.average(each, weights=informative)
+    shift = 2 * _Z**2 * max(typical, variance / noise / 2, pairs.swing)
     half_width = np.sqrt(_Z**2 * variance + 2 * shift * max(excess, 0) + shift**2)
     lower, upper = excess + shift - half_width, max(excess, 0) + shift + half_width
     effect = CyclicEffect(*theta(np.array([excess, lower, upper]), pairs.replication).tolist())

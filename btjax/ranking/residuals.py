@@ -92,6 +92,7 @@ class PairResiduals(NamedTuple):
     weight: Pairs  # `v`, its part in the cyclic effect: `4p(1 − p)`, or less if it has few votes.
     cross: Pairs  # The products of different units' errors over `w`, and what the fit took of them.
     scatter: float  # The variance of `v · cross` that the clusters show, or 0 if there are none.
+    swing: float  # A quarter of the variance that each unit of that sum adds, as the votes show it.
     replication: float  # The mean of `v · cross` for each unit of θ².
     span: float  # The residual that turning one loss into a win would add.
 
@@ -147,7 +148,23 @@ def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
     if (settled := (variance == 0) & (cast > 1)).any():  # The fit is perfect there.
         settled &= _on_a_cycle(rows.ends, cast > 0)
         replication += even[settled] @ _between_units(rows, clusters)[settled]
-    return PairResiduals(*kept, scatter, float(replication), rows.span)
+    spread = np.maximum(squared_errors - (1 - between_units) * residual**2, 0)
+    pull = _less_its_fit(scale**2 * residual, variance, bread, rows.ends, design)
+    swing = float(divide(pull**2 @ spread, scale**2 @ residual**2))
+    return PairResiduals(*kept, scatter, swing, float(replication), rows.span)
+
+
+def _less_its_fit(
+    values: Pairs,
+    weights: Pairs,
+    inverse: Float[np.ndarray, "p p"],
+    ends: Int[np.ndarray, "pairs 2"],
+    design: Float[np.ndarray, "pairs k"],
+) -> Pairs:
+    """What weighted least squares leaves of them, given the `inverse` of its information."""
+    (i, j), items, flow = ends.T, ends.max() + 1, weights * values
+    fit = inverse @ np.append(sum_by(i, flow, items) - sum_by(j, flow, items), flow @ design)
+    return values - (fit[i] - fit[j] + design @ fit[items:])
 
 
 def _on_a_cycle(
