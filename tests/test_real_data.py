@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import null_space
-from scipy.special import logit, xlogy
+from scipy.special import expit, logit, xlogy
 from scipy.stats import chi2
 
 import btjax
+from benchmarks.designs.synthetic import dense, newton
 from btjax import Verdict
 from tests.examples import run
 
@@ -41,6 +42,35 @@ def test_arguments(data):
     assert guessing.lower < 0.03 < guessing.upper
     # X² alone gives about 13, but it shares the level with a second statistic.
     assert 9 <= sum(prompt.p_value <= 0.05 for prompt in result.prompts) <= 15
+
+
+def _split_half_effect(votes, rng, near):
+    """θ² on near-even pairs and its standard error, from halves of the workers, fitted apart."""
+    sums = []
+    for _, topic in votes[votes.value != "equal"].groupby("topic"):
+        ends = pd.factorize(pd.concat([topic.arg1, topic.arg2]))[0].reshape(2, -1).T
+        edges, pair = np.unique(ends, axis=0, return_inverse=True)
+        worker, won = pd.factorize(topic.worker)[0], (topic.value == "a1").to_numpy()
+        halves = (rng.random((10, worker.max() + 1)) < 0.5)[:, worker]
+        sets = np.vstack([np.ones(len(won), bool), halves, ~halves])
+        wins, cast = (np.stack([np.bincount(pair, y) for y in x]) for x in (sets & won, sets))
+        B, faint = dense(edges), 0.01 / len(edges) ** 0.5  # It keeps every fit finite.
+        p = expit(newton(B, wins + faint, cast - wins + faint) @ B)
+        even = np.abs(p[0] - 0.5) < near
+        sums.append([np.sum(x[1:11] * x[11:] * even) for x in (wins - cast * p, cast)])
+    products, couples = np.transpose(sums)
+    mean = products.sum() / couples.sum()
+    return 16 * mean, 16 * np.linalg.norm(products - mean * couples) / couples.sum()
+
+
+def test_the_size_of_arguments_is_that_of_a_direct_estimate(data):
+    votes = pd.read_csv(data / "arguments" / "votes.csv")
+    columns = dict(prompt="topic", a="arg1", b="arg2", winner="value", labels="a1,a2,equal")
+    audit = btjax.audit(votes, **columns)
+    for near in 0.15, 0.5:
+        square, se = _split_half_effect(votes, np.random.default_rng(0), near)
+        assert abs(audit.summary.effect**2 - square) < 2 * se
+    assert "Use the scores, and keep every prompt" in " ".join(str(audit).split())
 
 
 def test_light_field(data):

@@ -15,6 +15,7 @@ from btjax.io.options import as_options
 from btjax.workflows.read import tables_of
 
 QUICK = {
+    "advice": dict(sets=FEWEST_TRIALS, designs=["twice the tolerance, 4×6×20"]),
     "level": dict(prompts=20 * FEWEST_TRIALS),
     "power": dict(prompts=1000),
     "planted": {},

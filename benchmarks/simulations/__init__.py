@@ -6,6 +6,7 @@
 from collections.abc import Callable, Iterator
 
 from benchmarks.simulations import (
+    advice,
     ballots,
     choices,
     clusters,
@@ -100,5 +101,6 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         cost.regret_power,
         cost.regret_seeds,
         cost.lotteries,
+        advice.advice,
     )
 }
