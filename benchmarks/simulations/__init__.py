@@ -6,6 +6,7 @@
 from collections.abc import Callable, Iterator
 
 from benchmarks.simulations import (
+    advice,
     ballots,
     choices,
     clusters,
@@ -104,5 +105,6 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         cost.regret_power,
         cost.regret_seeds,
         cost.lotteries,
+        advice.advice,
     )
 }
