@@ -154,7 +154,7 @@ RANGES = [
     ("leaderboard", "bootstrap", 0, 10**5),
     ("leaderboard", "swaps", 0, 10**4),
     ("suggest", "budget", 1, 10**5),
-    ("suggest power", "effect", 1e-6, 100.0),
+    ("suggest power", "effect", 1e-6, 2.0),
     ("suggest power", "tolerance", 1e-6, 100.0),
     ("power", "responses", 2, 10**6),
     ("power", "prompts", 1, 10**12),

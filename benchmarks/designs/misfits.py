@@ -41,13 +41,13 @@ def swirled(
     spread: float = 1.0,
     guessed: float = 0.0,
 ) -> Truth:
-    """Rewards of that `spread`, plus cycles of that RMS in logits. A share of votes is `guessed`."""
+    """Rewards of that `spread`, and cycles of that RMS in logits. Some votes are `guessed`."""
     logits = spread * draw(rng, edges, 1, prompts, np.divide(cyclic, spread)).logits
     return Truth(edges, guessed / 2 + (1 - guessed) * expit(logits.clip(-15, 15)), votes)
 
 
 def on_some_pairs(rng: Rng, prompts: int, votes: int, lopsided: bool, size: float) -> Truth:
-    """Six responses lie far apart. Noise moves the logits of only the lopsided or the even pairs."""
+    """Six responses lie far apart. Noise moves only the lopsided pairs, or only the even ones."""
     edges = complete(6)
     gaps = 2 * draw(rng, edges, 1, prompts).logits
     noise = size * rng.normal(size=gaps.shape) * ((np.abs(gaps) > 2) == lopsided)

@@ -99,24 +99,17 @@ def coverage(
     rng: np.random.Generator,
     sizes: tuple[tuple[int, int], ...] = ((1, 2000), (20, 500), (2000, 170)),
 ) -> Iterator[Row]:
-    """How often `effect_upper` is at least θ, for each given number of prompts and of sets.
-
-    A lone prompt has no bound if its totals leave no cycle free, as is common on a sparse graph.
-    """
+    """How often `effect_upper` is at least θ, for each given number of prompts and of sets."""
     for size, sets in sizes:
-        for name, votes, cyclic, most_withheld in (
-            ("complete 6", 5, 0.7, 0.01),
-            ("complete 6", 20, 0.3, 0.01),
-            ("sparse 8", 5, 0.7, 0.1),
+        for name, votes, cyclic in (
+            ("complete 6", 5, 0.7),
+            ("complete 6", 20, 0.3),
+            ("sparse 8", 5, 0.7),
         ):
             sample = draw(rng, GRAPHS[name], votes, size * sets, cyclic)
             upper = np.asarray(in_groups(run_tests(rng, sample), size)[1])
             theta = [true_effect(sample._replace(logits=x)) for x in np.split(sample.logits, sets)]
             what, covered = f"{name}×{votes}, RMS {cyclic}, sets of {size:,}", at_most(theta, upper)
-            if size == 1:
-                withheld = np.isnan(upper)
-                yield rate(f"{what}: no bound", withheld, most=most_withheld)
-                covered = covered[~withheld]
             yield rate(f"{what}: θ covered", covered, 0.93)
 
 

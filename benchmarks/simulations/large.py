@@ -31,7 +31,7 @@ _DESIGNS = {
     "one vote a pair": lambda rng: draw(rng, _EDGES, 1, 2 * _PROMPTS),
     "unlike prompts": _unlike,
     "lopsided pairs": _lopsided,
-    "θ just beyond the tolerance": lambda rng: draw(rng, _EDGES, 8, _PROMPTS, 0.215),
+    "θ just beyond the tolerance": lambda rng: draw(rng, _EDGES, 8, _PROMPTS, 0.283),
 }
 
 

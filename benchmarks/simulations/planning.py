@@ -60,10 +60,13 @@ def suggestions(rng: np.random.Generator, sets: int = 20, prompts: int = 100) ->
 
 
 def votes_needed(rng: np.random.Generator, sets: int = 200) -> Iterator[Row]:
-    """How often the planned votes succeed on 20 prompts of 6, where the plan is for 80%."""
+    """How often the planned votes succeed on 20 prompts of 6, where the plan is for 80%.
+
+    Cycles with an RMS of 0.41 logits have the planned effect.
+    """
     edges = complete(6)
     plan = btjax.votes_needed(dense(edges), prompts=20, effect=0.3, tolerance=0.3)
-    for what, votes, cyclic in (("detected", plan.to_detect, 0.31), ("admitted", plan.to_admit, 0)):
+    for what, votes, cyclic in (("detected", plan.to_detect, 0.41), ("admitted", plan.to_admit, 0)):
         p, upper = in_groups(run_tests(rng, draw(rng, edges, int(votes), 20 * sets, cyclic)), 20)
         done = rejects(p) if cyclic else at_most(upper, 0.3)
         yield rate(f"{what} with {votes:.0f} votes a pair", done, 0.7, 0.95)

@@ -101,9 +101,9 @@ def named_over_looks(rng: np.random.Generator, sets: int = 200) -> Iterator[Row]
 
 # Prompts, responses, the policy, and the cyclic part's root mean square.
 _CYCLIC = {
-    "6×4, fleeing": (6, 4, fleeing(8), 0.22),
-    "1×4, 20 votes a round": (1, 4, lambda *x: 20 * evenly(*x), 0.22),
-    "20×4, fleeing, 1 vote": (20, 4, fleeing(1), 0.3),
+    "6×4, fleeing": (6, 4, fleeing(8), 0.3),
+    "1×4, 20 votes a round": (1, 4, lambda *x: 20 * evenly(*x), 0.3),
+    "20×4, fleeing, 1 vote": (20, 4, fleeing(1), 0.4),
 }
 
 

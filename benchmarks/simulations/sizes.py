@@ -75,6 +75,7 @@ DESIGNS: dict[str, Design] = {
     "only on even pairs, 30×6×10": _voted(lambda rng: on_some_pairs(rng, 30, 10, False, 1)),
     "only on lopsided pairs, 30×6×10": _voted(lambda rng: on_some_pairs(rng, 30, 10, True, 2)),
     "a giant killer, 1×6×20": _voted(lambda _: giant_killer(6, 1, 20, 0.09)),
+    "a giant killer, 1×20×3": _voted(lambda _: giant_killer(20, 1, 3, 0.3)),
     "a giant killer, 1×8×100": _voted(lambda _: giant_killer(8, 1, 100, 0.1)),
     "a giant killer, 5×8×20": _voted(lambda _: giant_killer(8, 5, 20, 0.1)),
     "a giant killer, 20×6×2": _voted(lambda _: giant_killer(6, 20, 2, 0.09)),

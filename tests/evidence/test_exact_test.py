@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import btjax
+from benchmarks.designs.misfits import giant_killer
 from benchmarks.designs.synthetic import complete, dense, draw, newton, ring
 from btjax import Status, Verdict
 from tests.cases import TRIANGLE, matrix, pad, padded
@@ -85,8 +86,15 @@ def test_a_win_graph_without_a_directed_cycle_has_one_table():
     tests = repeated(complete(4), [9] * 6, [0] * 6)
     assert_array_equal(tests.p_value, 1)
     assert_array_equal([tests.cycles[0], tests.df[0]], [3, 0])
-    assert np.isnan(tests.effect_upper).all()
+    assert_array_equal(tests.effect, 0)
     assert_array_equal(tests.verdict(), Verdict.inconclusive)
+
+
+@pytest.mark.parametrize("votes", [2, 3, 10, 20])
+def test_the_bound_of_unanimous_votes_covers_the_upsets_that_they_could_hide(votes):
+    truth = giant_killer(6, 1, votes, upsets=1 - 0.05 ** (1 / votes))
+    tests = repeated(truth.edges, [votes] * 15, [0] * 15)
+    assert 1 <= tests.effect_upper[0] / truth.sizes()[0] < 2
 
 
 @pytest.mark.parametrize(

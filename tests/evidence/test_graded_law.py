@@ -9,7 +9,9 @@ import btjax
 from btjax.evidence.chain import draw_tables
 from btjax.evidence.grade_sums import TABULATED, log_weights
 from btjax.evidence.graded_law import condition_grades
+from btjax.evidence.null_law import condition
 from btjax.evidence.seeds import as_seed
+from btjax.models.bradley_terry import as_votes
 
 pytestmark = pytest.mark.usefixtures("strict")
 THRESHOLDS, DRAWS = np.array([-0.4, 0.3, -1.0, 0.3, -0.4]), 4000
@@ -53,3 +55,15 @@ def test_the_draws_follow_the_enumerated_law(counts):
     assert not np.ptp(moved, axis=0).any()
     seen = np.bincount(moved[0] - shifts[0], minlength=len(shifts)) / DRAWS
     assert np.abs(np.cumsum(seen - law / law.sum())).max() < 0.035
+
+
+def test_two_grades_give_the_products_of_votes():
+    graph = btjax.incidence([(0, 1), (1, 2), (2, 0), (0, 3), (1, 3)], 4, sparse=True)
+    counts = np.array([[7.0, 1, 40, 3, 1], [2, 4, 30, 3, 5]])
+
+    @jax.jit
+    def both(counts):
+        laws = condition_grades(graph, counts, jnp.zeros(2))[0], condition(as_votes(graph, *counts))
+        return [(law.scale, law.own, law.cast, law.residual) for law in laws]
+
+    np.testing.assert_allclose(*both(counts), rtol=1e-6, atol=1e-9)

@@ -11,8 +11,8 @@ from scipy.special import gammaln
 
 import btjax
 from btjax.evidence.chain import draw_tables
-from btjax.evidence.effect import replication
-from btjax.evidence.luce import Context, condition_choices, fitted_choices, information
+from btjax.evidence.effect import Exposure
+from btjax.evidence.luce import Context, condition_choices, exposure_of_sets, fitted_choices
 from btjax.evidence.null_law import condition
 from btjax.evidence.seeds import as_seed
 from btjax.evidence.statistics import pearson
@@ -82,21 +82,29 @@ def test_the_fit_and_pearsons_statistic_are_those_of_a_contingency_table(scale):
     assert law.df == exact.dof
 
 
-def test_sets_of_two_give_the_figures_of_votes():
-    pairs = np.array(list(itertools.combinations(range(4), 2)))
-    wins, losses = np.array([[7.0, 1, 40, 3, 0, 2], [2, 4, 30, 3, 5, 9]])
+@jax.jit
+def of_votes(B, wins, losses):
+    law = condition(as_votes(B, wins, losses))
+    table = law.wins[:, None]
+    sizes = law.products(table)[0], law.deviance(table)[0], law.swing
+    return *law.statistics(table)[:, 0], *sizes, *Exposure.of(law.graph, law.cast)
+
+
+@jax.jit
+def of_choices(law):
+    table, pooled = law.wins[:, None], Context.of(law, 4).fourth_power(law.residual[:, None])[0]
+    sizes = law.products(table)[0], law.deviance(table)[0], law.swing
+    return pearson(law.residual, law.variance), pooled, *sizes, *exposure_of_sets(law)
+
+
+@pytest.mark.parametrize(
+    "votes",
+    [[[7, 1, 40, 3, 0, 2], [2, 4, 30, 3, 5, 9]], [[9, 5, 40, 3, 1, 2], [0, 0, 0, 3, 5, 9]]],
+    ids=["all free", "one unbeaten"],
+)
+def test_sets_of_two_give_the_figures_of_votes(votes):
+    pairs, votes = np.array(list(itertools.combinations(range(4), 2))), np.array(votes, float)
     table = np.full((6, 4), -1.0)
-    table[np.arange(6)[:, None], pairs] = np.column_stack([wins, losses])
-
-    @jax.jit
-    def of_votes(B):
-        law = condition(as_votes(B, wins, losses))
-        return *law.statistics(law.wins[:, None])[:, 0], law.variance.sum(), replication(law)
-
-    @jax.jit
-    def of_choices(law):
-        pooled = Context.of(law, 4).fourth_power(law.residual[:, None])[0]
-        return pearson(law.residual, law.variance), pooled, *information(law)
-
+    table[np.arange(6)[:, None], pairs] = votes.T
     law, _ = drawn(*cells(table))
-    assert_allclose(of_choices(law), of_votes(btjax.incidence(pairs, 4)), rtol=1e-6)
+    assert_allclose(of_choices(law), of_votes(btjax.incidence(pairs, 4), *votes), rtol=1e-6)

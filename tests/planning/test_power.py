@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.special import expit
 
 import btjax
-from benchmarks.designs.synthetic import complete, dense
+from benchmarks.designs.synthetic import complete, dense, ring
 from btjax.planning.power import TYPICAL
 from tests.examples import run
 
@@ -23,3 +23,12 @@ def test_votes_needed_agrees_with_scipy():
     assert_allclose(moments, TYPICAL, atol=1e-4)
     printed = json.loads(run("power", "--responses", 6, "--prompts", 100, "--json").stdout)
     assert printed["to_admit"] == btjax.votes_needed(dense(complete(6)), prompts=100).to_admit
+
+
+def test_long_cycles_need_the_votes_that_the_bound_relies_on():
+    """A ring has one cycle, so those of 4 and of 30 differ only in their pairs and their length."""
+    short, long = (
+        float(btjax.votes_needed(dense(ring(n)), prompts=20, tolerance=0.05).to_admit)
+        for n in (4, 30)
+    )
+    assert_allclose(30 * (long - 1) * np.exp(-26 / long), 4 * (short - 1), rtol=0.03)

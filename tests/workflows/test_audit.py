@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import btjax
+from benchmarks.designs.misfits import Truth
 from benchmarks.designs.synthetic import as_table, complete, draw
 from benchmarks.designs.tables import findings_of
 from btjax import Verdict
@@ -53,10 +54,10 @@ def test_exact_probabilities_that_fit_leave_no_cycle_unseen():
     r = dict(x=0.137, y=-0.41, z=0.77)
     rows = [(p, a, b, expit(r[a] - r[b] + 0.4 * (p == 0))) for p in range(9) for a, b, *_ in CYCLE]
     frame = pd.DataFrame(rows, columns=["prompt", "a", "b", "p_a"])
-    assert "Yes (scalar)" in (text := said(btjax.audit(frame[3:])))
-    assert "to at most 50–50 on average" in text
-    assert "On average (scalar)" in (text := said(btjax.audit(frame)))
-    assert "but not in the obstructed prompts" in text
+    assert "Yes (scalar)" in said(btjax.audit(frame[3:]))
+    summary = btjax.audit(frame).summary
+    assert (summary.verdict, summary.verdicts["obstructed"]) == (Verdict.obstructed, 1)
+    assert summary.effect < 0.2
 
 
 def test_an_effect_that_noise_could_give_is_not_called_cycles():
@@ -118,11 +119,12 @@ def test_scalar_does_not_cover_a_bridge_or_a_lone_vote():
     assert btjax.audit(counts(q=CYCLE)).summary.scope is None
 
 
-def test_an_effect_that_one_upset_sets_is_unmeasured():
+def test_one_upset_on_a_lopsided_pair_is_no_large_effect():
     chain = [(a, b, 500, 1, 0) for a, b in ("xy", "yz")]
-    result = btjax.audit(counts(q=[*chain, ("x", "z", 2, 1, 0)]))
-    assert result.summary.effect > 50
-    assert "Size unmeasured" in said(result)
+    summary = btjax.audit(counts(q=[*chain, ("x", "z", 2, 1, 0)])).summary
+    votes = np.array([501, 3, 501])
+    as_seen, _ = Truth(complete(3), np.array([[500, 2, 500]]) / votes, votes).sizes()
+    assert summary.effect <= as_seen <= summary.effect_upper
 
 
 def test_a_repeated_voter_blocks_scalar_if_votes_are_declared_independent():
