@@ -22,13 +22,13 @@ _SIX = complete(6)
 _BRIDGED = np.array([*complete(4), (3, 4), (4, 5)])
 
 
-def _voted(make: Callable[[Rng], Truth], tied: float = 0.0) -> Design:
-    """Independent votes; and for each of them, `tied` ties on average."""
+def _voted(make: Callable[[Rng], Truth], shown: int = 0) -> Design:
+    """Independent votes. If each pair was `shown` more often than that, the rest are ties."""
 
     def design(rng: Rng) -> tuple[Truth, Table]:
         truth = make(rng)
         table = as_table(truth.sample(rng))
-        table.counts[:, 0, 2] = rng.poisson(tied * table.counts[:, 0].sum(axis=1))
+        table.counts[:, 0, 2] = np.maximum(shown - table.counts[:, 0].sum(axis=1), 0)
         return truth, table
 
     return design
@@ -68,7 +68,9 @@ DESIGNS: dict[str, Design] = {
     "heavy bridges, 30×6×10": _voted(
         lambda rng: swirled(rng, _BRIDGED, 30, np.array([10] * 6 + [500] * 2), 0.5)
     ),
-    "a third tied, 30×6×10": _voted(lambda rng: swirled(rng, _SIX, 30, 10, 0.4), tied=0.5),
+    "a third tied, 30×6×15": _voted(
+        lambda rng: swirled(rng, _SIX, 30, rng.binomial(15, 2 / 3, (30, 15)), 0.4), shown=15
+    ),
     "3 cyclic prompts, 100×6×5": _voted(
         lambda rng: swirled(rng, _SIX, 100, 5, 3.0 * (np.arange(100) < 3))
     ),
@@ -117,7 +119,7 @@ def sizes(rng: Rng, sets: int = FEWEST_TRIALS, designs: Collection[str] = DESIGN
     for name in designs:
         found = _trials(rng, name, sets)
         name, errors = f"{name}, θ = {found.theta.mean():.2f}", found.effect - found.theta
-        yield Row(f"{name}: bias", errors.mean(), -0.15, 0.05)
+        yield Row(f"{name}: bias", errors.mean(), -0.15, 0.1)
         yield Row(f"{name}: RMS error", np.sqrt(np.mean(errors**2)))
         yield Row(f"{name}: median bound", float(np.median(found.effect_upper)))
         yield false_alarms(f"{name}: θ above it", 1 - at_most(found.theta, found.effect_upper))

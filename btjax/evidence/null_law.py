@@ -29,6 +29,9 @@ from btjax.models.bradley_terry import BradleyTerry, Votes, moments, probabiliti
 from btjax.models.likelihood import deviance
 from btjax.numerics import count, divide, matmul
 
+# With so many more in its variance, a normal bound on a few upsets is about Poisson's.
+_MORE_UPSETS = 5  # The study `sizes` checks it on giant killers.
+
 
 class NullLaw(NamedTuple):
     """The tables that share the observed one's totals, and the one fit that they all have.
@@ -112,8 +115,9 @@ class NullLaw(NamedTuple):
         pull = self.scale * self.residual
         pull -= graph.difference(matmul(graph.divergence(self.variance * pull), absorbed.green))
         wins, losses = (x.astype(p.dtype) for x in (self.wins, self.votes - self.wins))
+        more = _MORE_UPSETS * jnp.max(pull**2 * jnp.maximum(p, q) ** 2, where=self.free, initial=0)
         size = matmul(self.scale, self.residual**2)
-        return matmul(pull**2, wins * q**2 + losses * p**2) / jnp.maximum(size, 1)
+        return (matmul(pull**2, wins * q**2 + losses * p**2) + more) / jnp.maximum(size, 1)
 
     def residual_of(self, tables: Int[Array, "m tables"]) -> Float[Array, "m tables"]:
         """The wins of each table less the fitted ones."""

@@ -92,8 +92,8 @@ def test_a_win_graph_without_a_directed_cycle_has_one_table():
 
 @pytest.mark.parametrize("votes", [2, 3, 10, 20])
 def test_the_bound_of_unanimous_votes_covers_the_upsets_that_they_could_hide(votes):
-    truth = giant_killer(6, 1, votes, upsets=1 - 0.05 ** (1 / votes))
-    tests = repeated(truth.edges, [votes] * 15, [0] * 15)
+    truth = giant_killer(8, 1, votes, upsets=1 - 0.05 ** (1 / votes))
+    tests = repeated(truth.edges, [votes] * 28, [0] * 28)
     assert 1 <= tests.effect_upper[0] / truth.sizes()[0] < 2
 
 
