@@ -14,7 +14,7 @@ from jaxtyping import Array, ArrayLike, Float
 
 from btjax.graphs.incidence import Graph
 from btjax.graphs.laplacian import Laplacian, gap_variances
-from btjax.numerics import AnyArray, array_module, divide, root
+from btjax.numerics import AnyArray, array_module, count, divide, root
 
 LARGEST = 2.0  # That of a unanimous cycle, where every fitted chance is wrong by a half.
 Z = 1.6448536269514722  # The bound is one-sided, at 95%.
@@ -81,7 +81,17 @@ class Exposure(NamedTuple):
         uneven = divide(total * jnp.sum(part * paired), jnp.sum(share * votes * paired))
         shown = paired * shown_on_cycle(length, votes * slack * length)
         checked = total * jnp.sum(part * shown) * root(jnp.minimum(uneven, 1))
+        checked = jnp.minimum(checked, _undiluted(share * votes * paired, slack * room))
         return cls(exposure, checked / 4, jnp.sum(share * votes, where=votes > 1), checked)
+
+
+def _undiluted(repeats: Float[Array, " m"], slack: Float[Array, " m"]) -> Float[Array, ""]:
+    """Twice the votes, if each counts as far as other pairs check it. Even designs lose nothing.
+
+    One very heavy pair would otherwise make θ small, and so approve the few votes beside it.
+    """
+    mean_slack = divide(slack.sum(), count(slack > 0).astype(slack.dtype))
+    return 2 * divide(jnp.sum(repeats * slack), mean_slack)
 
 
 def _cycles_through(

@@ -59,7 +59,7 @@ def votes_needed(
         >>> import btjax
         >>> B = btjax.incidence([(0, 1), (1, 2), (2, 0)], 3)
         >>> print(btjax.votes_needed(B, prompts=100, effect=0.5).to_detect)
-        4.0
+        3.0
     """
     graph = as_graph(B)
     each = None if rewards is None else vote_information(edge_logits(graph, rewards))
