@@ -6,7 +6,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from benchmarks.designs.electorates import Electorate
-from benchmarks.designs.synthetic import as_frame, as_table, dense, draw, newton, voted
+from benchmarks.designs.graders import FIVE, adjacent, chances, graded_table
+from benchmarks.designs.rankers import ballots_table
+from benchmarks.designs.synthetic import as_frame, as_table, complete, dense, draw, newton, voted
 from benchmarks.designs.tables import as_read
 from btjax.table.table import Table
 
@@ -77,3 +79,16 @@ def by_position(rng: Rng, edges: np.ndarray, logits: np.ndarray, bias: float) ->
     wins = rng.binomial(votes, expit(np.hstack([logits, -logits]) + bias))
     frame = as_frame(np.vstack([edges, edges[:, ::-1]]), wins_a=wins, wins_b=votes - wins)
     return Contest(as_read(frame.assign(prompt=frame.prompt + 10_000)), edges, expit(logits))
+
+
+def by_ballots(rng: Rng, n: int, ballots: int) -> Contest:
+    """One prompt, ranked by three camps."""
+    rewards, edges = rng.normal(scale=3, size=(3, n)), complete(n)
+    utility = rewards[rng.integers(3, size=ballots)] + rng.gumbel(size=(ballots, n))
+    return Contest(ballots_table(utility), edges, expit(rewards @ dense(edges)).mean(0)[None])
+
+
+def by_graders(rng: Rng, logits: np.ndarray, n: int, votes: int) -> Contest:
+    """Five grades, of which the middle one is half a win."""
+    grades = adjacent(rng, np.repeat(logits[..., None], votes, axis=2), FIVE)
+    return Contest(graded_table(grades, 5), complete(n), chances(logits, FIVE) @ [1, 1, 0.5, 0, 0])

@@ -14,6 +14,8 @@ from benchmarks.designs.contests import (
     Contest,
     Rng,
     as_margins,
+    by_ballots,
+    by_graders,
     by_partisans,
     by_position,
     by_strangers,
@@ -54,6 +56,8 @@ DESIGNS: dict[str, Design] = {
     "cycles, 20×6×20": _strangers(_SIX, 20, 20, 1.2),
     "cycles, 1×6×200": _strangers(_SIX, 1, 200, 1.2),
     "cycles, 3×6×200": _strangers(_SIX, 3, 200, 1.2),
+    "scalar, sparse": _strangers(ring(8, (0, 4)), 10, 10, 0),
+    "cycles, 30×3×1": _strangers(complete(3), 30, 1, 1.2),
     "cycles, sparse": _strangers(ring(8, (0, 4)), 10, 100, 0.6),
     "a top barely ahead and unbeaten, 1×4×200": _alike(UNBEATEN, 1, 200),
     "a top barely ahead and unbeaten, 30×4×20": _alike(UNBEATEN, 30, 20),
@@ -71,6 +75,8 @@ DESIGNS: dict[str, Design] = {
         rng, rankers(rng, 12, 4, 12, lasting=True)
     ),
     "three camps of rankers": lambda rng: by_voters(rng, rankers(rng, 4, 4, 60, camps=3, spread=3)),
+    "200 ballots of three camps": lambda rng: by_ballots(rng, 5, 200),
+    "grades, 5×4×40": lambda rng: by_graders(rng, fields(rng, _FOUR, 5, 0.8), 4, 40),
 }
 # With the least share of the regret that the estimate and the lower bound must reach.
 _COSTLY = {
@@ -162,7 +168,11 @@ def lotteries(rng: Rng, prompts: int = 2000, responses: Iterable[int] = (6, 12))
                 sample = voted(rng, edges, fields(rng, edges, prompts, cyclic), votes)
                 raw = 0.5 + as_margins(edges, sample.wins / votes)
                 lottery, top = jax.device_get(mapped(sample.wins, sample.losses, raw, B=B))
-                against = as_margins(edges, expit(sample.logits))[np.arange(prompts), :, top]
+                margins, each = as_margins(edges, expit(sample.logits)), np.arange(prompts)
+                against, name = margins[each, :, top], f"{len(B)}×{votes}, RMS {cyclic}"
                 shrunk, plain = 0.5 + np.einsum("pkn,pn->k", lottery, against) / prompts
-                name = f"{len(B)}×{votes}, RMS {cyclic}"
                 yield Row(f"{name}: shrunk, where raw votes win {plain:.3f}", shrunk, 0.495)
+                regret = against.max(axis=1).mean()
+                left = np.einsum("pij,pj->pi", margins, lottery[:, 0]).max(axis=1).mean()
+                what = f"{name}: its exploitability, where the top's is {regret:.3f}"
+                yield Row(what, left, most=regret + 0.005)

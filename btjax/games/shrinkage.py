@@ -12,7 +12,7 @@ from btjax.numerics import divide, root
 from btjax.tensors import takes_tensors
 
 # So many standard errors of the misfit are put down to noise. The study `lotteries` measures it.
-_CAUTION = 1.0
+_CAUTION = 2.0
 
 
 @takes_tensors
