@@ -232,6 +232,10 @@ def cases(n: int) -> dict[str, Case]:
             "r",
             power=3,
         ),
+        "regret": Case(lambda key, B, wins: b.regret(key, B, wins, 10 - wins), None, power=4),
+        "shrunk_preferences": Case(
+            lambda B, y: b.shrunk_preferences(B, y, 11 - y), None, "y", power=3
+        ),
         "maximal_lottery": Case(lambda P: b.maximal_lottery(P).policy, None, "P", power=3.5),
         "nash_policy": Case(
             lambda P: b.nash_policy(P, 0.2).policy,

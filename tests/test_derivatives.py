@@ -51,6 +51,7 @@ VOTES = [
 ]
 UNSEEN = dict(wins=positive(M) * ~ABSENT, losses=positive(M) * ~ABSENT * (np.arange(M) != 1))
 WHOLE = RNG.integers(1, 6, (2, M))
+CYCLIC_VOTES = dict(wins=np.linspace(20.3, 30.6, M), losses=np.linspace(2.4, 4.7, M))
 
 
 def judged(logits):
@@ -189,6 +190,8 @@ CASES = {
         lambda P, scores: btjax.exploitability(P, jnp.append(jax.nn.softmax(scores), 0)),
         each(GAMES, scores=normal(4)),
     ),
+    "regret": Case(partial(btjax.regret, KEY, B), [CYCLIC_VOTES]),
+    "shrunk_preferences": Case(partial(btjax.shrunk_preferences, B), [CYCLIC_VOTES, *VOTES]),
     "borda_scores": Case(btjax.borda_scores, GAMES),
     "potential": on_fields(btjax.potential),
     "potential, iterative": on_fields(btjax.potential, LARGE),

@@ -50,6 +50,8 @@ ARGUMENTS = dict(
     train=(KEY, HEAD, optax.sgd(0.1), B, P[None], WINS[None], LOSSES[None]),
     loss_parts=(None, B, WINS, LOSSES, X),
     **dict.fromkeys(["assess", "maximal_lottery", "borda_scores"], (P,)),
+    regret=(KEY, B, WINS, LOSSES),
+    shrunk_preferences=(B, WINS, LOSSES),
     exploitability=(P, POLICY),
     nash_policy=(P, 0.5, POLICY),
 )

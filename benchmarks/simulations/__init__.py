@@ -100,5 +100,6 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         cost.regret_power,
         cost.regret_seeds,
         cost.lotteries,
+        cost.even_rivals,
     )
 }

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 import btjax
+from benchmarks.designs.collectors import Collection, evenly
 from benchmarks.designs.contests import (
     BEATEN,
     UNBEATEN,
@@ -25,9 +26,10 @@ from benchmarks.designs.contests import (
 from benchmarks.designs.electorates import contrarians, either_way, rankers, tasteful
 from benchmarks.designs.synthetic import complete, dense, ring, voted
 from benchmarks.designs.tables import findings_of
+from benchmarks.simulations.rounds import looks as after_each_round
 from benchmarks.simulations.rows import Row, at_most, false_alarms, share
 from btjax.analyses.cost import cost
-from btjax.analyses.top import top_responses
+from btjax.analyses.top import Top, top_responses
 from btjax.batching.runner import Runner
 from btjax.inference.estimate import Estimate
 from btjax.inference.findings import Findings
@@ -35,6 +37,7 @@ from btjax.inference.findings import Findings
 Design = Callable[[Rng], Contest]
 _FOUR, _SIX = complete(4), complete(6)
 _UNEVEN = [1, 2, 4, 60]
+_EVEN = (1, 40), (1, 1000), (20, 40)  # Prompts and votes a pair, in `even_rivals`.
 
 
 def _strangers(edges: np.ndarray, prompts: int, votes: int | list[int], cyclic: float) -> Design:
@@ -100,11 +103,14 @@ def _regret(findings: Findings) -> Estimate:
     return found.regret
 
 
+def _tops(findings: Findings) -> dict[int, Top]:
+    with jax.enable_x64():
+        return top_responses(findings, dict.fromkeys(findings.obstructed().tolist()))
+
+
 def _claims(findings: Findings, contest: Contest) -> np.ndarray:
     """The true margin of each rival that is said to beat a top score."""
-    with jax.enable_x64():
-        tops = top_responses(findings, dict.fromkeys(findings.obstructed().tolist()))
-    margins = as_margins(contest.edges, contest.chance)
+    tops, margins = _tops(findings), as_margins(contest.edges, contest.chance)
     named = ((p, x.beaten_by[-1], x.name[-1]) for p, x in tops.items() if x.beaten_by)
     return np.array([margins[p, int(rival), int(top)] for p, rival, top in named])
 
@@ -133,14 +139,38 @@ def regret_power(rng: Rng, sets: int = 20, designs: Iterable[str] = _COSTLY) -> 
             findings = _findings(rng, contest := design(rng))
             regret, truth = _regret(findings), contest.regrets()
             found.append((truth.mean(), regret.estimate, regret.lower, regret.upper))
-            with jax.enable_x64():
-                tops = top_responses(findings, dict.fromkeys(findings.obstructed().tolist()))
+            tops = _tops(findings)
             named += [p in tops and bool(tops[p].beaten_by) for p in np.flatnonzero(truth > 0.15)]
         truth, estimate, lower, upper = np.mean(found, axis=0)
         yield Row(f"{name}: estimate, as a share of {truth:.2f}", estimate / truth, least[0], 1.05)
         yield Row(f"{name}: lower, as a share", lower / truth, least[1])
         yield Row(f"{name}: upper, as a share", upper / truth)
         yield share(f"{name}: a beaten top's rival is named", named)
+
+
+def even_rivals(
+    rng: Rng,
+    sets: int = 200,
+    sizes: Iterable[tuple[int, int]] = _EVEN,
+    looks: int = 8,
+) -> Iterator[Row]:
+    """Every claim of a rival is false: three even responses lead three that go round."""
+    swirl = {(3, 4): 2, (4, 5): 2, (3, 5): -2}
+    logits = np.array([swirl.get((i, j), 1.5 * (i < 3 <= j)) for i, j in _SIX.tolist()])
+
+    def claimed(findings: Findings) -> bool:
+        return any(top.beaten_by for top in _tops(findings).values())
+
+    for prompts, votes in sizes:
+        tables = (
+            by_strangers(rng, _SIX, np.tile(logits, (prompts, 1)), votes) for _ in range(sets)
+        )
+        yield false_alarms(f"{prompts}×6×{votes}", [claimed(_findings(rng, x)) for x in tables])
+    if looks:
+        truth = voted(rng, _SIX, logits[None], 1)
+        rounds = (Collection.of(rng, truth, lambda *x: 20 * evenly(*x), looks) for _ in range(sets))
+        ever = [any(map(claimed, after_each_round(rng, x))) for x in rounds]
+        yield false_alarms(f"at any of {looks} looks", ever)
 
 
 def regret_seeds(rng: Rng, seeds: int = 20) -> Iterator[Row]:

@@ -31,7 +31,8 @@ def regret_of_votes(
     """The lower bound is 0 unless the votes are known to be `cyclic`.
 
     Over many prompts the least regret of the contenders is far too low, since wrong tops err both
-    ways. So it must only be shown to be above 0. The bound itself shares out the doubt among them.
+    ways. So it must only be shown to be above 0. The bound itself is then that of the fitted tops,
+    or among a few prompts, of contenders who share out the doubt.
     """
     behind, size = _behind(contests, tops), len(tops.response)
     close = max(_CLOSE, _DOUBT / size)
@@ -39,13 +40,17 @@ def regret_of_votes(
     rivals, of_top = contests.rivals(leaders), np.searchsorted(tops.response, contests.top[leaders])
     parts, picked = _cross_fitted(rivals, rng)
     regrets = np.bincount(rivals.of_leader.prompts(), parts)
-    estimate = np.sum(regrets[np.searchsorted(leaders, tops.response)] * tops.weight)
+    fitted = np.searchsorted(leaders, tops.response)
 
-    def least(doubt: float) -> float:
-        chosen = first_largest(np.where(behind[leaders] <= doubt, -regrets, -np.inf), of_top, size)
+    def least(doubt: float) -> Indices:
+        return first_largest(np.where(behind[leaders] <= doubt, -regrets, -np.inf), of_top, size)
+
+    def bound(chosen: Indices) -> float:
         return _mean(rivals, tops, chosen, regrets[chosen], picked).lower or 0.0
 
-    lower = least(_DOUBT / size) if cyclic and least(close) > 0 else 0.0
+    estimate, lower = np.sum(regrets[fitted] * tops.weight), 0.0
+    if cyclic and bound(least(close)) > 0:
+        lower = bound(fitted if size >= FEWEST else least(_DOUBT / size))
     upper = _upper(contests, tops, np.flatnonzero(behind <= _DOUBT))
     return Estimate(*np.clip([estimate, lower, max(estimate, upper)], 0, 0.5).tolist())
 

@@ -39,7 +39,8 @@ def maximal_lottery(P: Float[ArrayLike, "n n"]) -> Equilibrium:
     Args:
         P: `P[i, j]` is the probability that `i` beats `j`. The two orders are averaged, and the
             diagonal is ignored. NaN means not judged: a pair with neither order counts as even,
-            and a response with no pair gets no weight.
+            and a response with no pair gets no weight. From votes, use `shrunk_preferences`: a
+            lottery on their raw shares follows the noise.
 
     Examples:
         >>> import btjax

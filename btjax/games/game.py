@@ -67,7 +67,7 @@ def exploitability(P: Float[ArrayLike, "n n"], policy: Float[ArrayLike, " n"]) -
     """How far above ½ the best response's chance against a policy is. A maximal lottery has 0.
 
     `P` is read as by `maximal_lottery`. The result is NaN unless the policy is a distribution over
-    responses that were judged.
+    responses that were judged. Noise in `P` raises it, so with votes use `regret`.
 
     Examples:
         >>> import btjax

@@ -73,8 +73,9 @@ def regret(
     )
     margins, _ = cross_fitted(won - lost, won + lost, largest)
 
-    edges = jnp.bincount(component[graph.head], votes.observed.astype(jnp.int32), length=graph.n)
-    cyclic = (edges >= jnp.bincount(component, length=graph.n))[component].astype(wins.dtype)
+    seen = votes.observed.astype(wins.dtype)
+    spare = jax.ops.segment_sum(graph.collect(seen, 0 * seen) - 1, component, graph.n)
+    cyclic = (spare >= 0)[component].astype(wins.dtype)  # A tree has fewer edges than responses.
     tops = jnp.sum(jnp.where(top, cyclic, 0))
     return jnp.where(tops > 0, divide(jnp.sum(cyclic * margins), tops), jnp.nan)
 
