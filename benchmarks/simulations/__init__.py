@@ -6,6 +6,7 @@
 from collections.abc import Callable, Iterator
 
 from benchmarks.simulations import (
+    advice,
     ballots,
     choices,
     clusters,
@@ -101,5 +102,6 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         cost.regret_seeds,
         cost.lotteries,
         cost.even_rivals,
+        advice.advice,
     )
 }
