@@ -154,9 +154,8 @@ def even_rivals(
     sizes: Iterable[tuple[int, int]] = _EVEN,
     looks: int = 8,
 ) -> Iterator[Row]:
-    """Every claim of a rival is false: three even responses lead three that go round."""
-    swirl = {(3, 4): 2, (4, 5): 2, (3, 5): -2}
-    logits = np.array([swirl.get((i, j), 1.5 * (i < 3 <= j)) for i, j in _SIX.tolist()])
+    """Every claim is false: the top is even with three responses, and alone crushes two more."""
+    logits = np.array([3.0 * (i == 0 and j > 3) for i, j in _SIX.tolist()])
 
     def claimed(findings: Findings) -> bool:
         return any(top.beaten_by for top in _tops(findings).values())
