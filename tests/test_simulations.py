@@ -30,7 +30,7 @@ QUICK = {
         sets=FEWEST_TRIALS, designs=["cycles, 1×6×200", "a top barely ahead and unbeaten, 1×4×200"]
     ),
     "regret_power": dict(sets=5, designs=["100×6×20"]),
-    "regret_seeds": {},
+    "regret_seeds": dict(seeds=8),
     "lotteries": dict(prompts=500, responses=[6]),
     "even_rivals": dict(sets=FEWEST_TRIALS, sizes=[(1, 1000)], looks=0),
     "few_clusters": dict(sets=FEWEST_TRIALS),

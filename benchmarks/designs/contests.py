@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit
 
 from benchmarks.designs.electorates import Electorate
@@ -41,6 +42,11 @@ class Contest(NamedTuple):
         return as_margins(self.edges, self.chance)[np.arange(len(top)), :, top].max(axis=1)
 
 
+def _in_order(frame: pd.DataFrame) -> Table:
+    """Prompts' names are texts, which sort as their numbers do only if they are equally long."""
+    return as_read(frame.assign(prompt=frame.prompt + 10_000))
+
+
 def fields(
     rng: Rng, edges: np.ndarray, prompts: int, cyclic: float, spread: float = 0.5
 ) -> np.ndarray:
@@ -58,8 +64,7 @@ def by_strangers(
 
 def by_voters(rng: Rng, voters: Electorate) -> Contest:
     """Every voter judges every pair."""
-    frame = voters.frame(rng)
-    return Contest(as_read(frame.assign(prompt=frame.prompt + 10_000)), voters.edges, voters.chance)
+    return Contest(_in_order(voters.frame(rng)), voters.edges, voters.chance)
 
 
 def by_partisans(
@@ -78,7 +83,7 @@ def by_position(rng: Rng, edges: np.ndarray, logits: np.ndarray, bias: float) ->
     votes = np.hstack([usual, 30 - usual])
     wins = rng.binomial(votes, expit(np.hstack([logits, -logits]) + bias))
     frame = as_frame(np.vstack([edges, edges[:, ::-1]]), wins_a=wins, wins_b=votes - wins)
-    return Contest(as_read(frame.assign(prompt=frame.prompt + 10_000)), edges, expit(logits))
+    return Contest(_in_order(frame), edges, expit(logits))
 
 
 def by_ballots(rng: Rng, n: int, ballots: int) -> Contest:
@@ -92,3 +97,12 @@ def by_graders(rng: Rng, logits: np.ndarray, n: int, votes: int) -> Contest:
     """Five grades, of which the middle one is half a win."""
     grades = adjacent(rng, np.repeat(logits[..., None], votes, axis=2), FIVE)
     return Contest(graded_table(grades, 5), complete(n), chances(logits, FIVE) @ [1, 1, 0.5, 0, 0])
+
+
+def with_repeats(rng: Rng, edges: np.ndarray, logits: np.ndarray, voters: int) -> Contest:
+    """Each voter sees every pair three times, and leans one way on it."""
+    chance = expit(logits)
+    lean = np.minimum(chance, 1 - chance)[..., None] * rng.uniform(-1, 1, (*chance.shape, voters))
+    won = rng.random((3, *lean.shape)) < chance[..., None] + lean
+    frame = pd.concat([Electorate(edges, x, chance).frame(rng) for x in won])
+    return Contest(_in_order(frame), edges, chance)

@@ -1,7 +1,6 @@
 """What one score costs: the bounds on the regret, the `top` line, and lotteries from votes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 
 import jax
 import numpy as np
@@ -22,6 +21,7 @@ from benchmarks.designs.contests import (
     by_strangers,
     by_voters,
     fields,
+    with_repeats,
 )
 from benchmarks.designs.electorates import contrarians, either_way, rankers, tasteful
 from benchmarks.designs.synthetic import complete, dense, ring, voted
@@ -76,6 +76,9 @@ DESIGNS: dict[str, Design] = {
     ),
     "rankers with lasting tastes": lambda rng: by_voters(
         rng, rankers(rng, 12, 4, 12, lasting=True)
+    ),
+    "voters who repeat pairs": lambda rng: with_repeats(
+        rng, _FOUR, fields(rng, _FOUR, 12, 1.2), 20
     ),
     "three camps of rankers": lambda rng: by_voters(rng, rankers(rng, 4, 4, 60, camps=3, spread=3)),
     "200 ballots of three camps": lambda rng: by_ballots(rng, 5, 200),
@@ -174,10 +177,9 @@ def even_rivals(
 
 def regret_seeds(rng: Rng, seeds: int = 20) -> Iterator[Row]:
     """The same table's estimate under other seeds."""
-    for name in "cycles, 20×6×20", "cycles, 1×6×200", "voters with tastes and cycles":
-        findings = _findings(rng, DESIGNS[name](rng))
-        studies = (replace(findings.study, runner=Runner(seed)) for seed in range(seeds))
-        found = [_regret(replace(findings, study=x)).estimate for x in studies]
+    for name in "cycles, 20×6×20", "voters with tastes and cycles", "voters who repeat pairs":
+        contest = DESIGNS[name](rng)
+        found = [_regret(_findings(rng, contest)).estimate for _ in range(seeds)]
         yield Row(f"{name}: deviation over seeds", float(np.std(found)), most=0.005)
 
 

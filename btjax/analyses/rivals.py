@@ -13,8 +13,8 @@ from btjax.inference.capability import Capability
 from btjax.inference.estimate import significant
 from btjax.inference.findings import Findings
 from btjax.numerics import divide
-from btjax.table.ragged import PerPair, PromptGraphs, Runs, row_sums, sum_by
-from btjax.table.table import Table
+from btjax.table.ragged import PromptGraphs, Runs, row_sums, sum_by
+from btjax.table.table import Rows
 
 
 class Votes(NamedTuple):
@@ -23,6 +23,10 @@ class Votes(NamedTuple):
     of_pair: Runs
     counts: Float[np.ndarray, "rows 3"]  # Wins, losses and ties.
     voter: Int[np.ndarray, " rows"] | None = None
+
+    @classmethod
+    def summed(cls, counts: Float[np.ndarray, "pairs 3"]) -> "Votes":
+        return cls(Runs(np.arange(len(counts) + 1)), counts)
 
     def sums(self) -> Float[np.ndarray, "pairs 3"]:
         if self.voter is None:
@@ -67,15 +71,16 @@ class Contests:
         response, pair = (_places(x, prompts) for x in (table.responses, table.pairs))
         responses, pairs = (Runs.of(x.sizes[prompts]) for x in (table.responses, table.pairs))
         group = responses.spread(responses.starts[:-1]) + evidence.fits.component[response]
-        if Capability.counts in evidence.supports:
-            votes = _by_voter(table, pair) if evidence.unit == "voter" else _summed(table, pair)
-            first, second = table.counts[pair, :, 0].T + table.counts[pair, :, 1].T
-            sway = np.tanh(_position(findings) / 2) * divide(first - second, first + second)
-        else:
+        if Capability.counts not in evidence.supports:
             assert evidence.probabilities is not None
             p, sway = evidence.probabilities[pair], np.zeros(len(pair))
-            counts = np.nan_to_num(np.column_stack([p, 1 - p, sway]))
-            votes = Votes(Runs(np.arange(len(pair) + 1)), counts)
+            votes = Votes.summed(np.nan_to_num(np.column_stack([p, 1 - p, sway])))
+        else:
+            votes, by_order = Votes.summed(table.tallies[pair]), table.counts[pair]
+            if evidence.unit == "voter":
+                votes, by_order = _mean_votes(findings, pair)
+            first, second = by_order[..., 0].T + by_order[..., 1].T
+            sway = np.tanh(_position(findings) / 2) * divide(first - second, first + second)
         graphs = PromptGraphs(responses, pairs, table.edges[pair])
         return cls(graphs, response, evidence.fits.rewards[response], group, votes, sway)
 
@@ -151,19 +156,32 @@ def _places(runs: Runs, listed: Indices) -> Indices:
     return runs.take(np.arange(runs.starts[-1]), listed)
 
 
-def _summed(table: Table, pair: PerPair) -> Votes:
-    return Votes(Runs(np.arange(len(pair) + 1)), table.tallies[pair])
+def _mean_votes(findings: Findings, pair: Indices) -> tuple[Votes, Float[np.ndarray, "pairs 2 3"]]:
+    """Each voter's votes on these pairs count as one together. Then the same, summed by order.
 
-
-def _by_voter(table: Table, pair: PerPair) -> Votes:
-    """A voter's votes on a pair count as one together."""
-    rows, number = table.rows(), np.full(len(table.edges), -1)
+    The test may have picked one of a voter's repeats by chance. Here all serve, so that the seed
+    matters little, unless they came in rounds, where they may have followed the outcome.
+    """
+    table, number = findings.study.table, np.full(len(findings.study.table.edges), -1)
     number[pair] = np.arange(len(pair))
-    rows = rows.only(number[rows.pair] >= 0) if len(pair) < len(number) else rows
+    rows, every = (x.rows() for x in (findings.evidence.counted, table))
+    repeated = rows.counts.sum() < every.counts.sum() and not (table.ballots or len(table.rounds))
+    rows = rows.only(number[rows.pair] >= 0)
+    if repeated:
+        every = every.only(number[every.pair] >= 0)
+        rows = every.only(np.isin(_pair_and_voter(every), _pair_and_voter(rows)))
+
     pairs, voter, cell = rows.by_pair_and_voter
-    counts = sum_by(cell, rows.oriented(), len(pairs))
-    counts = counts / np.maximum(row_sums(counts), 1)[:, None]
-    return Votes(Runs.of(np.bincount(number[pairs], minlength=len(pair))), counts, voter)
+    share = 1 / np.maximum(np.bincount(cell, row_sums(rows.counts)), 1)[cell, None]
+    of_pair = Runs.of(np.bincount(number[pairs], minlength=len(pair)))
+    votes = Votes(of_pair, sum_by(cell, share * rows.oriented(), len(pairs)), voter)
+    by_order = sum_by(2 * number[rows.pair] + rows.swapped, share * rows.counts, 2 * len(pair))
+    return votes, by_order.reshape(-1, 2, 3)
+
+
+def _pair_and_voter(rows: Rows) -> Int[np.ndarray, " rows"]:
+    assert rows.voter is not None
+    return rows.pair * (len(rows.voters) + 1) + rows.voter
 
 
 def _position(findings: Findings) -> float:
