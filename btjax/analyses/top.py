@@ -42,7 +42,7 @@ def top_responses(findings: Findings, beside: dict[int, str | None]) -> dict[int
     table, evidence = findings.study.table, findings.evidence
     contests = Contests.of(findings, np.array(list(beside)))
     places = [table.names[table.responses[p]].index(x) if x else 0 for p, x in beside.items()]
-    tops = contests.top[contests.graphs.responses.starts[:-1] + places]
+    tops = contests.top[contests.graphs.responses.starts[:-1] + np.array(places, int)]
     found = {p: Top(table.names[i]) for p, i in zip(beside, contests.response[tops], strict=True)}
 
     met = np.flatnonzero(contests.playing[tops])
