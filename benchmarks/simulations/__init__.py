@@ -105,6 +105,7 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         cost.regret_power,
         cost.regret_seeds,
         cost.lotteries,
+        cost.even_rivals,
         advice.advice,
     )
 }
