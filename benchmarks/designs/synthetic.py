@@ -92,7 +92,7 @@ def true_effect(sample: Sample) -> float:
     """θ, from the true probabilities, for equally many votes on every pair."""
     B, H = dense(sample.edges), expit(sample.logits)
     p = expit(newton(B, H, 1 - H) @ B)
-    return float(np.sqrt(np.sum((H - p) ** 2 / (p * (1 - p))) / np.sum(p * (1 - p))))
+    return float(4 * np.sqrt(np.mean((H - p) ** 2)))
 
 
 def expected_loss(H: np.ndarray, logits: np.ndarray) -> float:

@@ -13,6 +13,7 @@ from benchmarks.simulations import (
     exact,
     explanations,
     grades,
+    judges,
     large,
     learning,
     links,
@@ -95,5 +96,8 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         seasons.graded_head_to_head,
         explanations.few_clusters,
         dependence.pure_voters,
+        judges.cut_off_judges,
+        judges.judges_floor,
+        judges.penalties,
     )
 }

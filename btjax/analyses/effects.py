@@ -23,7 +23,8 @@ from btjax.inference.law_kernels import draw_adjusted, null_law
 from btjax.inference.recurring_pairs import RecurringResiduals
 from btjax.inference.shared_residuals import field_gram
 from btjax.numerics import divide
-from btjax.outcomes.probabilities import allow_for_rounding, assess_table
+from btjax.outcomes.probabilities import assess_table
+from btjax.outcomes.rounding import allow_for_rounding
 from btjax.table.pooling import Cells, merge_rows
 from btjax.table.probabilities import mean_logits, row_logits
 from btjax.table.ragged import PromptGraphs, Runs, sum_by
@@ -159,15 +160,17 @@ def _regression_adjusted(
 def adjust_judge(findings: Findings, position: bool) -> Adjusted:
     """Fits the effects to the cyclic part of the logits, by weighted least squares.
 
-    One order a pair will do, unless being shown first is itself a gradient. Certain probabilities
-    have no logit, and are left out of that fit.
+    One order a pair will do, unless being shown first is itself a gradient. Logits that are
+    infinite or were cut off are left out of that fit.
     """
     table, study = findings.evidence.counted, findings.study
     rows = table.rows()
     cells = merge_rows(rows, rows.pair, position)
     logits = row_logits(rows)
     copies = rows.counts.sum(1)
-    side, soft = np.where(rows.swapped, -1, 1), copies * np.isfinite(logits)
+    censored = findings.evidence.censored
+    side = np.where(rows.swapped, -1, 1)
+    soft = copies * (~censored.cut() if censored else np.isfinite(logits))
     sums = np.column_stack([soft, soft * side * np.where(soft > 0, logits, 0)])
     judged, total = sum_by(cells.of_row, sums, len(cells.pair)).T
     mean, scale = divide(total, judged), np.abs(cells.design).max(axis=0) + 1e-300
@@ -185,9 +188,10 @@ def adjust_judge(findings: Findings, position: bool) -> Adjusted:
         for k, known in enumerate(fixed)
     ]
 
-    logits = logits - side * (cells.design / scale @ effects)[cells.of_row]
-    merged = mean_logits(logits, copies, 2 * rows.pair + rows.swapped, len(table.edges))
-    after = assess_table(replace(study, table=replace(table, logits=merged)))
+    explained = side * (cells.design / scale @ effects)[cells.of_row]
+    merged = mean_logits(logits - explained, copies, 2 * rows.pair + rows.swapped, len(table.edges))
+    adjusted = replace(study, table=replace(table, logits=merged))
+    after = assess_table(adjusted, censored and censored.less(explained))
     if findings.evidence.rounded_to:
         after = allow_for_rounding(findings.evidence.rounded_to, after, study)
     spare = len(cells.pair) - len(table.edges) + after.fits.cycles.sum() - fixed.sum()

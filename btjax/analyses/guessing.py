@@ -91,7 +91,10 @@ def _in_probabilities(findings: Findings) -> Guessing | None:
     )
     if not sums.gram[0, 0] > 1e-9:
         return None
-    left = Case(True, at_least=effect_beyond_links(sums, evidence.weight.sum(), cycles))
+    # A cycle of one size in logits adds `Σ w` to X² for each `16 · mean(w²)` that it adds to θ².
+    own = weights[table.pairs.spread(evidence.testable)]
+    effect = effect_beyond_links(sums, evidence.weight.sum() * own.sum() / (4 * own @ own), cycles)
+    left = Case(True, at_least=min(effect, evidence.whole.at_least))
     verdict = Verdict(decide(left, study.rules).verdict)
     share = _share(sums.gram[-1, 0] / sums.gram[0, 0])
     return Guessing(share, None, None, None, verdict, explains=verdict != Verdict.obstructed)

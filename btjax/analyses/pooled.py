@@ -3,6 +3,7 @@
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
+import scipy
 
 from btjax.analyses.analysis import Finding, analysis
 from btjax.codes import Verdict
@@ -21,7 +22,7 @@ from btjax.ranking.cyclic_effect import (
 from btjax.ranking.pooled_fit import compile_pooled
 from btjax.ranking.pooled_votes import PooledVotes
 from btjax.table.clusters import Clusters
-from btjax.table.pooling import Pooled
+from btjax.table.pooling import Pooled, pool
 from btjax.table.ragged import sum_by
 from btjax.table.table import Rows, Table
 from btjax.values import optional
@@ -101,6 +102,9 @@ def pooled_verdict(findings: Findings) -> Finding[PooledFinding]:
         )
 
     if judged:  # The mean logits are assessed as they are, but an obstruction needs the test too.
+        if findings.evidence.censored:  # Those that were cut off count as they were filled in.
+            filled = np.outer(scipy.special.logit(findings.evidence.probabilities), [1, -1])
+            graph = pool(replace(study.table, logits=filled)).table
         mean = assess_table(replace(study, table=graph, recurring=None)).whole
         chance = mean.effect > rules.tolerance and p_value > rules.alpha
         case = mean._replace(p_value=p_value, q_value=p_value)

@@ -40,7 +40,10 @@ def manner_meanwhile(answers: Answers, latest: list[float]) -> Manner:
 
 
 def varies(answers: Answers) -> bool:
-    """Whether repeats differ by more than jitter, measured as θ is."""
+    """Whether repeats differ by more than jitter.
+
+    That is measured in logits, so that lopsided pairs show noise which would matter on even ones.
+    """
     _, first, cell = np.unique(answers.question, return_index=True, return_inverse=True)
     again = answers.repeated()
     p, before = answers.p[again], answers.p[first[cell]][again]

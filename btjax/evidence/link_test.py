@@ -85,7 +85,10 @@ def link_test(
 def effect_beyond_links(
     sums: LinkSums, information: Float[ArrayLike, ""], cycles: int
 ) -> Float[AnyArray, ""]:
-    """The θ that the best rising link leaves of a judge's probabilities, which have no noise."""
+    """The θ that the best rising link leaves of a judge's probabilities, which have no noise.
+
+    `information` is the X² that a θ of 1 would give.
+    """
     xp, scores, energy = array_module(sums.gram), sums.gram[-1, 1:-1], sums.gram[-1, -1]
     by_chance = _FREE_SLOPES / cycles
     explained = _explained(sums, scores[:, None])[0] - by_chance * energy

@@ -18,28 +18,28 @@ def could_be_a_vote(p: Float[AnyArray, "*batch"]) -> Bool[AnyArray, "*batch"]:
 
 
 def too_unlikely_for_votes(
-    p: Float[Array, "m 2"], logits: Float[Array, "m 2"], prompts: Float[ArrayLike, ""]
+    logits: Float[Array, "m 2"], expected: Float[Array, "m 2"], prompts: Float[ArrayLike, ""]
 ) -> Bool[Array, ""]:
-    """Whether some 0 or 1 is too great an upset under these logits, by Bonferroni's bound.
+    """Whether some 0 or 1 is too great an upset under the expected logits, by Bonferroni's bound.
 
-    The bound allows for so many `prompts` like this one. A logit that is not known is NaN.
+    The bound allows for so many `prompts` like this one. An expected logit may be NaN.
     """
-    votes = ((p == 0) | (p == 1)) & ~jnp.isnan(logits)
-    chance = jax.nn.sigmoid(jnp.where(p == 1, logits, -logits))
-    return jnp.any(votes & (chance * votes.sum(dtype=p.dtype) * prompts < _LEVEL))
+    votes = jnp.isinf(logits) & ~jnp.isnan(expected)
+    chance = jax.nn.sigmoid(jnp.sign(logits) * expected)
+    return jnp.any(votes & (chance * votes.sum(dtype=logits.dtype) * prompts < _LEVEL))
 
 
 def could_be_shares(
-    p: Float[Array, "m 2"], energy: Float[Array, ""], cycles: Int[Array, ""]
+    logits: Float[Array, "m 2"], energy: Float[Array, ""], cycles: Int[Array, ""]
 ) -> Bool[Array, ""]:
     """Whether all are shares of some number of samples, whose noise explains the cyclic energy.
 
     With that many votes on each pair, Pearson's X² is the energy times their number.
     """
-    sizes = jnp.arange(1, _MOST_SAMPLES + 1, dtype=p.dtype)
-    wins = sizes[:, None] * jnp.nan_to_num(p).reshape(1, -1)
-    fewer = jnp.minimum(wins, sizes[:, None] - wins)  # Nearly 0 or 1 is no share, however near.
+    sizes = jnp.arange(1, _MOST_SAMPLES + 1, dtype=logits.dtype)
+    rarer = jnp.nan_to_num(jax.nn.sigmoid(-jnp.abs(logits)))
+    fewer = sizes[:, None] * rarer.reshape(1, -1)  # Nearly 0 or 1 is no share, however near.
     whole = jnp.all(jnp.abs(fewer - fewer.round()) <= 1e-4 * fewer, axis=1)
-    df, x = cycles.astype(p.dtype), -math.log(_LEVEL)
+    df, x = cycles.astype(logits.dtype), -math.log(_LEVEL)
     most = df + 2 * jnp.sqrt(df * x) + 2 * x  # Laurent and Massart's bound on the χ² quantile.
     return whole.any() & (sizes[whole.argmax()] * energy <= most)

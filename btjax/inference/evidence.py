@@ -16,6 +16,7 @@ from btjax.inference.prompt_fits import PromptFit
 from btjax.inference.recurring_pairs import RecurringResiduals
 from btjax.inference.study import Rules, Study
 from btjax.notices import Notice
+from btjax.table.censoring import Censored
 from btjax.table.ragged import PromptGraphs
 from btjax.table.table import Table
 
@@ -58,6 +59,7 @@ class Evidence:
     swayed: bool = False  # Whether that position effect is shown, and matters.
     notices: tuple[Notice, ...] = ()
     probabilities: Float[np.ndarray, " pairs"] | None = None  # A judge's, with the orders merged.
+    censored: Censored | None = None  # If some of its logits were cut off.
     rounded_to: int | None = None  # The `N` of probabilities that are multiples of `1 / N`.
     e_values: EValues | None = None  # If the votes came in rounds.
 

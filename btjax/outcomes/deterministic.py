@@ -40,6 +40,7 @@ class Deterministic:
             weight=strict.weight,
             field=strict.field,
             supports=self.supports,
+            floor=None,
             position=None,
             swayed=False,
             notices=(Notice("steady_votes"),),

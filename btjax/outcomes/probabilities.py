@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-import jax
 import numpy as np
+import scipy
 from jaxtyping import Array, Bool, Float
 
 from btjax.batching.kernel import kernel
@@ -22,14 +22,14 @@ from btjax.inference.evidence import Evidence, TestedField
 from btjax.inference.prompt_fits import PromptFit
 from btjax.inference.recurring_pairs import RecurringResiduals
 from btjax.inference.study import Study
+from btjax.models.bradley_terry import probabilities
 from btjax.notices import Notice
-from btjax.numerics import divide, root
+from btjax.outcomes.rounding import ROUND_GRIDS, allow_for_rounding
 from btjax.outcomes.wins import Wins
+from btjax.table.censoring import Censored, PairRanges
 from btjax.table.probabilities import as_samples, distinct_values, grid_of
-from btjax.table.ragged import PerPrompt
+from btjax.table.ragged import PerPair, PerPrompt
 from btjax.table.table import Table
-
-_ROUND_GRIDS = 4, 5, 10, 20, 50, 100  # Those to which a judge, or a print, would round.
 
 
 class Probabilities:
@@ -41,12 +41,12 @@ class Probabilities:
     def evidence(self, study: Study) -> Evidence:
         grid, may_sample = grid_of(study.table), not study.table.origin.deterministic
         # On a grid, the test of the shares allows for any votes among them.
-        exact = assess_table(study, may_vote=may_sample and grid is None)
+        exact = assess_table(study, Censored.of(study.table, grid), may_sample and grid is None)
         if grid is None or not exact.fits.cycles.any():
             return exact
         if may_sample:
             return allow_for_sampling(grid, exact, study)
-        return allow_for_rounding(grid, exact, study) if grid in _ROUND_GRIDS else exact
+        return allow_for_rounding(grid, exact, study) if grid in ROUND_GRIDS else exact
 
 
 def allow_for_sampling(grid: int, exact: Evidence, study: Study) -> Evidence:
@@ -56,7 +56,7 @@ def allow_for_sampling(grid: int, exact: Evidence, study: Study) -> Evidence:
     """
     table, rules = study.table, study.rules._replace(independent=True)
     votes = Wins().evidence(replace(study, table=as_samples(table, grid), rules=rules))
-    if grid in _ROUND_GRIDS and len(distinct_values(table)[0]) <= grid + 1 and _too_regular(votes):
+    if grid in ROUND_GRIDS and len(distinct_values(table)[0]) <= grid + 1 and _too_regular(votes):
         return allow_for_rounding(grid, exact, study)
 
     def both(exact: Case, sampled: Case) -> Case:
@@ -66,11 +66,12 @@ def allow_for_sampling(grid: int, exact: Evidence, study: Study) -> Evidence:
             at_most=np.maximum(exact.at_most, sampled.effect_upper),
         )
 
+    shared = "counted", "supports", "unit", "tests", "residuals", "floor"
     return replace(
         exact,
         each=both(exact.each, votes.each),
         whole=both(exact.whole, votes.whole),
-        **{x: getattr(votes, x) for x in ("counted", "supports", "unit", "tests", "residuals")},
+        **{x: getattr(votes, x) for x in shared},
     ).noting(Notice("sampled_grid", grid=grid))
 
 
@@ -81,35 +82,16 @@ def _too_regular(votes: Evidence) -> bool:
     return bool(observed < drawn.mean() / 2 and monte_carlo_p(-observed, -drawn) <= 0.01)
 
 
-def allow_for_rounding(grid: int, exact: Evidence, study: Study) -> Evidence:
-    """Rounding adds `1 / 12N²` to a probability's variance. That much comes off θ².
-
-    One prompt's few values may all err by the whole half step, which is three times as much.
-    """
-    weights, prompt = exact.field.weights, study.table.pairs.prompts()
-    noise = np.bincount(prompt, (weights > 0) / np.maximum(weights, 0.25 / grid)) / (12 * grid**2)
-
-    def less(case: Case, noise: np.ndarray, worst: bool) -> Case:
-        effect = root(case.effect**2 - noise)
-        at_least = case.effect - np.sqrt(3 * noise) if worst else effect
-        return case._replace(effect=effect, at_least=at_least)
-
-    mean = divide(noise[exact.testable].sum(), exact.weight.sum())
-    return replace(
-        exact,
-        each=less(exact.each, divide(noise, exact.weight), worst=True),
-        whole=less(exact.whole, mean, worst=exact.testable.sum() == 1),
-        rounded_to=grid,
-    ).noting(Notice("rounded_grid", grid=grid))
-
-
-@kernel("Assessing", pairs="logits weights probabilities", responses="rewards component observed")
+@kernel("Assessing", pairs="logits bounds weights fitted", responses="rewards component observed")
 def assess_logits(
-    graph: Graph, logits: Float[Array, "m 2"], tolerance: Float[Array, ""]
+    graph: Graph,
+    logits: Float[Array, "m 2"],
+    tolerance: Float[Array, ""],
+    bounds: Float[Array, "m 3"] | None,
 ) -> tuple[Assessment, dict[str, Any]]:
     """`logits` is for the response shown first, in each order. The results have those merged."""
-    found, field, probabilities = assess_pairs(graph, logits, tolerance)
-    return found, dict(logits=field.logits, weights=field.weights, probabilities=probabilities)
+    found, field, fitted = assess_pairs(graph, logits, tolerance, bounds)
+    return found, dict(logits=field.logits, weights=field.weights, fitted=fitted)
 
 
 @kernel("Assessing", pairs="logits")
@@ -118,37 +100,51 @@ def doubt_certainties(
 ) -> Bool[Array, ""]:
     """Whether the verdict would fall if 0s and 1s were sampled votes, `among` so many prompts."""
     found, field, _ = assess_pairs(graph, logits, tolerance)
-    return rests_on_samples(found, field, jax.nn.sigmoid(logits), logits, tolerance, among)
+    return rests_on_samples(found, field, logits, tolerance, among)
 
 
-def assess_table(study: Study, may_vote: bool = False) -> Evidence:
-    """Assesses every prompt. The table's effect averages their θ² by information.
+def assess_table(
+    study: Study, censored: Censored | None = None, may_vote: bool = False
+) -> Evidence:
+    """Assesses every prompt. The table's effect and floor are those of all their pairs together.
 
-    If the judge `may_vote`, a 0 or 1 may be a sampled vote, and no obstruction may rest on those.
+    Logits that were `censored` are taken as near to the fit as they could be. If the judge
+    `may_vote`, a 0 or 1 may be a sampled vote, and no obstruction may rest on those.
     """
     table, tolerance, runner = study.table, study.rules.tolerance, study.runner
-    tolerances = np.full(len(table), tolerance)
-    found: Any = runner.run(assess_logits, table, logits=table.logits, tolerance=tolerances)
+    ranges = censored and censored.by_pair(table)
+    arrays = dict(tolerance=np.full(len(table), tolerance), bounds=ranges and ranges.bounds())
+    found: Any = runner.run(assess_logits, table, logits=table.logits, **arrays)
     (each, pairs), edges = found, table.pairs.sizes
     cycles = edges - table.responses.sizes + each.components
     fit = each.rewards, each.component, each.finite_mle, each.status != Status.max_steps
     fits = PromptFit(*fit, edges, each.components, cycles, each.coverage)
 
-    testable = np.isin(each.verdict, (Verdict.scalar, Verdict.obstructed))
+    testable = measured = np.isin(each.verdict, (Verdict.scalar, Verdict.obstructed))
     if may_vote:
-        testable &= ~_rest_on_samples(each, table, tolerance, runner)
+        testable = measured & ~_rest_on_samples(each, table, tolerance, runner)
     weight = np.where(testable, each.information, 0)
     effects = np.where(testable, each.effect, np.nan)
-    effect = float(theta(np.nansum(weight * effects**2), weight.sum())) if weight.any() else np.nan
-
     field = TestedField(table, np.arange(len(table.edges)), pairs["logits"], pairs["weights"])
+    gaps = table.gaps(fits.rewards)
+
+    # What is doubted cannot show cycles, but can keep the table from being cleared of them.
+    most, most_floor = each.effect, each.floor
+    if ranges:
+        most, most_floor = _if_worst(each, table, ranges, gaps, field.weights > 0)
+    whole = Case.measured(cycles.any(), _overall(effects, weight))
+    at_most = np.maximum(whole.effect, _overall(most, np.where(measured, each.information, 0)))
+    floor, upper = (
+        float(np.average(x, weights=edges)) for x in (each.floor * testable, most_floor)
+    )
+
     residuals = None
     if study.recurring and np.any(effects > tolerance):
-        errors = field.weights * (field.logits - table.gaps(fits.rewards))
+        errors = field.weights * (field.logits - gaps)
         residuals = RecurringResiduals(errors, study.recurring.sum(field.weights))
     evidence = Evidence(
-        each=Case.measured(cycles > 0, effects),
-        whole=Case.measured(cycles.any(), effect),
+        each=Case.measured(cycles > 0, effects)._replace(at_most=np.maximum(effects, most)),
+        whole=whole._replace(at_most=at_most),
         testable=testable,
         weight=weight,
         fits=fits,
@@ -156,18 +152,52 @@ def assess_table(study: Study, may_vote: bool = False) -> Evidence:
         counted=table,
         supports=Probabilities.supports,
         residuals=residuals,
-        probabilities=pairs["probabilities"],
+        floor=Estimate(floor, floor, upper) if testable.any() else None,
+        probabilities=scipy.special.expit(pairs["fitted"]),
+        censored=censored,
     )
+    if censored:
+        evidence = evidence.noting(_cut_off(censored, table, whole.effect <= tolerance < at_most))
     if not (each.both_orders.any() and table.origin.ordered):
         return evidence
     bias = float(np.average(each.position_bias, weights=each.both_orders))
+    bias = bias if ranges is None or ranges.position is None else float(ranges.position)
     evidence = replace(evidence, position=Estimate(bias), swayed=abs(bias) > tolerance)
     return evidence.noting(Notice("judge_position", estimate=bias)) if evidence.swayed else evidence
 
 
+def _overall(effects: PerPrompt, weight: PerPrompt) -> float:
+    """θ of all the prompts that have a weight, or NaN if none has."""
+    return float(theta(np.nansum(weight * effects**2), weight.sum())) if weight.any() else np.nan
+
+
+def _if_worst(
+    each: Any, table: Table, ranges: PairRanges, gaps: PerPair, on_cycle: PerPair
+) -> tuple[PerPrompt, PerPrompt]:
+    """Each prompt's effect and floor, were its logits as far from the fit as their ranges allow."""
+    cut = np.flatnonzero(on_cycle & ~np.isnan(ranges.stated[:, 0]))
+    ends, gaps, prompt = ranges.stated[cut].T, gaps[cut], table.pairs.prompts()[cut]
+    H, p = np.array(probabilities(ends)), np.array(probabilities(gaps))[:, None]
+    squares, losses = (H[0] - p[0]) ** 2, scipy.special.rel_entr(H, p).sum(axis=0)
+    squares, losses = (np.bincount(prompt, x.max(axis=0), len(table)) for x in (squares, losses))
+    effect, floor = theta(4 * squares, each.information), losses / table.pairs.sizes
+    return np.maximum(effect, each.effect), np.maximum(floor, each.floor)
+
+
+def _cut_off(censored: Censored, table: Table, could_hide: bool) -> Notice:
+    """Says how many values were cut off, and where."""
+    rows = round(table.rows().counts[censored.cut()].sum())
+    limits = [float(x) for x in censored.limits if np.isfinite(x)]
+    if could_hide:
+        return Notice("censored_widely", rows=rows, limits=limits)
+    return Notice("censored", rows=rows, limits=limits)
+
+
 def _rest_on_samples(each: Any, table: Table, tolerance: float, runner: Runner) -> PerPrompt:
-    """Marks the obstructions that sampled votes would explain."""
+    """Marks the obstructions that sampled votes would explain; or all, if there are only votes."""
     certain = each.clipped > 0
+    if certain.any() and not np.any(np.nan_to_num(table.logits, posinf=0, neginf=0)):
+        return np.ones(len(table), bool)
     if not len(unsure := np.flatnonzero(certain & (each.verdict == Verdict.obstructed))):
         return np.zeros(len(table), bool)
     arrays = dict(logits=table.logits, tolerance=np.full(len(table), tolerance))

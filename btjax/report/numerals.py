@@ -23,6 +23,13 @@ def p_figure(p_value: float, draws: int | None = None) -> str:
     return f"p ≤ {math.ceil(bound / step - 1e-6) * step:.1g}"
 
 
+def chance_figure(logit: float) -> str:
+    """Its probability, unless three decimals would show only 0 or 1."""
+    return (
+        f"{1 / (1 + math.exp(-logit)):.3f}".rstrip("0") if abs(logit) < 7 else f"{logit:.1f} logits"
+    )
+
+
 def even_match(logits: float) -> str:
     """What so many logits make of 50–50."""
     share = round(50 + 50 * math.tanh(logits / 2))

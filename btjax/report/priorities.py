@@ -13,8 +13,8 @@ MISREAD |= {"merged_twins", "near_twins", "unanswered", "answered_again", "judge
 ASIDES = {"clipped", "listed_twice", "graded_cycles", "low_resolution", "no_ties"}
 ASIDES |= {"fallback_ridge", "separated", "separated_under_firth", "separated_under_ridge"}
 ASIDES |= {"disconnected_prompts", "disconnected_items", "idle_items"}
-ASIDES |= {"thin_clusters", "thin_votes"}
-NEEDLESS_BESIDE = dict(clipped="steady_votes")
+ASIDES |= {"thin_clusters", "thin_votes", "censored"}
+NEEDLESS_BESIDE = dict(clipped={"steady_votes", "censored", "censored_widely"})
 _ROOM = 3
 
 
@@ -22,7 +22,7 @@ def in_order(notices: Iterable[Notice]) -> list[Notice]:
     """The gravest first, and none that another covers."""
     notices = list(notices)
     codes = {each.code for each in notices}
-    kept = (each for each in notices if NEEDLESS_BESIDE.get(each.code) not in codes)
+    kept = (each for each in notices if codes.isdisjoint(NEEDLESS_BESIDE.get(each.code, ())))
     return sorted(kept, key=lambda each: (each.code in ASIDES) - (each.code in MISREAD))
 
 

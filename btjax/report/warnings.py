@@ -8,10 +8,11 @@ from typing import Any
 from btjax.errors import counted, listed, quoted, skipped
 from btjax.limits import MAX_ADJUSTED_ROWS, MAX_TESTED
 from btjax.notices import Notice
-from btjax.report.numerals import even_match
+from btjax.report.numerals import chance_figure, even_match
 
 _NO_MLE = "The votes give some items no finite score. These {items:separated}."
 _FIRST = "Being shown first turns 50–50 into {estimate:even} ({estimate:+.2f} in log-odds). "
+_CUT = "Probabilities are cut off at {limits:limits}, so {rows:,} of them count only as bounds. "
 _NO_YES = '| So the answer to "can I use one number?" cannot be yes.'
 
 # After its colon, a field has a format of Python's or one of `_FORMS`, with any argument of that.
@@ -54,6 +55,8 @@ SENTENCES = dict(
     "hold for those too. If they are, give --samples {grid}; if not, give more digits.",
     rounded_grid="The probabilities seem rounded to steps of 1/{grid}, and the effect allows for "
     "that. Give more digits if the judge has them.",
+    censored=_CUT + "What the cut would explain is not called a cycle.",
+    censored_widely=_CUT + "They show no cycle, but could hide one. Give the judge's full range.",
     alpha_unresolved="{draws:,} draws cannot resolve alpha = {alpha:g}, so the combined test "
     "cannot show cycles. Raise --alpha." + _NO_YES,
     too_regular="The votes are too regular to be independent (z = {z:.1f}), as when pairs are "
@@ -190,6 +193,7 @@ _FORMS: dict[str, Callable[..., str]] = dict(
     ignoring=lambda ways: "".join(y for x, y in _IGNORING.items() if x == ways or x in list(ways)),
     plural=lambda ways: " or ".join(f"{x}s" if x in _WAYS else f"values of {x}" for x in ways),
     even=even_match,
+    limits=lambda logits: " and ".join(map(chance_figure, logits)),
     failure=lambda x: (
         f"{quoted(x[1])} against {quoted(x[2])} on {quoted(x[0])} "
         f"({x[3].replace('_', ' ')}{(': ' + quoted(x[4])) * bool(x[4].strip())})"

@@ -13,7 +13,8 @@ from btjax.numerics import divide
 from btjax.table.ragged import sum_by
 from btjax.table.table import Kind, Rows, Table
 
-_FEWEST_VALUES, _FEWEST_STEPS, _FINEST, _COINCIDENCE = 10, 5, 128, 1e-4
+FEWEST_VALUES = 10  # Fewer can show neither a grid nor a limit.
+_FEWEST_STEPS, _FINEST, _COINCIDENCE = 5, 128, 1e-4
 
 
 def mean_logits(
@@ -66,7 +67,7 @@ def grid_of(table: Table) -> int | None:
 
     The shares may have been kept off 0 and 1, by clipping or by adding up to half a win each way.
     """
-    if table.kind is not Kind.probabilities or table.counts.sum() < _FEWEST_VALUES:
+    if table.kind is not Kind.probabilities or table.counts.sum() < FEWEST_VALUES:
         return None
     values, times = distinct_values(table)
     if len(values) > _FINEST**2 / 3:  # There are not so many fractions.

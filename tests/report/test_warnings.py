@@ -38,7 +38,9 @@ def test_values_are_counted_listed_and_kept_as_text():
 
 
 def test_warnings_are_ranked_and_few_and_say_nothing_twice():
-    assert {*ASIDES, *MISREAD, *NEEDLESS_BESIDE, *NEEDLESS_BESIDE.values()} <= SENTENCES.keys()
+    assert {*ASIDES, *MISREAD, *NEEDLESS_BESIDE}.union(
+        *NEEDLESS_BESIDE.values()
+    ) <= SENTENCES.keys()
     codes = "no_ties", "unreplicated", "clipped", "uneven_weights", "mirrored", "steady_votes"
     notices = in_order(map(Notice, codes))
     ranked = ["mirrored", "unreplicated", "uneven_weights", "steady_votes", "no_ties"]
