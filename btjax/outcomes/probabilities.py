@@ -161,7 +161,7 @@ def assess_table(
     if not (each.both_orders.any() and table.origin.ordered):
         return evidence
     bias = float(np.average(each.position_bias, weights=each.both_orders))
-    bias = bias if ranges is None or ranges.position is None else float(ranges.position)
+    bias = bias if ranges is None or ranges.position is None else ranges.position
     evidence = replace(evidence, position=Estimate(bias), swayed=abs(bias) > tolerance)
     return evidence.noting(Notice("judge_position", estimate=bias)) if evidence.swayed else evidence
 

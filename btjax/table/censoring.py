@@ -70,8 +70,7 @@ class Censored(NamedTuple):
         known = stated = _mean_of_orders(table, orders)
         if not np.array_equal(self.known, self.stated):
             stated = _mean_of_orders(table, _by_order(table, self.stated))
-        effects = _exact((orders[:, 0] + orders[:, 1]) / 2)
-        return PairRanges(known, stated, effects.mean() if len(effects) >= _FEWEST_PAIRS else None)
+        return PairRanges(known, stated, _mean_position((orders[:, 0] + orders[:, 1]) / 2))
 
 
 class PairRanges(NamedTuple):
@@ -133,6 +132,13 @@ def _mean_of_orders(table: Table, orders: OnOrders) -> OnPairs:
     ranges = np.where(exact[:, None], mean, np.column_stack([least, np.maximum(least, most)]))
     cut = (first[:, 0] < first[:, 1]) | (second[:, 0] < second[:, 1])
     return np.where((table.pairs.count(cut) > 0)[prompt, None], ranges, np.nan)
+
+
+def _mean_position(effects: OnPairs) -> float | None:
+    """A pair that does not show the effect in full counts as near to the others as it could be."""
+    if len(seen := _exact(effects)) < _FEWEST_PAIRS:
+        return None
+    return float(np.nanmean(np.clip(seen.mean(), *effects.T)))
 
 
 def _position_range(effects: OnPairs) -> tuple[float, float]:
