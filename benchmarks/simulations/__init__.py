@@ -9,6 +9,7 @@ from benchmarks.simulations import (
     ballots,
     choices,
     clusters,
+    cost,
     dependence,
     exact,
     explanations,
@@ -99,5 +100,9 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         judges.cut_off_judges,
         judges.judges_floor,
         judges.penalties,
+        cost.regret_bounds,
+        cost.regret_power,
+        cost.regret_seeds,
+        cost.lotteries,
     )
 }

@@ -6,11 +6,12 @@ from typing import Annotated, Any
 import typer
 
 from btjax.cli import options
-from btjax.cli.console import Outputs, inputs, show, title_of, working, write_page, written
+from btjax.cli.console import Outputs, inputs, show, working, write_page, written
 from btjax.cli.options import Target, option, writes
 from btjax.errors import InputError
 from btjax.report.audit.groups import render_groups
 from btjax.report.audit.terminal import render
+from btjax.report.text import title_of
 from btjax.results.audit_details import check_voters
 from btjax.workflows.audit import audit_of, read_for_audit
 from btjax.workflows.checks import check_settings

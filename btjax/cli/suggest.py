@@ -8,15 +8,15 @@ from typing import Annotated, Any
 import typer
 
 from btjax.cli import options
-from btjax.cli.console import Outputs, inputs, show, title_of, working
+from btjax.cli.console import Outputs, inputs, show, working
 from btjax.cli.options import AsJson, Files, Overwrite, Round, Seed, Target, option, writes
 from btjax.planning.next_pairs import Goal
 from btjax.report.suggestions import render_power, render_suggestions
-from btjax.report.text import printable
+from btjax.report.text import printable, title_of
 from btjax.results.forms import plain
 from btjax.workflows.suggest import plan_votes, suggest
 
-Effect = Annotated[float, typer.Option(help="The cyclic effect to detect, in logits.")]
+Effect = Annotated[float, typer.Option(help="The effect to detect; 0.2 is 5 points.")]
 Tolerance = Annotated[float, typer.Option(help="The tolerance at which to admit scalar.")]
 
 
