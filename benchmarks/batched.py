@@ -167,7 +167,7 @@ def _assess_in_numpy(P: np.ndarray) -> tuple[np.ndarray, ...]:
     H = expit((first - second) / 2)
     rewards = newton(B, H, 1 - H, 1e-3)
     p = expit(rewards @ B)
-    effect = np.sqrt(np.sum((H - p) ** 2 / (p * (1 - p)), axis=1) / np.sum(p * (1 - p), axis=1))
+    effect = 4 * np.sqrt(np.mean((H - p) ** 2, axis=1))
     return rewards, effect, np.mean(first + second, axis=1) / 2, np.where(effect > 0.2, 1, 2)
 
 

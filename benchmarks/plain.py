@@ -168,7 +168,7 @@ def assess(P: Array) -> Array:
     B, logits = incidence(jnp.column_stack([i, j]), len(P)), jnp.log(P / (1 - P))
     H = sigmoid((logits[i, j] - logits[j, i]) / 2)
     p = sigmoid(fit(B.astype(P.dtype), H, 1 - H) @ B)
-    return jnp.sqrt(jnp.sum((H - p) ** 2 / (p * (1 - p))) / jnp.sum(p * (1 - p)))
+    return 4 * jnp.sqrt(jnp.mean((H - p) ** 2))
 
 
 def excess_loss(B: Array, y: Array, z: Array, r: Array) -> Array:

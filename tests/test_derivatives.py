@@ -11,7 +11,7 @@ import numpy as np
 import optax
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import expit
+from scipy.special import expit, logit
 
 import btjax
 from btjax.evidence.verdict import ExactTest
@@ -90,7 +90,7 @@ def on_fields(fn, graph=B, points=FIELDS, **more):
 
 
 def squared(result):
-    return result.effect**2, result.rewards, result.residuals, result.information
+    return result.effect**2, result.floor, result.rewards, result.residuals, result.information
 
 
 def fitted(graph=B, only=lambda fit: fit, more=(), **options):
@@ -230,6 +230,10 @@ CASES = {
     "assess": Case(partial(btjax.assess, position=True), [*GAMES[:1], *ONE_ORDER]),
     "assess, as a penalty": Case(
         lambda P: squared(btjax.assess(P)), [*GAMES, judged(0 * CYCLE), *CERTAIN], ("P",)
+    ),
+    "assess, of logits": Case(
+        lambda logits: squared(btjax.assess(logits=logits)),
+        [dict(logits=logit(x["P"])) for x in (*GAMES, judged(0 * CYCLE))],
     ),
     "next_pairs": Case(lambda **x: btjax.next_pairs(B, **x, size=12), VOTES),
     "next_pairs, rank": Case(
@@ -381,15 +385,16 @@ def test_the_penalty_of_a_saturated_scalar_judge_is_flat(dtype, gaps):
         np.kron([[np.nan, 1], [-1, np.nan]], [[50, 50], [50, 52]]),
     ],
 )
-def test_float32_sees_a_cycle_among_saturated_probabilities(logits):
+def test_float32_sees_that_saturated_probabilities_keep_one_order(logits):
     P = np.pad(expit(logits), (0, 8 - len(logits)), constant_values=np.nan)
     single, double = btjax.assess(P.astype("f4")), btjax.assess(P)
-    assert single.verdict == double.verdict == btjax.Verdict.obstructed
-    assert_allclose(single.effect, double.effect, rtol=1e-3)
+    assert single.verdict == double.verdict == btjax.Verdict.scalar
+    assert_allclose(single.effect, double.effect, rtol=1e-3, atol=1e-9)
 
 
 SATURATED = {
     "assess": lambda x: squared(btjax.assess(as_matrix(x))),
+    "assess, of logits": lambda x: squared(btjax.assess(logits=TRIPLE.matrix(x, -x))),
     "games": lambda x: (btjax.nash_policy(as_matrix(x), 0.02), btjax.maximal_lottery(as_matrix(x))),
     "sensitivity": lambda x: btjax.sensitivity(TRIPLE, x / 2),
     "fit": lambda x: btjax.fit(TRIPLE, *chances(x), ridge=0.1),

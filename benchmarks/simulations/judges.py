@@ -1,10 +1,10 @@
 """A judge's exact probabilities: logits that are cut off, the floor, and penalties in training."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 from scipy.special import expit, logit
@@ -103,6 +103,7 @@ FLOORS = {
     "tenths, RMS 0.3": (Design(lambda x: expit(x).round(1), 1), 0.3),
     "tenths, position 1, RMS 0.2": (Design(lambda x: expit(x).round(1), 1, position=1), 0.2),
     "twentieths, far apart, RMS 0.1": (Design(lambda x: (20 * expit(x)).round() / 20, 2), 0.1),
+    "twentieths, RMS 0.5": (Design(lambda x: (20 * expit(x)).round() / 20, 1), 0.5),
     "two digits, one prompt": (
         Design(lambda x: expit(x).round(2), 1, responses=8, prompts=1),
         0.05,
@@ -147,17 +148,16 @@ PENALTIES: dict[str, Callable[[jax.Array], jax.Array]] = {
 }
 
 
-def _descend(penalty: Callable, logits: jax.Array, steps: int = 400) -> jax.Array:
-    """The effect that is left. Adam's `eps` is far below its default, so small slopes count."""
-    optimizer = optax.adam(0.2, b2=0.9, eps=1e-15)
+def _descend(penalty: Callable, logits: jax.Array, eps: jax.Array) -> jax.Array:
+    """The effect that 800 steps of Adam leave. It ignores slopes far below its `eps`."""
+    optimizer = optax.adam(0.2, eps=eps)
 
     def step(_: jax.Array, carry: tuple) -> tuple:
         updates, state = optimizer.update(jax.grad(penalty)(carry[0]), carry[1])
         return carry[0] + updates, state
 
-    return btjax.assess(
-        logits=jax.lax.fori_loop(0, steps, step, (logits, optimizer.init(logits)))[0]
-    ).effect
+    logits, _ = jax.lax.fori_loop(0, 800, step, (logits, optimizer.init(logits)))
+    return btjax.assess(logits=logits).effect
 
 
 def penalties(rng: Rng, sets: int = 100, designs: Collection[str] = PENALTIES) -> Iterator[Row]:
@@ -166,8 +166,9 @@ def penalties(rng: Rng, sets: int = 100, designs: Collection[str] = PENALTIES) -
     signs[:, [0, 1, 0], [1, 2, 2]] = 1, 1, -1
     signs = (signs - signs.swapaxes(1, 2)).astype(np.float32)
     for name in designs:
-        descend = jax.jit(jax.vmap(lambda x, name=name: _descend(PENALTIES[name], x)))
-        for size in 2, 10, 25, 50:
-            left = descend(jnp.asarray(size * signs))
-            least = 0.95 if size <= 25 or name == "towards the fit" else 0
-            yield share(f"{name}, logits of ±{size}: scalar after 400 steps", left <= 0.2, least)
+        descend = jax.jit(jax.vmap(partial(_descend, PENALTIES[name]), (0, None)))
+        for size, eps in (2, 1e-8), (10, 1e-8), (15, 1e-8), (25, 1e-8), (25, 1e-15), (100, 1e-8):
+            left = descend(size * signs, np.float32(eps))
+            reaches = np.exp(-size) > 10 * eps or name == "towards the fit"
+            what = f"{name}, logits of ±{size}, eps {eps:g}: scalar in the end"
+            yield share(what, left <= 0.2, least=0.95 * reaches)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtr
 
 import btjax
-from benchmarks.designs.synthetic import as_frame, cast_table, complete, dense, draw
+from benchmarks.designs.synthetic import as_frame, cast_table, complete, dense, draw, true_effect
 from benchmarks.designs.tables import as_read
 from benchmarks.simulations.rows import Row, covers, false_alarms, rejects, share
 from btjax import Verdict
@@ -78,7 +78,7 @@ NOISY: dict[str, tuple[Callable[[Rng, np.ndarray], np.ndarray], float]] = {
     "shares of 6 to 10": (lambda rng, gap: _shares(rng, gap, rng.integers(6, 11, gap.shape)), 0),
     "shares of 10, clipped": (lambda rng, gap: _shares(rng, gap, 10).clip(0.01, 0.99), 0),
     "rounded to one digit": (lambda _, gap: expit(gap).round(1), 0),
-    "shares of 32, RMS 0.3": (lambda rng, gap: _shares(rng, gap, 32), 0.3),
+    "shares of 32, RMS 0.42": (lambda rng, gap: _shares(rng, gap, 32), 0.42),
 }
 
 
@@ -94,19 +94,30 @@ def noisy_judges(rng: Rng, sets: int = 200, designs: Collection[str] = NOISY) ->
         report, cyclic = NOISY[name]
         verdicts = np.array([x.verdict for x in _judged(rng, sets, partial(report, rng), cyclic)])
         if cyclic:
+            truth = true_effect(draw(rng, _PAIRS, 1, 1)._replace(logits=_gaps(rng, 2000, cyclic)))
+            yield Row(f"{name}: θ", truth, least=0.2)
             yield false_alarms(f"{name}: scalar", verdicts == Verdict.scalar)
             yield share(f"{name}: obstructed", verdicts == Verdict.obstructed, 0.8)
         else:
             yield false_alarms(f"{name}: obstructed", verdicts == Verdict.obstructed)
 
 
-def bent_judges(rng: Rng, sets: int = 200) -> Iterator[Row]:
-    """Exact probabilities that saturate, or favour the first position."""
-    found = _judged(rng, sets, _saturated, 0)
-    yield share("saturated: obstructed", [x.verdict == Verdict.obstructed for x in found], 0.5)
-    yield false_alarms("saturated: cycles remain", list(map(_remain, found)))
-    found = _judged(rng, sets // 4, _saturated, 0.5)
-    yield share("saturated, RMS 0.5: cycles remain", list(map(_remain, found)), 0.8)
+# Links that keep the ranking, and bend the logits by more than the tolerance.
+BENDS: dict[str, Link] = {
+    "saturating smoothly": lambda gap: expit(2 * np.tanh(gap)),
+    "sharp, a fifth guessed": lambda gap: _guessed(0.2)(3 * gap),
+    "cubic": lambda gap: expit(gap**3 / 4),
+}
+
+
+def bent_judges(rng: Rng, sets: int = 200, designs: Collection[str] = BENDS) -> Iterator[Row]:
+    """Exact probabilities that follow another link, or favour the first position."""
+    for name in designs:
+        found = _judged(rng, sets, BENDS[name], 0)
+        yield share(f"{name}: obstructed", [x.verdict == Verdict.obstructed for x in found], 0.5)
+        yield false_alarms(f"{name}: cycles remain", list(map(_remain, found)))
+        found = _judged(rng, sets // 4, BENDS[name], 0.6)
+        yield share(f"{name}, RMS 0.6: cycles remain", list(map(_remain, found)), 0.8)
 
     found = [x.adjusted for x in _judged(rng, sets, lambda x: expit(x + 0.8), 0.1, position=True)]
     effects = [x.effects["position"] for x in found]

@@ -199,7 +199,10 @@ def adjust_judge(findings: Findings, position: bool) -> Adjusted:
         after = allow_for_rounding(findings.evidence.rounded_to, after, study)
     spare = len(cells.pair) - len(table.edges) + after.fits.cycles.sum() - fixed.sum()
     effect = after.whole.effect if spare > 0 else np.nan
-    return Adjusted(estimates, Case(True, effect, at_least=after.whole.at_least), after.residuals)
+    # As for the table itself, one prompt that is still obstructed is enough.
+    named = after.each.at_least[findings.obstructed()]
+    at_least = np.fmax.reduce(named, initial=after.whole.at_least) if spare > 0 else 0.0
+    return Adjusted(estimates, Case(True, effect, at_least=at_least), after.residuals)
 
 
 def _estimate(effect: float, pulls: np.ndarray, information: np.ndarray) -> Estimate:

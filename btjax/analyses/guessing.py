@@ -95,10 +95,12 @@ def _in_probabilities(findings: Findings) -> Guessing | None:
     # A cycle of one size in logits adds `Σ w` to X² for each `16 · mean(w²)` that it adds to θ².
     own = weights[table.pairs.spread(evidence.testable)]
     effect = effect_beyond_links(sums, evidence.weight.sum() * own.sum() / (4 * own @ own), cycles)
-    left = Case(True, at_least=min(effect, evidence.whole.at_least))
+    left = Case(True, at_least=min(effect, whole := evidence.whole.at_least))
     verdict = Verdict(decide(left, study.rules).verdict)
-    share = _share(sums.gram[-1, 0] / sums.gram[0, 0])
-    return Guessing(share, None, None, None, verdict, explains=verdict != Verdict.obstructed)
+    explains = verdict != Verdict.obstructed and bool(2 * effect**2 <= evidence.whole.effect**2)
+    if whole <= study.rules.tolerance and not explains:  # The mean says nothing of a few prompts.
+        return None
+    return Guessing(_share(sums.gram[-1, 0] / sums.gram[0, 0]), None, None, None, verdict, explains)
 
 
 def _summed(distinct: DistinctPrompts, listed: Any, runner: Runner, **pairs: Any) -> LinkSums:

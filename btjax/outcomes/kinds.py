@@ -8,7 +8,7 @@ from btjax.outcomes.grades import Grades
 from btjax.outcomes.probabilities import Probabilities
 from btjax.outcomes.rankings import RankedBallots
 from btjax.outcomes.wins import Wins
-from btjax.table.probabilities import distinct_values
+from btjax.table.probabilities import distinct_values, has_far_logits
 from btjax.table.table import Kind, Table
 
 _BY_KIND: dict[Kind, Outcome] = {
@@ -23,6 +23,7 @@ OUTCOMES: tuple[Outcome, ...] = (*_BY_KIND.values(), Deterministic())
 
 def outcome_of(table: Table) -> Outcome:
     """The votes of a judge that never changes them are held as probabilities of 0, ½ and 1."""
-    if table.origin.deterministic and could_be_a_vote(distinct_values(table)[0]).all():
+    steady = table.origin.deterministic and not has_far_logits(table)
+    if steady and could_be_a_vote(distinct_values(table)[0]).all():
         return Deterministic()
     return _BY_KIND[table.kind]

@@ -52,7 +52,8 @@ class Probabilities:
 def allow_for_sampling(grid: int, exact: Evidence, study: Study) -> Evidence:
     """A verdict on the `exact` values must also hold for shares of `grid` samples.
 
-    If the values are far too regular to be such shares, they were rounded, which is less noise.
+    The estimates are those of the shares, and the upper bounds hold either way. If the values are
+    far too regular to be such shares, they were rounded, which is less noise.
     """
     table, rules = study.table, study.rules._replace(independent=True)
     votes = Wins().evidence(replace(study, table=as_samples(table, grid), rules=rules))
@@ -60,18 +61,21 @@ def allow_for_sampling(grid: int, exact: Evidence, study: Study) -> Evidence:
         return allow_for_rounding(grid, exact, study)
 
     def both(exact: Case, sampled: Case) -> Case:
+        upper = np.maximum(exact.at_most, sampled.effect_upper)
+        at_least = np.minimum(exact.at_least, sampled.at_least)
         return sampled._replace(
-            has_cycle=exact.has_cycle,
-            at_least=np.minimum(exact.at_least, sampled.at_least),
-            at_most=np.maximum(exact.at_most, sampled.effect_upper),
+            has_cycle=exact.has_cycle, effect_upper=upper, at_least=at_least, at_most=upper
         )
 
-    shared = "counted", "supports", "unit", "tests", "residuals", "floor"
+    floor = votes.floor
+    if floor and floor.upper is not None and exact.floor and exact.floor.upper is not None:
+        floor = replace(floor, upper=max(floor.upper, exact.floor.upper))
     return replace(
         exact,
         each=both(exact.each, votes.each),
         whole=both(exact.whole, votes.whole),
-        **{x: getattr(votes, x) for x in shared},
+        floor=floor,
+        **{x: getattr(votes, x) for x in ("counted", "supports", "unit", "tests", "residuals")},
     ).noting(Notice("sampled_grid", grid=grid))
 
 
@@ -132,8 +136,16 @@ def assess_table(
     most, most_floor = each.effect, each.floor
     if ranges:
         most, most_floor = _if_worst(each, table, ranges, gaps, field.weights > 0)
-    whole = Case.measured(cycles.any(), _overall(effects, weight))
-    at_most = np.maximum(whole.effect, _overall(most, np.where(measured, each.information, 0)))
+    most = np.where(measured, most, np.nan)
+    cases = (
+        _case(cycles > 0, effects, most, bool(ranges)),
+        _case(
+            cycles.any(),
+            _overall(effects, weight),
+            _overall(most, each.information * measured),
+            bool(ranges),
+        ),
+    )
     floor, upper = (
         float(np.average(x, weights=edges)) for x in (each.floor * testable, most_floor)
     )
@@ -143,8 +155,7 @@ def assess_table(
         errors = field.weights * (field.logits - gaps)
         residuals = RecurringResiduals(errors, study.recurring.sum(field.weights))
     evidence = Evidence(
-        each=Case.measured(cycles > 0, effects)._replace(at_most=np.maximum(effects, most)),
-        whole=whole._replace(at_most=at_most),
+        *cases,
         testable=testable,
         weight=weight,
         fits=fits,
@@ -157,13 +168,21 @@ def assess_table(
         censored=censored,
     )
     if censored:
-        evidence = evidence.noting(_cut_off(censored, table, whole.effect <= tolerance < at_most))
+        could_hide = evidence.whole.effect <= tolerance < evidence.whole.at_most
+        evidence = evidence.noting(_cut_off(censored, table, could_hide))
     if not (each.both_orders.any() and table.origin.ordered):
         return evidence
     bias = float(np.average(each.position_bias, weights=each.both_orders))
     bias = bias if ranges is None or ranges.position is None else ranges.position
     evidence = replace(evidence, position=Estimate(bias), swayed=abs(bias) > tolerance)
     return evidence.noting(Notice("judge_position", estimate=bias)) if evidence.swayed else evidence
+
+
+def _case(has_cycle: Any, effect: Any, most: Any, censored: bool) -> Case:
+    """With logits that were cut off the effect is a lower bound, so the upper one is shown too."""
+    at_most = np.maximum(effect, most)
+    upper = at_most if censored else np.nan
+    return Case.measured(has_cycle, effect)._replace(effect_upper=upper, at_most=at_most)
 
 
 def _overall(effects: PerPrompt, weight: PerPrompt) -> float:

@@ -96,12 +96,14 @@ def _pile(logits: Float[np.ndarray, " rows"], grid: int | None) -> float:
     while len(rest) and len(counts) <= _NEIGHBOURS and counts != [1]:
         size, rest = len(rest), rest[rest < rest.max() - _SAME]
         counts.append(size - len(rest))
-    return top if counts[0] >= _PILE * max(counts[1:], default=1) else np.inf
+    by_chance = _NEIGHBOURS if grid else 0  # On a grid, any value may come a few times.
+    return top if counts[0] >= _PILE * max(counts[1:], default=1) + by_chance else np.inf
 
 
 def _last_logit(finite: Float[np.ndarray, " finite"], grid: int | None) -> float:
     """What a probability of 1 lies beyond. After the last step of a grid, that is half a step."""
-    largest = finite.max(initial=0)
+    # With none on this side, the other says how far the judge's logits go.
+    largest = finite.max(initial=0) or min(-finite.min(), CLIPPED_LOGIT)
     return max(largest, np.log(2 * grid - 1)) if grid and np.exp(largest) > grid - 1.5 else largest
 
 

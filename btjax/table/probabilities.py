@@ -15,6 +15,7 @@ from btjax.table.table import Kind, Rows, Table
 
 FEWEST_VALUES = 10  # Fewer can show neither a grid nor a limit.
 _FEWEST_STEPS, _FINEST, _COINCIDENCE = 5, 128, 1e-4
+_FAR = 13  # In logits. Beyond it a probability is 0 or 1 to five decimals.
 
 
 def mean_logits(
@@ -62,6 +63,12 @@ def distinct_values(table: Table) -> tuple[np.ndarray, np.ndarray]:
     return np.unique((counts[:, 0] / counts.sum(axis=1)).round(9), return_counts=True)
 
 
+def has_far_logits(table: Table) -> bool:
+    """Whether probabilities that print as 0 or 1 have more logits than clipping would give them."""
+    logits = row_logits(table.rows())
+    return len(np.unique(logits[np.isfinite(logits) & (np.abs(logits) > _FAR)].round(3))) > 2
+
+
 def grid_of(table: Table) -> int | None:
     """The least `N` of which every probability could be a share, perhaps rounded for print.
 
@@ -71,6 +78,8 @@ def grid_of(table: Table) -> int | None:
         return None
     values, times = distinct_values(table)
     if len(values) > _FINEST**2 / 3:  # There are not so many fractions.
+        return None
+    if has_far_logits(table):
         return None
     grids, margin = [_grid(values, times)], min(values[0], 1 - values[-1])
     if margin > 0 and len(values) >= _FEWEST_STEPS:

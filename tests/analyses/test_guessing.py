@@ -38,12 +38,18 @@ def test_a_link_sharper_than_the_logistic_is_not_guessing():
     assert "another curve from scores to odds" in said(result)
 
 
-@pytest.mark.parametrize(("cyclic", "remain"), [(0, False), (0.4, True)])
+@pytest.mark.parametrize(("cyclic", "remain"), [(0, False), (0.5, True)])
 def test_a_judge_that_saturates(cyclic, remain):
-    result = btjax.audit(as_frame(EDGES, p_a=expit(gaps(cyclic)).clip(0.1, 0.9)))
+    result = btjax.audit(as_frame(EDGES, p_a=expit(2 * np.tanh(gaps(cyclic)))))
     assert result.summary.verdict == Verdict.obstructed
     assert (result.summary.guessing.verdict == Verdict.obstructed) == remain
     assert ("a judge that is never quite certain" in said(result)) != remain
+
+
+def test_a_cycle_in_one_prompt_is_not_put_down_to_a_link():
+    summary = btjax.audit(as_frame(EDGES, p_a=expit(gaps(np.arange(30) == 0)))).summary
+    assert (summary.verdicts["obstructed"], summary.guessing) == (1, None)
+    assert summary.effect < 0.2
 
 
 def test_no_link_explains_rock_paper_scissors():

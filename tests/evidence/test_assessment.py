@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, logit
 
 import btjax
-from benchmarks.designs.synthetic import Sample, complete, true_effect
-from btjax import Status, Verdict
+from benchmarks.designs.synthetic import Sample, complete, dense, true_effect
+from btjax import InputError, Status, Verdict
 
 pytestmark = pytest.mark.usefixtures("strict")
 seeds = st.integers(0, 10**6)
@@ -192,3 +192,95 @@ def test_one_order_a_pair_gives_the_position_bias_if_asked():
 def test_the_residuals_of_a_cycle():
     cycle = np.array([[0, 1, -1], [-1, 0, 1], [1, -1, 0]])
     assert_allclose(assess(0.5 + 0.4 * cycle).residuals[:3, :3], 1.6 * cycle, atol=1e-9)
+
+
+def of_logits(logits, n=3, dtype=float):
+    """From those of each pair's first response, padded to 8."""
+    upper = np.zeros((n, n))
+    upper[*complete(n).T] = logits
+    return np.pad(upper - upper.T, (0, 8 - n), constant_values=np.nan).astype(dtype)
+
+
+@pytest.mark.parametrize("size", [10, 40, 100, 1e9])
+def test_a_confident_order_is_scalar_and_a_confident_cycle_is_as_large_as_can_be(size):
+    """The pairs are AB, AC and BC."""
+    order, cycle = (btjax.assess(logits=of_logits([size, x, size])) for x in (size, -size))
+    assert (order.verdict, cycle.verdict) == (Verdict.scalar, Verdict.obstructed)
+    assert_allclose([order.effect, order.floor], 0, atol=4 * np.exp(-size) + 1e-12)
+    assert_allclose([cycle.effect, cycle.floor], [2, np.log(2)], atol=1e-3)
+    assert btjax.certify(dense(complete(3)), np.full(3, size)).verdict == Verdict.obstructed
+
+
+@given(seeds)
+def test_logits_and_probabilities_agree_with_loss_parts(seed):
+    rng, edges = np.random.default_rng(seed), complete(5)
+    logits = np.where(np.isin(range(10), [3, 6, 8]), np.nan, 2 * rng.normal(size=10))  # A bridge.
+    found, same = btjax.assess(logits=of_logits(logits, 5)), assess(expit(of_logits(logits, 5)))
+    chex.assert_trees_all_close(found, same, atol=1e-9)
+    wins, losses = np.nan_to_num(expit([logits, -logits]))
+    parts = btjax.loss_parts(None, dense(edges), wins, losses, np.zeros(5))
+    assert_allclose(found.floor, parts.floor, atol=1e-5)  # That fit has a faint ridge.
+
+
+def test_information_weighs_prompts_as_one_table_of_them_would():
+    one, other = of_logits([3, -1, 2]), of_logits([5, 0, 1, 4, 2, -3], 4)
+    both = np.full((8, 8), np.nan)
+    both[:3, :3], both[4:, 4:] = one[:3, :3], other[:4, :4]
+    *each, whole = (btjax.assess(logits=x) for x in (one, other, both))
+    mean = np.average([x.effect**2 for x in each], weights=[x.information for x in each])
+    assert_allclose(whole.effect**2, mean)
+
+
+@pytest.mark.parametrize("given", [{}, dict(P=np.eye(3), logits=np.eye(3))])
+def test_it_takes_probabilities_or_logits(given):
+    with pytest.raises(InputError, match="either P"):
+        btjax.assess(**given)
+
+
+@jax.jit
+def penalties(logits):
+    found = btjax.assess(logits=logits)
+    return jnp.stack([found.effect**2, found.floor])
+
+
+slopes = jax.jit(jax.jacrev(penalties))
+FAR = {
+    "scalar at 25": of_logits([25, 50, 25]),
+    "scalar at 100": of_logits([100, 200, 100]),
+    "even": of_logits([0, 0, 0]),
+    "a cycle at 100": of_logits([100, -100, 100]),
+    "a cycle that one beats by 40": of_logits([40, 41, 39, 1, -2, 0.5], 4),
+    "a cycle that one loses to by 100": of_logits([1, -2, 100, 0.5, 100, 100], 4),
+    "an upset at 100": of_logits([1, 2, -100, 1, 3, 0.5], 4),
+    "holes": of_logits([25, np.nan, -1, 2, np.nan, -30], 4),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FAR)
+def test_float32_has_the_penalties_and_their_slopes(name):
+    logits = FAR[name]
+    steps = 1e-4 * np.eye(64).reshape(64, 8, 8)
+    differences = [(penalties(logits + x) - penalties(logits - x)) / 2e-4 for x in steps]
+    single = logits.astype(np.float32)
+    assert btjax.assess(logits=single).status == Status.converged
+    assert_allclose(penalties(single), penalties(logits), rtol=1e-5, atol=1e-9)
+    assert_allclose(slopes(single).reshape(2, 64), np.transpose(differences), atol=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [10, 25, 70])
+def test_float32_keeps_the_faint_slopes_of_a_confident_cycle(size):
+    """The fit is even, and each of the three pairs is the mean of two entries."""
+    H, slope = expit(size), expit(size) * expit(-size) / 6
+    found = slopes(of_logits([size, -size, size], dtype=np.float32))[:, 0, 1]
+    assert_allclose(found, [32 * (H - 0.5) * slope, size * slope], rtol=1e-4)
+
+
+@pytest.mark.slow
+def test_float32_has_the_rewards_of_far_logits():
+    rewards = np.array([0, 0.5, 40, 41, -100, 250, 250.2, -3], np.float32)
+    found = btjax.assess(logits=np.subtract.outer(rewards, rewards) + 2)
+    assert_allclose(found.rewards, rewards - rewards.mean(), atol=1e-3)
+    gaps = -np.diff(btjax.assess(logits=of_logits([40] * 3, dtype=np.float32)).rewards[:3])
+    assert_allclose(gaps, 40 - np.log(2), atol=1e-3)

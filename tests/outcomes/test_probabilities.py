@@ -1,10 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import btjax
-from benchmarks.designs.synthetic import as_frame, complete, draw
+from benchmarks.designs.synthetic import (
+    as_frame,
+    complete,
+    dense,
+    draw,
+    expected_loss,
+    newton,
+    true_effect,
+)
 from btjax import Verdict
 from btjax.table.probabilities import grid_of
 from tests.examples import read_comparisons, said
@@ -93,3 +102,42 @@ def test_sampled_votes_among_real_probabilities_show_no_cycle():
     found = btjax.audit(pd.DataFrame(columns | dict(p_a=p.ravel()))).summary
     assert found.verdicts["obstructed"] <= 8
     assert found.verdict != Verdict.obstructed
+
+
+def floor_of(frame):
+    return btjax.audit(frame)._details.findings.evidence.floor
+
+
+def test_the_effect_and_the_floor_are_those_of_all_pairs():
+    sample, B = draw(np.random.default_rng(0), EDGES, 1, 30, 0.5), dense(EDGES)
+    H = expit(sample.logits)
+    truth = expected_loss(H, newton(B, H, 1 - H) @ B) - expected_loss(H, sample.logits)
+    assert_allclose(btjax.audit(as_frame(EDGES, p_a=H)).summary.effect, true_effect(sample))
+    exact, rounded = (floor_of(as_frame(EDGES, p_a=x)) for x in (H, H.round(2)))
+    assert_allclose([exact.lower, exact.estimate, exact.upper], truth)
+    assert truth / 2 < rounded.lower < truth < rounded.upper < 2 * truth
+
+
+def test_rounding_is_no_floor():
+    found = floor_of(as_frame(EDGES, p_a=chance().round(1)))
+    assert (found.lower, found.estimate < 0.0005, found.upper < 0.005) == (0, True, True)
+
+
+@pytest.mark.parametrize("size", [8, 30, 300])
+def test_a_confident_judge_is_scalar_if_it_keeps_one_order(size):
+    rng = np.random.default_rng(0)
+    logits = np.sign(chance() - 0.5) * (size + rng.normal(size=(30, 15)))
+    summary = btjax.audit(as_frame(EDGES, logit=logits), logit="logit").summary
+    assert (summary.verdicts["scalar"], summary.effect < 100 * np.exp(-size) + 1e-12) == (30, True)
+
+
+def test_a_few_votes_are_not_scalar():
+    summary = btjax.audit(as_frame(complete(3), p_a=np.ones((2, 3)))).summary
+    assert summary.verdict == Verdict.inconclusive
+
+
+def test_cycles_of_0s_and_1s_that_are_doubted_still_keep_a_table_from_scalar():
+    p = expit(draw(np.random.default_rng(0), complete(3), 1, 30).logits)
+    p[:5] = 1, 0, 1
+    summary = btjax.audit(as_frame(complete(3), p_a=p)).summary
+    assert (summary.verdict, summary.verdicts["inconclusive"]) == (Verdict.inconclusive, 5)
