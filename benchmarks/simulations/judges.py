@@ -54,6 +54,8 @@ CUTS = {
     "±1": Design(_clipped(-1, 1)),
     "0.99, three responses": Design(_clipped(*logit([0.01, 0.99])), 3, responses=3, prompts=60),
     "0.95, to two digits": Design(lambda x: expit(x).clip(0.05, 0.95).round(2)),
+    "0.9, to one digit": Design(lambda x: expit(x).clip(0.1, 0.9).round(1)),
+    "one digit, position 2": Design(lambda x: expit(x).round(1), position=2),
     "only above 2": Design(_clipped(-np.inf, 2)),
     "−1 and 3, position 1": Design(_clipped(-1, 3), position=1),
     "±4, position 2": Design(_clipped(-4, 4), 2.5, position=2),

@@ -67,9 +67,9 @@ def allow_for_sampling(grid: int, exact: Evidence, study: Study) -> Evidence:
             has_cycle=exact.has_cycle, effect_upper=upper, at_least=at_least, at_most=upper
         )
 
-    floor = votes.floor
-    if floor and floor.upper is not None and exact.floor and exact.floor.upper is not None:
-        floor = replace(floor, upper=max(floor.upper, exact.floor.upper))
+    floor, rounded = votes.floor, allow_for_rounding(grid, exact, study).floor
+    if floor and floor.upper is not None and rounded and rounded.upper is not None:
+        floor = replace(floor, upper=max(floor.upper, rounded.upper))
     return replace(
         exact,
         each=both(exact.each, votes.each),

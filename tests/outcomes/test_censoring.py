@@ -35,7 +35,7 @@ REPORTS = {
     ("values", "limits"),
     [
         (expit(GAPS), None),
-        (expit(GAPS / 2).round(2), None),
+        (expit(GAPS / 3).round(2), None),
         (np.where(GAPS > 0, 1, 0.5), None),
         (expit(GAPS.clip(-1, 3)), (-1, 3)),
         (expit(GAPS.clip(max=2)), (-np.inf, 2)),
