@@ -52,7 +52,7 @@ CUTS = {
     "±4": Design(_clipped(-4, 4), 2.5),
     "±2": Design(_clipped(-2, 2)),
     "±1": Design(_clipped(-1, 1)),
-    "0.99, three responses": Design(_clipped(*logit([0.01, 0.99])), 3, responses=3, prompts=60),
+    "0.99, three responses": Design(_clipped(*logit([0.01, 0.99])), 2, responses=3, prompts=60),
     "0.95, to two digits": Design(lambda x: expit(x).clip(0.05, 0.95).round(2)),
     "0.9, to one digit": Design(lambda x: expit(x).clip(0.1, 0.9).round(1)),
     "one digit, position 2": Design(lambda x: expit(x).round(1), position=2),
