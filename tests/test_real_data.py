@@ -188,6 +188,25 @@ def test_the_other_tables_from_the_command_line(data, name, flags, layout, votes
     assert result["summary"]["votes"] + result["summary"]["skipped_rows"] == votes
 
 
+def test_a_real_judge_and_its_scalar_part_cut_off(data):
+    frame = pd.read_csv(data / "flan_groups" / "probabilities.csv")
+    result = btjax.audit(frame)
+    assert (result.summary.verdicts["obstructed"], round(result.summary.effect, 2)) == (2, 0.14)
+    rewards = {x.prompt: x.rewards for x in result.prompts}
+    gaps = np.array([rewards[x.prompt][x.a] - rewards[x.prompt][x.b] for x in frame.itertuples()])
+    cut = btjax.audit(frame.assign(p_a=expit((8 * gaps + 0.5).clip(-2, 2)))).summary
+    assert (cut.verdicts["obstructed"], cut.effect < 1e-3) == (0, True)
+
+
+def test_soccer_has_its_cycles_even_when_cut_off(data):
+    P = np.loadtxt(data / "soccer" / "soccer.txt")
+    whole = btjax.audit(data / "soccer" / "soccer.txt").summary
+    assert_allclose([whole.effect, btjax.assess(P).effect], 0.299, atol=5e-4)
+    i, j = np.triu_indices(10, 1)
+    cut = btjax.audit(pd.DataFrame(dict(a=i, b=j, p_a=P[i, j].clip(min=0.28)))).summary
+    assert 0.2 < cut.effect < whole.effect < cut.effect_upper
+
+
 def test_netflix(data):
     """The published values have a faint prior, which moves them by less than 5e-4."""
     path = data / "rankings" / "netflix.soc"
