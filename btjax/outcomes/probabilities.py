@@ -214,8 +214,9 @@ def _cut_off(censored: Censored, table: Table, could_hide: bool) -> Notice:
 
 def _rest_on_samples(each: Any, table: Table, tolerance: float, runner: Runner) -> PerPrompt:
     """Marks the obstructions that sampled votes would explain; or all, if there are only votes."""
+    assert table.logits is not None
     certain = each.clipped > 0
-    if certain.any() and not np.any(np.nan_to_num(table.logits, posinf=0, neginf=0)):
+    if certain.any() and not table.logits[np.isfinite(table.logits)].any():
         return np.ones(len(table), bool)
     if not len(unsure := np.flatnonzero(certain & (each.verdict == Verdict.obstructed))):
         return np.zeros(len(table), bool)

@@ -19,7 +19,8 @@ _MARGIN = 4  # The range of `k` position effects is widened on each side by this
 _SAME = 1e-5  # Logits that differ by less are one value, as those of 0.95 and 1 − 0.05 are.
 
 # Along its last axis, a range has the least that a logit can be and the most.
-OnRows, OnOrders = Float[np.ndarray, "rows 2"], Float[np.ndarray, "pairs 2 2"]
+OnRows = Float[np.ndarray, "rows 2"]
+OnOrders = Float[np.ndarray, "pairs 2 2"]
 OnPairs = Float[np.ndarray, "pairs 2"]
 
 
