@@ -117,7 +117,8 @@ def assess_table(
     """
     table, tolerance, runner = study.table, study.rules.tolerance, study.runner
     ranges = censored and censored.by_pair(table)
-    arrays = dict(tolerance=np.full(len(table), tolerance), bounds=ranges and ranges.bounds())
+    bounds = None if ranges is None else ranges.bounds()
+    arrays = dict(tolerance=np.full(len(table), tolerance), bounds=bounds)
     found: Any = runner.run(assess_logits, table, logits=table.logits, **arrays)
     (each, pairs), edges = found, table.pairs.sizes
     cycles = edges - table.responses.sizes + each.components
@@ -134,7 +135,8 @@ def assess_table(
 
     # What is doubted cannot show cycles, but can keep the table from being cleared of them.
     most, most_floor = each.effect, each.floor
-    if ranges:
+    # If the fit takes every value at its word, then nothing shows that the limit is a real one.
+    if ranges and bounds is not None and np.any(np.abs(pairs["fitted"] - bounds[:, 1]) > 1e-3):
         most, most_floor = _if_worst(each, table, ranges, gaps, field.weights > 0)
     most = np.where(measured, most, np.nan)
     cases = (

@@ -53,7 +53,7 @@ def _errors(logits: Float[np.ndarray, "pairs 2"], grid: int) -> tuple[np.ndarray
     """The standard error that rounding gives to the mean logit of each pair, and the most error."""
     shown = ~np.isnan(logits)
     # A 0 or 1 is only a bound, and is taken to err no more than the step beside it.
-    slopes = np.maximum(moments(np.nan_to_num(logits), 1, 0)[1], (1 - 1 / grid) / grid)
+    slopes = np.maximum(moments(np.nan_to_num(logits), 1, 0)[1], 1 / (grid + 1))
     steps = shown / (2 * grid * slopes * row_sums(1.0 * shown)[:, None])
     worst = row_sums(steps)
     mirrored = np.isclose(logits[:, 0], -logits[:, 1])  # Then both orders may share one error.

@@ -89,11 +89,11 @@ class PairRanges(NamedTuple):
 
 def _pile(logits: Float[np.ndarray, " rows"], grid: int | None) -> float:
     """The largest that is finite, if values pile up there; otherwise infinity."""
-    rest, counts = logits[(logits > 0) & (logits < np.inf)], []
-    top = rest.max(initial=0)
+    top = logits[logits < np.inf].max(initial=0)
     # On a grid that reaches 1, the last steps are the commonest without any limit.
     if len(logits) < FEWEST_VALUES or top < _NEAREST_LIMIT or (grid and logits.max() == np.inf):
         return np.inf
+    rest, counts = logits[(logits <= top) & (logits > _SAME - top)], []  # Not its mirror image.
     while len(rest) and len(counts) <= _NEIGHBOURS and counts != [1]:
         size, rest = len(rest), rest[rest < rest.max() - _SAME]
         counts.append(size - len(rest))

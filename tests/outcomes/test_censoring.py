@@ -88,6 +88,11 @@ def test_a_narrow_range_could_hide_a_cycle():
     assert "could hide one" in said(narrow)
 
 
+def test_a_common_value_that_fits_as_it_stands_hides_nothing():
+    frame = as_frame(complete(3), p_a=expit(np.tile([0, 1.3, 1.3], (10, 1))))
+    assert btjax.audit(frame).summary.verdict == Verdict.scalar
+
+
 def test_rows_are_cut_before_they_are_averaged():
     runs = [as_frame(EDGES, p_a=expit((GAPS + x).clip(-2, 2))) for x in (-1.5, 1.5)]
     assert btjax.audit(pd.concat(runs)).summary.effect < 1e-3
