@@ -126,14 +126,6 @@ class Choosers(NamedTuple):
         return cls(voter, first)
 
 
-def only_ballots(table: Table, kept: Bool[np.ndarray, " ballots"]) -> Table:
-    """The same graphs, with only the marked ballots and their votes."""
-    rows = table.rows()
-    assert rows.ballot is not None
-    rows = replace(rows, ballot=(np.cumsum(kept) - 1)[rows.ballot]).only(kept[rows.ballot])
-    return replace(table.with_rows(rows), ballots=ballots_of(table).take(np.flatnonzero(kept)))
-
-
 def unevenly_weighted(table: Table, sets: ChoiceSets) -> bool:
     """Whether two choices from one set have different weights. See `Table.reweighted`."""
     weight = ballots_of(table).weight

@@ -20,15 +20,10 @@ from btjax.notices import Notice
 from btjax.numerics import divide
 from btjax.outcomes.ballot_rewards import with_ballot_rewards
 from btjax.outcomes.choice_kernels import choice_law, cycles_of_sets, kernels_for
-from btjax.outcomes.choice_sets import (
-    ChoiceSets,
-    Choosers,
-    only_ballots,
-    unevenly_weighted,
-)
+from btjax.outcomes.choice_sets import ChoiceSets, Choosers, unevenly_weighted
 from btjax.outcomes.choosers import allow_for_choosers
 from btjax.table.ragged import PerPair, PerPrompt, Runs, sum_by
-from btjax.table.table import Table, ballots_of
+from btjax.table.table import Table, ballots_of, only_ballots
 
 _OF_SETS = dict(unreplicated="unrepeated_sets", large="large_sets")  # Notices in other words.
 

@@ -31,6 +31,7 @@ from btjax.inference.law_kernels import LAW, ROWS, draw_statistics, stored
 from btjax.inference.prompt_fits import PromptFit
 from btjax.inference.study import Study
 from btjax.inference.subgraphs import subgraphs_to_test
+from btjax.inference.tie_breakers import without_tie_breakers
 from btjax.inference.voters import VoterVotes, allow_for_voters
 from btjax.models.bradley_terry import working_logits
 from btjax.models.graded import GradedRewards, in_steps, step
@@ -100,8 +101,9 @@ class Grades:
         if len(_sizes_of_wins(study.table)) < 2:  # Then the grades say no more than who won.
             return _of_who_won(study)
         table, runner = _trimmed(study.table), study.runner
-        study, voters = replace(study, table=table), VoterVotes.of(table, study)
-        counted = voters.table if voters else table
+        first, aside = without_tie_breakers(table)
+        study, voters = replace(study, table=table), VoterVotes.of(first, study)
+        counted = voters.table if voters else first
         graphs, pairs = subgraphs_to_test(counted)
         scale = Scale.of(counted.grade_counts()[~table.fractional])
         thresholds, slope = _for_each_prompt(scale.thresholds, table), scale.win_slope()
@@ -149,9 +151,9 @@ class Grades:
         added = scatter.follows(graphs, extra)
         found = exact_evidence(
             votes, replace(study, recurring=None), *corrections, *[withheld] * added
-        )
+        ).noting(*aside)
         if study.recurring and not added:  # Another link bends the sizes of all prompts one way.
-            found = replace(found, residuals=_of_who_won(study).residuals)
+            found = replace(found, residuals=_of_who_won(replace(study, table=first)).residuals)
         return found.noting(Notice("graded_cycles")) if found.obstructs(study.rules) else found
 
 

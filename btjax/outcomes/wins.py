@@ -21,10 +21,12 @@ from btjax.inference.round_votes import first_votes
 from btjax.inference.rounds import anytime_evidence
 from btjax.inference.study import Study
 from btjax.inference.subgraphs import subgraphs_to_test
+from btjax.inference.tie_breakers import without_tie_breakers
 from btjax.inference.voters import VoterVotes, allow_for_voters
 from btjax.models.bradley_terry import working_logits
 from btjax.notices import Notice
 from btjax.table.ragged import row_sums
+from btjax.table.table import Table
 
 
 class Wins:
@@ -35,31 +37,34 @@ class Wins:
     def evidence(self, study: Study) -> Evidence:
         if len(study.table.rounds):
             return evidence_in_rounds(study)
-        voters = VoterVotes.of(study.table, study)
+        first, aside = without_tie_breakers(study.table)
+        voters = VoterVotes.of(first, study)
         corrections = partial(allow_for_voters, voters), allow_for_added_votes
-        return exact_evidence(condition_wins(study, voters), study, *corrections)
+        votes = condition_wins(study, first, voters)
+        return exact_evidence(votes, study, *corrections).noting(*aside)
 
 
 def evidence_in_rounds(study: Study, known: Martingales | None = None) -> Evidence:
     """No test across prompts, and none of an explanation, holds over many looks."""
-    study, table = replace(study, recurring=None), study.table
+    study, (table, aside) = replace(study, recurring=None), without_tie_breakers(study.table)
     if not study.rules.independent:
         table = first_votes(table, partial(study.runner.rng, Stream.repeats_in_rounds))
     voters = VoterVotes.of(table, study)
-    votes = condition_wins(study, voters)
+    votes = condition_wins(study, table, voters)
     evidence = anytime_evidence(votes, study, partial(allow_for_voters, voters), known)
     lost = Capability.adjustment, Capability.link, Capability.pooling, Capability.loss_split
-    return evidence.without(*lost)
+    return evidence.without(*lost).noting(*aside)
 
 
-def condition_wins(study: Study, voters: VoterVotes | None) -> Conditioned:
-    """Fits all the votes, and conditions those that count on each response's number of wins."""
+def condition_wins(study: Study, first: Table, voters: VoterVotes | None) -> Conditioned:
+    """Fits all the votes, and conditions the `first` on each response's number of wins."""
     table, runner = study.table, study.runner
-    counted = voters.table if voters else table
+    counted = voters.table if voters else first
     graphs, pairs = subgraphs_to_test(counted)
     counts, extra = counted.decisive()[pairs], extra_votes(graphs, row_sums(counted.tallies)[pairs])
     distinct = DistinctPrompts.all(graphs)
-    if not (voters or table.ballots or len(table.rounds)):  # Else counts are not all that matters.
+    # Otherwise the counts are not all that matters.
+    if counted is table and not (table.ballots or len(table.rounds)):
         numbers = [study.recurring.number] if study.recurring else []
         fractional = table.pairs.count(table.fractional) > 0
         distinct = DistinctPrompts.of(graphs, counts, extra, *numbers, labels=fractional)

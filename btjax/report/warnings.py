@@ -13,6 +13,10 @@ from btjax.report.numerals import even_match
 _NO_MLE = "The votes give some items no finite score. These {items:separated}."
 _FIRST = "Being shown first turns 50–50 into {estimate:even} ({estimate:+.2f} in log-odds). "
 _NO_YES = '| So the answer to "can I use one number?" cannot be yes.'
+_ONCE = (
+    " They count once, which sets {aside:,} of the {of:,} {unit}s aside."
+    "| If they are fresh draws, give --independent."
+)
 
 # After its colon, a field has a format of Python's or one of `_FORMS`, with any argument of that.
 # What follows a bar is left out if an earlier warning has said it.
@@ -42,14 +46,26 @@ SENTENCES = dict(
     "whole texts or the rows tell them apart: {names:twins}.",
     mirrored="Every pair has exactly the same votes in both orders, as if each were listed from "
     "both sides. They were counted once.",
+    mirrored_votes="Votes are exactly the same in both orders, as if each were also written the "
+    "other way round." + _ONCE,
+    copied_votes="In {prompts:counted prompt} every count is a multiple of {times}, as if each "
+    "{unit} were entered {times} times." + _ONCE,
+    identical_repeats="Repeats never differ, even on close pairs, as with copied rows or a judge "
+    "at temperature 0." + _ONCE,
+    reruns="Repeats of a pair in one order differ far less than fresh votes would, as when one "
+    "judge is run again." + _ONCE,
     # The verdicts of an audit.
+    tie_breakers="Pairs got more votes where the first ones disagreed, which would look like "
+    "cycles. So the test has the first {first} on each pair, and sets {aside:counted vote} aside. "
+    "The scores use those too.",
     position_effect=_FIRST + "That position effect can hide cycles or make them." + _NO_YES,
     judge_position=_FIRST + "The verdict is about the mean of both orders. One order alone would "
     "have that position effect.",
     repeated_votes="A voter repeats a pair in the same order ({votes:counted vote}). Such votes "
     "are not independent, so chance can do more than is said." + _NO_YES,
     added_votes="Pairs seem to have got more votes where the first ones disagreed. That looks like "
-    "cycles to the test, so there is no verdict. Audit only each pair's first votes.",
+    "cycles to the test, and the first votes cannot be told, so there is no verdict. Audit only "
+    "those.",
     sampled_grid="The probabilities could be shares of {grid:counted sample}, so a verdict has to "
     "hold for those too. If they are, give --samples {grid}; if not, give more digits.",
     rounded_grid="The probabilities seem rounded to steps of 1/{grid}, and the effect allows for "

@@ -67,7 +67,8 @@ class AuditDetails:
 
     @property
     def table(self) -> Table:
-        return self.findings.study.table
+        """With all its rows, which the exported tables keep."""
+        return self.findings.study.table.as_read
 
     @property
     def e_values(self) -> Float[np.ndarray, " rounds"]:
@@ -77,8 +78,15 @@ class AuditDetails:
 
     @property
     def counted_votes(self) -> float:
-        """How many votes were left once each voter counted only once on a pair or a set."""
+        """How many votes were tested: no copies, no tie-breakers, and none that a voter repeats."""
         return float(self.findings.evidence.counted.counts.sum())
+
+    @property
+    def voters_repeats(self) -> int:
+        """How many votes were set aside only because a voter counts once on a pair or a set."""
+        once, notices = self.findings.study.table, self.findings.evidence.notices
+        added = sum(x.values["aside"] for x in notices if x.code == "tie_breakers")
+        return round(once.counts.sum() - added - self.counted_votes)
 
     @property
     def rounding_grid(self) -> int | None:
@@ -93,7 +101,7 @@ class AuditDetails:
     @property
     def balanced_orders(self) -> bool:
         """Whether every pair was shown as often in one order as in the other."""
-        shown = self.table.counts.sum(axis=2)
+        shown = self.findings.study.table.counts.sum(axis=2)
         return bool(np.all(shown[:, 0] == shown[:, 1]))
 
     def residual_field(self, prompt: str | None) -> ResidualField:
@@ -175,7 +183,8 @@ class AuditDetails:
         halves = half_wins(self.table.weighted_tallies())
         pair = np.flatnonzero(~np.isclose(*halves.T, rtol=1e-12, atol=0))  # Weights leave rounding.
         side = halves[pair].argmax(axis=1)
-        sided, gaps = self._sided(pair, side), self.table.gaps(shrunk_rewards(self.table))[pair]
+        sided = self._sided(pair, side)
+        gaps = self.table.gaps(shrunk_rewards(self.findings.study.table))[pair]
         return dict(prompt=sided["prompt"], chosen=sided["a"], rejected=sided["b"]) | dict(
             soft_label=halves[pair, side] / halves[pair].sum(axis=1),
             reward_gap=np.where(side, -gaps, gaps) + 0.0,

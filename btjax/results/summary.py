@@ -95,7 +95,7 @@ class Settings:
 
 def summarise(findings: Findings, **explanations: Any) -> Summary:
     """The verdict on the whole table. The keywords are the fields that explain it."""
-    table, evidence, overall = findings.study.table, findings.evidence, findings.overall
+    table, evidence, overall = findings.study.table.as_read, findings.evidence, findings.overall
     numbers = optional([overall.p_value, overall.effect, overall.effect_upper])
     counted = Capability.counts in findings.outcome.supports
     fits = evidence.fits

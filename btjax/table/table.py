@@ -100,6 +100,12 @@ class Table(PromptGraphs):
     skipped_rows: int = 0  # Rows with no outcome, or with a response against itself.
     repeated_votes: int = 0  # Rows beyond the first by one voter on one pair in one order.
     notices: tuple[Notice, ...] = ()  # What the user should know about how the rows were read.
+    original: "Table | None" = None  # With the repeats, if this one counts them once.
+
+    @property
+    def as_read(self) -> "Table":
+        """With all its rows."""
+        return self if self.original is None else self.original
 
     @functools.cached_property
     def tallies(self) -> Float[np.ndarray, "pairs 3"]:
@@ -178,6 +184,14 @@ def ballots_of(table: Table) -> Ballots:
     """Those of a table that has them."""
     assert table.ballots is not None
     return table.ballots
+
+
+def only_ballots(table: Table, kept: Bool[np.ndarray, " ballots"]) -> Table:
+    """The same graphs, with only the marked ballots and their votes."""
+    rows = table.rows()
+    assert rows.ballot is not None
+    rows = replace(rows, ballot=(np.cumsum(kept) - 1)[rows.ballot]).only(kept[rows.ballot])
+    return replace(table.with_rows(rows), ballots=ballots_of(table).take(np.flatnonzero(kept)))
 
 
 def importance(

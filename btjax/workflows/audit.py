@@ -25,6 +25,7 @@ from btjax.results.summary import ANALYSES, Settings, summarise
 from btjax.results.tabular import Groups
 from btjax.table.origin import Origin
 from btjax.table.panel import Panel
+from btjax.table.repeats import counted_once
 from btjax.table.table import Table
 from btjax.workflows.checks import check_auditable, check_converged, check_position, check_settings
 from btjax.workflows.read import tables_of
@@ -113,6 +114,8 @@ def audit_of(
     tables, origin, model = source
     read_as = origin.layout, origin.columns(), bool(independent)
     settings = Settings(int(seed), float(alpha), float(tolerance), *read_as)
+    if not independent:
+        tables = {name: counted_once(table) for name, table in tables.items()}
     scores = {name: model and model.of(table) for name, table in tables.items()}
     for name, table in tables.items():
         check_position(table, position)

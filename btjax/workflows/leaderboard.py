@@ -21,6 +21,7 @@ from btjax.report.warnings import sentences
 from btjax.results.leaderboard import SCALES, Leaderboard
 from btjax.results.leaderboard_naming import name_leaderboard
 from btjax.results.tabular import Groups
+from btjax.table.repeats import counted_once
 from btjax.table.table import Table
 from btjax.values import whole
 from btjax.workflows.checks import check_items, check_position, check_rankable
@@ -136,5 +137,5 @@ def leaderboard(  # pyright: ignore[reportInconsistentOverload]
             check_items(table, reference, versus)
     for name, table in tables.items():
         with jax.enable_x64(), in_group(None if by is None else name):
-            boards[name] = rank(table)
+            boards[name] = rank(table if independent else counted_once(table))
     return boards[""] if by is None else Groups(boards)

@@ -1,0 +1,144 @@
+"""Copies, mirrored rows and a judge's reruns, which are found and counted once.
+
+Taken as fresh draws, they would double the noise and pass it off as cycles. Each rule asks for a
+pattern that independent votes all but never show. The study `repeats_found` measures how often
+they are found, and `no_repeats` how often they are seen where there are none.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from btjax.notices import Notice
+from btjax.table.distinct_votes import DistinctVotes
+from btjax.table.ragged import Runs, components, row_sums, sum_by
+from btjax.table.reruns import Triangles, seem_rerun
+from btjax.table.table import Kind, Table
+
+# Where fresh answers to a question differ, their counts are multiples of one number at most half
+# of the time. So many differences must all keep to it, and twice as many if it is a round number.
+_DIFFERENCES = 10
+_CONTESTED = 20  # Answers that never differ show nothing, but on so many `_contested` pairs.
+
+
+def counted_once(table: Table) -> Table:
+    """The table itself if it has no such repeats. Otherwise a notice says what was set aside."""
+    if table.kind is Kind.probabilities or table.fractional.any() or table.origin.deterministic:
+        return table
+    for step in _without_mirror, _without_copies, _without_reruns:
+        if found := step(table):
+            fewer, code, values = found
+            unit = "ballot" if table.ballots else "vote"
+            before, after = (round(len(x.ballots or ()) or x.counts.sum()) for x in (table, fewer))
+            notice = Notice(code, aside=before - after, of=before, unit=unit, **values)
+            table = replace(fewer, original=table.as_read, notices=(*table.notices, notice))
+    return table
+
+
+Found = tuple[Table, str, dict[str, int]] | None  # With a notice's code, and its own values.
+
+
+def _without_mirror(table: Table) -> Found:
+    """Wherever a prompt is shown as often in both orders, each voter's votes are the same in both.
+
+    The order that stays alternates from pair to pair, since nothing tells which was shown.
+    """
+    if table.ballots or len(table.rounds) or not table.origin.ordered:
+        return None
+    one, other = table.counts[:, 0], table.counts[:, 1]
+    balanced = table.pairs.spread(table.pairs.count(row_sums(one) != row_sums(other)) == 0)
+    if balanced.sum() < _DIFFERENCES or np.any(one[balanced] != other[balanced][:, [1, 0, 2]]):
+        return None
+    rows = table.rows()
+    own = rows.only(balanced[rows.pair])
+    signed = np.where(own.swapped, -1, 1)[:, None] * own.outcomes()
+    cell = own.by_pair_and_voter[2]
+    if not np.allclose(sum_by(cell, signed, cell.max() + 1), 0):
+        return None
+    differences = np.sum(np.count_nonzero(one[balanced], axis=1) > 1)
+    if differences < _DIFFERENCES and np.sum(balanced & _contested(table)) < _CONTESTED:
+        return None
+    fewer = table.with_rows(rows.only(~balanced[rows.pair] | (rows.swapped == rows.pair % 2)))
+    return fewer, "mirrored_votes", {}
+
+
+def _without_copies(table: Table) -> Found:
+    """All counts are multiples of one number: in the table, in prompts of one design, or in one."""
+    if not _may_be_copied(table):
+        return None
+    votes = DistinctVotes.of(table)
+    prompts = np.arange(len(table))
+    divisor = _gcd_by(votes.prompt, votes.times, len(table))
+    differences = votes.differences()
+    totals = row_sums(table.tallies).round().astype(np.int64)
+    sizes = np.bincount(votes.question, votes.times).astype(np.int64)[votes.question]
+    design = 2 * _gcd_by(table.pairs.prompts(), totals, len(table))
+    design += _gcd_by(votes.prompt, sizes, len(table)) > 1
+
+    times = np.ones(len(table), np.int64)
+    for label in 0 * prompts, design, prompts:
+        labels, group = np.unique(label, return_inverse=True)
+        common = _gcd_by(group, divisor // times, len(labels))
+        needed = _DIFFERENCES * np.where(common % 5, 1, 2) + np.log2(len(labels))
+        times *= np.where(np.bincount(group, differences) >= needed, common, 1)[group]
+    if times.max() == 1:
+        return None
+    values = dict(times=int(np.bincount(times[times > 1]).argmax()), prompts=np.sum(times > 1))
+    return votes.counted(votes.times // times[votes.prompt]), "copied_votes", values
+
+
+def _may_be_copied(table: Table) -> bool:
+    """A quick look, which spares most tables the search: a vote that stands alone is no copy."""
+    if table.ballots:
+        return True
+    rows = table.distinct_rows
+    single = table.counts.reshape(-1, 6) if rows is None else rows.counts
+    single = np.flatnonzero(single == 1) // single.shape[1]
+    alone = np.zeros(len(table.edges), bool)
+    alone[single if rows is None else rows.pair[single]] = True
+    left = table.pairs.spread(table.pairs.count(alone) == 0)
+    return bool(np.any(row_sums(table.counts[left]) > 3))
+
+
+def _without_reruns(table: Table) -> Found:
+    """Repeats of a question never differ; or one voter's differ far less than fresh draws do."""
+    rows = table.distinct_rows
+    several = rows is not None and rows.several_voters()
+    if len(table.rounds) or not (table.ballots or table.repeated_votes or not several):
+        return None
+    if not (several or table.ballots):
+        if table.counts.reshape(-1, 3).dot(np.ones(3)).max() < 2:
+            return None
+        if np.any((table.counts[..., 0] > 0) & (table.counts[..., 1] > 0)):
+            return _with_one_run(DistinctVotes.of(table)) if seem_rerun(table) else None
+    votes = DistinctVotes.of(table)
+    if votes.differences().any():
+        noisy = not (several or table.ballots) and seem_rerun(table)
+        return _with_one_run(votes) if noisy else None
+    fewer = votes.counted(votes.one_each())
+    repeated = row_sums(fewer.tallies) < row_sums(table.tallies)
+    if np.sum(repeated & _contested(table)) < _CONTESTED:
+        return None
+    if not several and Triangles.of(table).beyond_chance():
+        return None
+    return fewer, "identical_repeats", {}
+
+
+def _with_one_run(votes: DistinctVotes) -> Found:
+    return votes.counted(votes.one_each()), "reruns", {}
+
+
+def _contested(table: Table) -> Bool[np.ndarray, " pairs"]:
+    """The pairs on a circle of wins. Far-apart rewards explain why the others are unanimous."""
+    ends, won = table.ends(), table.decisive() > 0
+    part = components(np.vstack([ends[won[:, 0]], ends[won[:, 1], ::-1]]), len(table.names), True)
+    return (part[ends[:, 0]] == part[ends[:, 1]]) & won.any(axis=1)
+
+
+def _gcd_by(
+    group: Int[np.ndarray, " rows"], values: Int[np.ndarray, " rows"], size: int
+) -> Int[np.ndarray, " size"]:
+    """The greatest common divisor of each group's values. No group is empty."""
+    order = np.argsort(group, kind="stable")
+    return np.gcd.reduceat(values[order], Runs.of(np.bincount(group, minlength=size)).starts[:-1])
