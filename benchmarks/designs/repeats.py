@@ -61,7 +61,7 @@ def rerun(
     ties: float = 0,
     lost: float = 0,
 ) -> pd.DataFrame:
-    """A judge has one answer in each order. Every run redraws some, and the last has `lost` some."""
+    """A judge has one answer in each order. Each run redraws some, and the last `lost` some."""
     swapped, run = np.divmod(np.arange(orders * runs), runs)
     shown = logits[..., None] + position * (1 - 2 * swapped)
     usual, anew = cast_votes(rng, shown, ties)[..., swapped * runs], cast_votes(rng, shown, ties)

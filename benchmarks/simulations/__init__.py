@@ -21,6 +21,7 @@ from benchmarks.simulations import (
     planning,
     probing,
     ranking,
+    repeats,
     rounds,
     seasons,
     ties,
@@ -95,5 +96,10 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         seasons.graded_head_to_head,
         explanations.few_clusters,
         dependence.pure_voters,
+        repeats.no_repeats,
+        repeats.repeats_found,
+        repeats.tie_breakers,
+        repeats.uneven_counts,
+        repeats.repeats_power,
     )
 }

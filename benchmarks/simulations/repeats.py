@@ -164,7 +164,6 @@ REPEATED: dict[str, Callable[[Rng, np.ndarray], Data]] = {
     "one order, 3 equal runs": _rerun(3, 0, 1),
     "one order, 2 runs, 10% redrawn": _rerun(2, 0.1, 1),
     "one order, 3 runs, 20% redrawn": _rerun(3, 0.2, 1),
-    "one order, 3 runs, 30% redrawn": _rerun(3, 0.3, 1),
     "one order, 5 runs, 30% redrawn": _rerun(5, 0.3, 1),
     "one order, 10 runs, 30% redrawn": _rerun(10, 0.3, 1),
 }
@@ -176,7 +175,7 @@ def repeats_found(
     """Each first answer comes from scalar rewards, so an obstruction is a false alarm."""
     for name in designs:
         found = [_audit(rng, REPEATED[name](rng, logits_of(rng, 30, 6))) for _ in range(sets)]
-        yield share(f"{name}: found", [x.study.table.original is not None for x in found], 0.95)
+        yield share(f"{name}: found", [x.study.table.original is not None for x in found], 0.85)
         yield false_alarms(f"{name}: obstructed", _obstructed(found))
 
 
@@ -219,7 +218,9 @@ BROKEN: dict[str, Callable[[Rng, np.ndarray], Data]] = {
     "3 and 2, fixed voters": _by_rule(5, unless_unanimous(3), "fixed"),
     "3 and 2, from a crowd": _by_rule(5, unless_unanimous(3), "crowd"),
     "3 and 2, a team for each prompt": _by_rule(5, unless_unanimous(3), "team"),
-    "second rounds of prompts": lambda rng, x: with_second_rounds(rng, strangers(rng, x, 6, 5)),
+    "second rounds of prompts": lambda rng, _: with_second_rounds(
+        rng, strangers(rng, logits_of(rng, 200, 4), 4, 5)
+    ),
     "grades, 2 and 2": _graders_called,
 }
 

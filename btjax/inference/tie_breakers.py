@@ -106,7 +106,7 @@ def _drawn(votes: DistinctVotes, pair: PerVote, sizes: Sizes, first: int) -> Per
     stops, ended = np.unique(seen[cast == sizes[pairs, None]], return_counts=True)
     stops = stops[ended > _UNBROKEN * _times_among(stops, seen[passed[pairs]])]
 
-    # Under the rule, more pairs stop at once than would have, had their votes come in another order.
+    # Under the rule, more pairs stop at once than would have with their votes in another order.
     more, would_stop = sizes[pairs] > first, np.isin(seen[:, first - 1], stops)
     if np.sum(would_stop & more) > 1.5 * np.sum(would_stop & ~more) or not would_stop.any():
         return None

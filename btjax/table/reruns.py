@@ -14,9 +14,10 @@ from btjax.numerics import divide
 from btjax.table.table import Table
 
 # The least ρ that is taken for reruns. A position effect that varies from pair to pair gives some,
-# and in one order so do real cycles. The studies `repeats_found` and `no_repeats` measure all these.
-_ACROSS_ORDERS, _ROUND_TRIANGLES, _IN_FEW_RUNS = 0.25, 0.35, 0.6
-_Z, _TRIANGLE_Z = 3.5, 5.0  # A triangle enters its sum three times.
+# and in one order so do real cycles. The studies `repeats_found` and `no_repeats` measure every
+# constant here.
+_ACROSS_ORDERS, _ROUND_TRIANGLES, _IN_FEW_RUNS = 0.25, 0.35, 0.55
+_LEVEL, _Z = 1e-3, 5.0  # Across orders; and round triangles, which enter their sum three times.
 _DOUBT = 0.14  # Fresh draws with logits on both sides of 0 have a `_doubt` of 1/6 or more.
 _MOST_PAIRS = 20_000  # Triangles are sought among only so many.
 PerPair = Float[np.ndarray, " pairs"]
@@ -41,12 +42,12 @@ def _echo_within_orders(
     logit and the position effect are. Echoes shrink `c` by about `((1 − ρ) / (1 + ρ))²`.
     """
     both_first, both_second, split = _couples(first, second)
-    a, b, c = (x[:, 0] * x[:, 1] for x in (both_first, both_second, 2 * split))
-    if not (a.any() and b.any()):
+    a, b, c = (x[:, 0] @ x[:, 1] for x in (both_first, both_second, 2 * split))
+    if not c < ((1 - _ACROSS_ORDERS) / (1 + _ACROSS_ORDERS)) ** 2 * 4 * np.sqrt(a * b):
         return False
-    ratio = np.sqrt(b.sum() / a.sum())
-    fresh, shrunk = 2 * (a * ratio + b / ratio), ((1 - _ACROSS_ORDERS) / (1 + _ACROSS_ORDERS)) ** 2
-    return bool(c.sum() < shrunk * fresh.sum() and _z(fresh - c) > _Z)
+    # The rarer of `a` and `b` is held to a Poisson law, with `c` at the most that it could be.
+    expected = (np.sqrt(c) + 1.5) ** 4 / (16 * max(a, b))
+    return bool(scipy.special.gammainc(min(a, b), expected) < _LEVEL)
 
 
 def _echo_round_triangles(table: Table) -> bool:
@@ -55,18 +56,17 @@ def _echo_round_triangles(table: Table) -> bool:
     Strong cycles raise that share too. They show in too many such triangles, or in even pairs.
     """
     wins, losses = table.decisive()[:_MOST_PAIRS].T
-    repeated = wins + losses > 1
-    if (
-        not repeated.any()
-        or _couples(wins, losses)[2][repeated].mean() > (1 - _ROUND_TRIANGLES) / 4
-    ):
+    split = _couples(wins, losses)[2][wins + losses > 1]
+    many_runs = np.mean(wins + losses > 3) > 0.5
+    least = _ROUND_TRIANGLES if many_runs else _IN_FEW_RUNS
+    if not len(split) or split.mean() > (1 - least) / 4:
+        return False
+    if many_runs and _doubt(wins, losses) > _DOUBT:
         return False
     triangles = Triangles.of(table)
-    echo = divide(triangles.echoes.sum(), triangles.repeated)
-    many_runs = np.mean(wins + losses > 3) > 0.5
-    if echo < (_ROUND_TRIANGLES if many_runs else _IN_FEW_RUNS) or triangles.beyond_chance():
-        return False
-    return _z(triangles.echoes) > _TRIANGLE_Z and not (many_runs and _doubt(wins, losses) > _DOUBT)
+    echoes = triangles.echoes
+    clear = echoes.sum() > max(least * triangles.repeated, _Z * np.sqrt(echoes @ echoes))
+    return bool(clear) and not triangles.beyond_chance()
 
 
 class Triangles(NamedTuple):
@@ -96,7 +96,7 @@ class Triangles(NamedTuple):
         return cls(count, circles.sum() / 3, circles[votes > 1].sum(), echoes)
 
     def beyond_chance(self) -> bool:
-        """Whether more go round than of coin flips, which no repeating of a vote can bring about."""
+        """Whether more go round than with coin flips. Repeating votes cannot bring that about."""
         return bool(self.circular > self.count / 4 + 3 * np.sqrt(self.count * 3 / 16))
 
 
@@ -113,7 +113,3 @@ def _doubt(wins: PerPair, losses: PerPair) -> float:
     wins, losses = (x[wins + losses > 3] for x in (wins, losses))
     split, again = _couples(wins, losses)[2], _couples(wins - 1, losses - 1)[2]
     return float(divide(split @ again, split.sum()))
-
-
-def _z(terms: PerPair) -> float:
-    return float(divide(terms.sum(), np.sqrt(terms @ terms)))

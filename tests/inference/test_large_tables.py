@@ -29,7 +29,7 @@ def results(sample):
     table = as_table(sample)
     study = Study(table, Rules(), Runner().suited_to(table), RecurringPairs.of(table))
     with jax.enable_x64():
-        return exact_evidence(condition_wins(study, None), study)
+        return exact_evidence(condition_wins(study, study.table, None), study)
 
 
 @pytest.fixture(scope="module")
