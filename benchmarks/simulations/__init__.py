@@ -9,6 +9,7 @@ from benchmarks.simulations import (
     ballots,
     choices,
     clusters,
+    cost,
     dependence,
     exact,
     explanations,
@@ -101,5 +102,9 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         repeats.tie_breakers,
         repeats.uneven_counts,
         repeats.repeats_power,
+        cost.regret_bounds,
+        cost.regret_power,
+        cost.regret_seeds,
+        cost.lotteries,
     )
 }

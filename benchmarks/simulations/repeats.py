@@ -216,6 +216,7 @@ BROKEN: dict[str, Callable[[Rng, np.ndarray], Data]] = {
     "a lead of two": _by_rule(10, lead_of(2)),
     "5, and 6 if close": _by_rule(11, unless_close(5)),
     "3 and 2, fixed voters": _by_rule(5, unless_unanimous(3), "fixed"),
+    "3 and 2, fixed voters, 5% lost": _by_rule(5, unless_unanimous(3), "fixed", lost=0.05),
     "3 and 2, from a crowd": _by_rule(5, unless_unanimous(3), "crowd"),
     "3 and 2, a team for each prompt": _by_rule(5, unless_unanimous(3), "team"),
     "second rounds of prompts": lambda rng, _: with_second_rounds(

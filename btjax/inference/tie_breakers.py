@@ -14,7 +14,7 @@ from btjax.table.ragged import Runs, row_sums
 from btjax.table.table import Table
 
 _Z = 3.0  # By so many deviations, the pairs with more votes must disagree more than the others.
-_REGULAR = 0.9  # On this share of the pairs with more, the first voters must have cast just theirs.
+_IRREGULAR = 0.05  # This share of the pairs may have another number of first votes.
 _UNBROKEN = 0.1  # A tally calls for more votes, even if this share of such pairs never got them.
 _STRAYS = 0.02  # This share of the pairs with more votes may have got them against the rule.
 _MOST_VOTES, _TRIES, _MEAN_TRIES = 32, 300, 20  # On a pair, and of its orders.
@@ -74,7 +74,8 @@ def _of_first_voters(
     share = divide(np.bincount(voter, plain), np.bincount(voter, times))
     kept = times * ((share > plain.sum() / times.sum() / 4)[voter] | (sizes[pair] <= first))
     regular = np.bincount(pair, kept, len(sizes))[sizes > first] == first
-    return kept if regular.mean() >= _REGULAR else None
+    usual = np.mean(sizes[(sizes > 0) & (sizes <= first)] == first)  # Lost rows lower both.
+    return kept if regular.mean() >= usual - _IRREGULAR else None
 
 
 def _drawn(votes: DistinctVotes, pair: PerVote, sizes: Sizes, first: int) -> PerVote | None:
@@ -84,7 +85,7 @@ def _drawn(votes: DistinctVotes, pair: PerVote, sizes: Sizes, first: int) -> Per
     whatever the chances are. So the start of a random one has just the law of the first votes.
     The tallies that stop are those at which pairs are seen to end.
     """
-    if sizes.max() > _MOST_VOTES:
+    if sizes.max() > _MOST_VOTES or np.mean(sizes[sizes > 0] < first) > _IRREGULAR:
         return None
     rng, runs = votes.rng(), Runs.of(sizes)
     by_pair = np.argsort(pair, kind="stable")

@@ -148,7 +148,7 @@ class Grades:
             partial(allow_for_voters, voters),
             partial(allow_for_scale, scatter, slack, kept, scale),
         ]
-        added = scatter.follows(graphs, extra)
+        added = not aside and scatter.follows(graphs, extra)
         found = exact_evidence(
             votes, replace(study, recurring=None), *corrections, *[withheld] * added
         ).noting(*aside)

@@ -39,7 +39,7 @@ class Wins:
             return evidence_in_rounds(study)
         first, aside = without_tie_breakers(study.table)
         voters = VoterVotes.of(first, study)
-        corrections = partial(allow_for_voters, voters), allow_for_added_votes
+        corrections = partial(allow_for_voters, voters), *[allow_for_added_votes] * (not aside)
         votes = condition_wins(study, first, voters)
         return exact_evidence(votes, study, *corrections).noting(*aside)
 

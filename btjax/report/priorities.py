@@ -15,7 +15,7 @@ ASIDES = {"clipped", "listed_twice", "graded_cycles", "low_resolution", "no_ties
 ASIDES |= {"fallback_ridge", "separated", "separated_under_firth", "separated_under_ridge"}
 ASIDES |= {"disconnected_prompts", "disconnected_items", "idle_items"}
 ASIDES |= {"thin_clusters", "thin_votes"}
-NEEDLESS_BESIDE = dict(clipped="steady_votes")
+NEEDLESS_BESIDE = dict(tie_breakers="added_votes", clipped="steady_votes")
 _ROOM = 3
 
 
