@@ -27,7 +27,7 @@ from benchmarks.designs.repeats import (
 )
 from benchmarks.designs.synthetic import complete, dense
 from benchmarks.designs.tables import as_read, findings_of
-from benchmarks.simulations.rows import FEWEST_TRIALS, Row, false_alarms, rate, share
+from benchmarks.simulations.rows import FEWEST_TRIALS, Row, at_most, false_alarms, rate, share
 from btjax import Verdict
 from btjax.batching.runner import Runner
 from btjax.inference.findings import Findings
@@ -240,8 +240,13 @@ def repeats_power(rng: Rng, sets: int = 100, designs: Collection[str] = ()) -> I
     """A cycle of 0.9 on 30×6."""
     every = REPEATED | BROKEN
     for name in designs or ("3 votes, twice", "3 runs, 10% redrawn", "2 and 1", "3 and 2"):
-        found = [_audit(rng, every[name](rng, logits_of(rng, 30, 6, 1, 0.9))) for _ in range(sets)]
+        logits = [logits_of(rng, 30, 6, 1, 0.9) for _ in range(sets)]
+        found = [_audit(rng, every[name](rng, x)) for x in logits]
+        truth = np.array([strangers(rng, x, 6, 1).effect() for x in logits])
+        effect, upper = np.transpose([(x.overall.effect, x.overall.effect_upper) for x in found])
         yield share(f"{name}: obstructed", _obstructed(found), 0.4)
+        yield Row(f"{name}: mean error of the effect", np.mean(effect - truth), -0.08, 0.08)
+        yield share(f"{name}: effect above its bound", 1 - at_most(truth, upper), most=0.15)
 
 
 def _planned(few: int, many: int, chance: Callable[[np.ndarray], Any]) -> Callable[[Rng], Data]:

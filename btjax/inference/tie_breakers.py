@@ -23,7 +23,7 @@ Sizes = Int[np.ndarray, " pairs"]
 
 def without_tie_breakers(table: Table) -> tuple[Table, tuple[Notice, ...]]:
     """The table itself, unless the first votes can be told. Later rounds stay as they are."""
-    if table.ballots or table.fractional.any():
+    if table.ballots or not table.is_whole():
         return table, ()
     rows = table.distinct_rows
     early = table

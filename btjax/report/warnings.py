@@ -14,7 +14,7 @@ _NO_MLE = "The votes give some items no finite score. These {items:separated}."
 _FIRST = "Being shown first turns 50–50 into {estimate:even} ({estimate:+.2f} in log-odds). "
 _NO_YES = '| So the answer to "can I use one number?" cannot be yes.'
 _ONCE = (
-    " They count once, which sets {aside:,} of the {of:,} {unit}s aside."
+    " They count once, which sets {aside:among} aside."
     "| If they are fresh draws, give --independent."
 )
 
@@ -49,7 +49,7 @@ SENTENCES = dict(
     mirrored_votes="Votes are exactly the same in both orders, as if each were also written the "
     "other way round." + _ONCE,
     copied_votes="In {prompts:counted prompt} every count is a multiple of {times}, as if each "
-    "{unit} were entered {times} times." + _ONCE,
+    "row were entered {times} times." + _ONCE,
     identical_repeats="Repeats never differ, even on close pairs, as with copied rows or a judge "
     "at temperature 0." + _ONCE,
     reruns="Repeats of a pair in one order differ far less than fresh votes would, as when one "
@@ -203,6 +203,7 @@ _FORMS: dict[str, Callable[..., str]] = dict(
     listed=lambda names, most=20: listed(names, int(most)),
     ignoring=lambda ways: "".join(y for x, y in _IGNORING.items() if x == ways or x in list(ways)),
     plural=lambda ways: " or ".join(f"{x}s" if x in _WAYS else f"values of {x}" for x in ways),
+    among=lambda x: f"{x[0]:,} of the {counted(x[1], x[2])}",
     even=even_match,
     failure=lambda x: (
         f"{quoted(x[1])} against {quoted(x[2])} on {quoted(x[0])} "

@@ -82,11 +82,11 @@ class AuditDetails:
         return float(self.findings.evidence.counted.counts.sum())
 
     @property
-    def voters_repeats(self) -> int:
-        """How many votes were set aside only because a voter counts once on a pair or a set."""
+    def noted_votes(self) -> float:
+        """How many votes a warning says were set aside, as copies, reruns or tie-breakers."""
         once, notices = self.findings.study.table, self.findings.evidence.notices
         added = sum(x.values["aside"] for x in notices if x.code == "tie_breakers")
-        return round(once.counts.sum() - added - self.counted_votes)
+        return float(self.table.counts.sum() - once.counts.sum() + added)
 
     @property
     def rounding_grid(self) -> int | None:

@@ -49,12 +49,12 @@ class DistinctVotes(NamedTuple):
         later = first[1:][np.diff(codes // width) == 0]
         return np.bincount(self.prompt[later], minlength=len(self.table))
 
-    def one_each(self) -> PerVote:
-        """The `times` of one vote on each question, drawn whatever it says."""
+    def one_each(self) -> Table:
+        """The table with one vote on each question. A majority would be sharper than a vote is."""
         wait = self.rng().exponential(size=len(self.times)) / self.times
         soonest = np.full(self.question.max() + 1, np.inf)
         np.minimum.at(soonest, self.question, wait)
-        return (wait == soonest[self.question]).astype(np.int64)
+        return self.counted((wait == soonest[self.question]).astype(np.int64))
 
     def rng(self) -> np.random.Generator:
         """The votes seed it, so that which of them count does not hang on the user's seed."""

@@ -20,23 +20,24 @@ from btjax.table.table import Kind, Table
 # of the time. So many differences must all keep to it, and twice as many if it is a round number.
 _DIFFERENCES = 10
 _CONTESTED = 20  # Answers that never differ show nothing, but on so many `_contested` pairs.
+Found = tuple[Table, Notice] | None
 
 
 def counted_once(table: Table) -> Table:
     """The table itself if it has no such repeats. Otherwise a notice says what was set aside."""
-    if table.kind is Kind.probabilities or table.fractional.any() or table.origin.deterministic:
+    if table.kind is Kind.probabilities or table.origin.deterministic or not table.is_whole():
         return table
     for step in _without_mirror, _without_copies, _without_reruns:
         if found := step(table):
-            fewer, code, values = found
-            unit = "ballot" if table.ballots else "vote"
-            before, after = (round(len(x.ballots or ()) or x.counts.sum()) for x in (table, fewer))
-            notice = Notice(code, aside=before - after, of=before, unit=unit, **values)
+            fewer, notice = found
             table = replace(fewer, original=table.as_read, notices=(*table.notices, notice))
     return table
 
 
-Found = tuple[Table, str, dict[str, int]] | None  # With a notice's code, and its own values.
+def _aside(table: Table, fewer: Table) -> tuple[int, int, str]:
+    """How many were set aside, of how many, and what they are."""
+    before, after = (round(len(x.ballots or ()) or x.counts.sum()) for x in (table, fewer))
+    return before - after, before, "ballot" if table.ballots else "vote"
 
 
 def _without_mirror(table: Table) -> Found:
@@ -56,11 +57,11 @@ def _without_mirror(table: Table) -> Found:
     cell = own.by_pair_and_voter[2]
     if not np.allclose(sum_by(cell, signed, cell.max() + 1), 0):
         return None
-    differences = np.sum(np.count_nonzero(one[balanced], axis=1) > 1)
+    differences = np.sum(np.count_nonzero(one[balanced], axis=1) > 1) * (not own.several_voters())
     if differences < _DIFFERENCES and np.sum(balanced & _contested(table)) < _CONTESTED:
         return None
     fewer = table.with_rows(rows.only(~balanced[rows.pair] | (rows.swapped == rows.pair % 2)))
-    return fewer, "mirrored_votes", {}
+    return fewer, Notice("mirrored_votes", aside=_aside(table, fewer))
 
 
 def _without_copies(table: Table) -> Found:
@@ -84,8 +85,9 @@ def _without_copies(table: Table) -> Found:
         times *= np.where(np.bincount(group, differences) >= needed, common, 1)[group]
     if times.max() == 1:
         return None
-    values = dict(times=int(np.bincount(times[times > 1]).argmax()), prompts=np.sum(times > 1))
-    return votes.counted(votes.times // times[votes.prompt]), "copied_votes", values
+    fewer, least = votes.counted(votes.times // times[votes.prompt]), times[times > 1].min()
+    aside, copied = _aside(table, fewer), np.sum(times % least == 0)
+    return fewer, Notice("copied_votes", times=least, prompts=copied, aside=aside)
 
 
 def _may_be_copied(table: Table) -> bool:
@@ -105,28 +107,30 @@ def _without_reruns(table: Table) -> Found:
     """Repeats of a question never differ; or one voter's differ far less than fresh draws do."""
     rows = table.distinct_rows
     several = rows is not None and rows.several_voters()
-    if len(table.rounds) or not (table.ballots or table.repeated_votes or not several):
+    if len(table.rounds) or (several and not (table.ballots or table.repeated_votes)):
         return None
     if not (several or table.ballots):
-        if table.counts.reshape(-1, 3).dot(np.ones(3)).max() < 2:
+        if row_sums(table.counts.reshape(-1, 3)).max() < 2:
             return None
         if np.any((table.counts[..., 0] > 0) & (table.counts[..., 1] > 0)):
-            return _with_one_run(DistinctVotes.of(table)) if seem_rerun(table) else None
+            return _with_one_run(table)
     votes = DistinctVotes.of(table)
     if votes.differences().any():
-        noisy = not (several or table.ballots) and seem_rerun(table)
-        return _with_one_run(votes) if noisy else None
-    fewer = votes.counted(votes.one_each())
+        return None if several or table.ballots else _with_one_run(table)
+    fewer = votes.one_each()
     repeated = row_sums(fewer.tallies) < row_sums(table.tallies)
     if np.sum(repeated & _contested(table)) < _CONTESTED:
         return None
     if not several and Triangles.of(table).beyond_chance():
         return None
-    return fewer, "identical_repeats", {}
+    return fewer, Notice("identical_repeats", aside=_aside(table, fewer))
 
 
-def _with_one_run(votes: DistinctVotes) -> Found:
-    return votes.counted(votes.one_each()), "reruns", {}
+def _with_one_run(table: Table) -> Found:
+    if not seem_rerun(table):
+        return None
+    fewer = DistinctVotes.of(table).one_each()
+    return fewer, Notice("reruns", aside=_aside(table, fewer))
 
 
 def _contested(table: Table) -> Bool[np.ndarray, " pairs"]:

@@ -138,6 +138,11 @@ class Table(PromptGraphs):
             return False
         return differ_within(rows.weight, rows.pair)
 
+    def is_whole(self) -> bool:
+        """Whether all wins and ties come in whole numbers."""
+        ties = (self.distinct_rows or self).counts[..., 2]
+        return not self.fractional.any() and bool(np.all(ties == ties.round()))
+
     def who_won(self) -> "Table":
         """The same votes without their grades."""
         rows = replace(self.rows(), grade=None, grades=())

@@ -77,7 +77,7 @@ def test_scalar_takes_more_votes_than_at_one_look():
 
 def test_a_single_cycle_with_no_misfit_has_a_bound_that_allows_for_the_looks():
     votes = in_rounds(range(8), dict(q=[(a, b, 19, 19, 0) for a, b in ("xy", "yz", "zx")]))
-    once, often = (btjax.audit(votes, round=x).summary for x in (None, "day"))
+    once, often = (btjax.audit(votes, round=x, independent=True).summary for x in (None, "day"))
     assert once.effect_upper < 0.2 < often.effect_upper
     assert (once.verdict, often.verdict) == (Verdict.scalar, Verdict.inconclusive)
 
@@ -106,7 +106,7 @@ def test_rounds_that_close_no_cycle_are_no_evidence_and_say_so():
     assert "no one round does" in said(found)
 
 
-def test_tie_breakers_are_no_cycle_in_a_round_of_their_own_and_are_noticed_in_the_first():
+def test_tie_breakers_are_no_cycle_in_a_round_of_their_own_and_are_set_aside_in_the_first():
     rng = np.random.default_rng(0)
     votes = with_tiebreakers(rng, strangers(rng, draw(rng, complete(4), 1, 300).logits, 4, 5))
     apart = btjax.audit(votes.assign(day=votes.voter // 2 > 0).astype(dict(day=int)), round="day")
@@ -115,13 +115,19 @@ def test_tie_breakers_are_no_cycle_in_a_round_of_their_own_and_are_noticed_in_th
         True,
     )
     mixed = btjax.audit(votes.assign(day=votes.prompt // 299), round="day")
-    assert (mixed.summary.verdict, mixed.summary.p_value) == (Verdict.inconclusive, None)
-    assert "more votes where the first ones disagreed" in said(mixed)
+    assert mixed.summary.p_value > 0.2
+    assert mixed._details.counted_votes == np.sum((votes.voter < 2) | (votes.prompt == 299))
+    assert "the first 2 on each pair" in said(mixed)
+    some = votes[(votes.voter < 2) | (votes.prompt % 2 == 0)].drop(columns="voter")
+    unknown = btjax.audit(some.assign(day=some.prompt // 299), round="day")
+    assert (unknown.summary.verdict, unknown.summary.p_value) == (Verdict.inconclusive, None)
 
 
 def test_slips_under_one_ranking_are_told_from_a_cycle_of_majorities():
     slips = [(a, b, 90, 10, 0) for a, b in itertools.combinations("wxyz", 2)]
-    found = btjax.audit(in_rounds(range(4), ROUND | dict(slips=slips)), round="day")
+    found = btjax.audit(
+        in_rounds(range(4), ROUND | dict(slips=slips)), round="day", independent=True
+    )
     assert found.summary.verdicts["obstructed"] == 2
     assert "In 1 obstructed prompt the majorities agree with one ranking" in said(found)
 

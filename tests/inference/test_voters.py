@@ -11,7 +11,6 @@ from benchmarks.designs.electorates import (
     reversed_sides,
     strangers,
     tasteful,
-    with_recounts,
     with_second_rounds,
     with_tiebreakers,
 )
@@ -39,7 +38,8 @@ def test_copies_and_the_other_order_change_no_evidence():
         3400,
         None,
     )
-    assert "independent voters. Each counts once on a pair, which sets 1,900 votes" in said(result)
+    assert "independent voters. Each counts once on a pair, which sets 1,500 votes" in said(result)
+    assert "sets 400 of the 3,400 votes aside" in said(result)
 
     declared = btjax.audit(again, independent=True)
     assert evidence(declared) == evidence(btjax.audit(again.drop(columns="voter")))
@@ -100,10 +100,12 @@ def test_one_prompt_with_many_voters():
     assert one.summary.verdict == one.prompts[0].verdict == Verdict.scalar
 
 
-def test_votes_added_after_a_disagreement_get_no_verdict():
+def test_added_votes_that_cannot_be_told_from_the_first_get_no_verdict():
     rng = np.random.default_rng(0)
     voters = independent(rng, 100, 5, 5)
-    result = btjax.audit(with_tiebreakers(rng, voters).drop(columns="voter"), position=True)
+    frame = with_tiebreakers(rng, voters)
+    frame = frame[(frame.voter < 2) | (frame.prompt % 3 > 0)]
+    result = btjax.audit(frame.drop(columns="voter"), position=True)
     assert evidence(result) == (Verdict.inconclusive, None, None)
     assert result.summary.verdicts["inconclusive"] == 100
     assert result.summary.adjusted is result.summary.guessing is None
@@ -112,11 +114,11 @@ def test_votes_added_after_a_disagreement_get_no_verdict():
     assert btjax.audit(voters.frame(rng, at_random)).summary.p_value is not None
 
 
-def test_recounts_and_second_rounds_get_no_verdict():
+def test_second_rounds_by_voters_with_no_names_get_no_verdict():
     rng = np.random.default_rng(0)
     voters = independent(rng, 300, 4, 11)
-    for frame in with_recounts(rng, voters, 5), with_second_rounds(rng, voters):
-        assert evidence(btjax.audit(frame)) == (Verdict.inconclusive, None, None)
+    frame = with_second_rounds(rng, voters).drop(columns="voter")
+    assert evidence(btjax.audit(frame)) == (Verdict.inconclusive, None, None)
 
 
 @pytest.mark.parametrize("teams", [False, True])

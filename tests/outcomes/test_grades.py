@@ -113,10 +113,15 @@ def test_one_vote_a_pair_tests_only_who_won(rng):
     assert found.overall.p_value == plain.overall.p_value
 
 
-def test_graders_who_are_called_after_a_disagreement_leave_no_verdict(rng):
+def test_graders_who_are_called_after_a_disagreement_are_set_aside(rng):
     grade = adjacent(rng, gaps(rng, 30, 4), FIVE)
     kept = (np.ptp(grade[..., :2], axis=2) > 1)[..., None] | (np.arange(4) < 2)
     found = audit(graded_table(grade, 5, kept=kept))
+    assert (codes(found), found.overall.p_value > 0.05) == (["tie_breakers"], True)
+    assert np.all(found.evidence.counted.grade_counts().sum(axis=1) == 2)
+    found = audit(
+        graded_table(grade, 5, kept=kept & (np.arange(4) < rng.choice([2, 4, 4], (30, 10, 1))))
+    )
     assert (codes(found), found.overall.verdict) == (["added_votes"], Verdict.inconclusive)
 
 

@@ -40,7 +40,7 @@ def test_copies_leave_the_table_that_was_copied(rng, votes, voters, times, promp
     found = counted_once(whole)
     assert_array_equal(found.counts, as_read(once).counts)
     assert found.as_read is whole
-    assert sum(x.values["aside"] for x in found.notices) == whole.counts.sum() - len(once)
+    assert sum(x.values["aside"][0] for x in found.notices) == whole.counts.sum() - len(once)
 
 
 @pytest.mark.parametrize("votes", [1, 3])

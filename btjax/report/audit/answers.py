@@ -127,7 +127,7 @@ def assumed(audit: Audit) -> str:
     if summary.unit is None:
         rounded = " but their rounding" * bool(audit._details.rounding_grid)
         return f"that {words.exact}{rounded}."
-    repeats = audit._details.voters_repeats
+    repeats = round(summary.votes - audit._details.noted_votes - audit._details.counted_votes)
     aside = f", which sets {counted(repeats, 'vote')} aside" * (repeats > 0)
     if summary.ballots:
         if len(audit.voters) < 2 or audit.settings.independent:
