@@ -2,6 +2,7 @@
 
 The exact test takes each pair's number of votes as fixed. If a disagreement calls for more, the
 pairs with few votes all have a clear winner and the others seldom do, and that reads as cycles.
+This is the check for the rules that `without_tie_breakers` cannot undo.
 """
 
 from dataclasses import replace

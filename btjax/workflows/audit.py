@@ -62,6 +62,7 @@ def audit(  # pyright: ignore[reportInconsistentOverload]
         covariates: Test again with an effect for each: `COL`, or `COL_A,COL_B` for a difference.
         independent: Take every vote as a fresh draw. By default, with several voters, it is the
             voters who are independent, and each counts once on a pair. A ballot counts as one vote.
+            Copies and a judge's reruns count once too.
         round: The column that numbers or dates the rounds, if there were looks in between. The
             verdicts then hold over every look. Sheets from `suggest` bring their own.
         scores: A reward model's, as a file or frame with the columns `prompt, response, score`.
