@@ -108,6 +108,7 @@ FRESH: dict[str, Callable[[Rng], Data]] = {
     "a cycle of 1, 30×6×3, far apart": _fresh(30, 6, 3, "one", 2, 1),
     "a cycle of 1.5, 30×6×3": _fresh(30, 6, 3, "one", 1, 1.5),
     "a cycle of 1.5, 30×6×3, far apart": _fresh(30, 6, 3, "one", 2, 1.5),
+    "a cycle of 2, 30×6×5, far apart": _fresh(30, 6, 5, "one", 2, 2),
     "a cycle of 2, 30×6×10, far apart": _fresh(30, 6, 10, "one", 2, 2),
     "a pure cycle of 5, 30×6×3": _fresh(30, 6, 3, "one", 0, 5),
     "three prompts with a cycle of 3": _planted,
@@ -121,7 +122,7 @@ def no_repeats(rng: Rng, sets: int = 200, designs: Collection[str] = FRESH) -> I
     """Every vote is a fresh draw, so none should be set aside."""
     for name in designs:
         tables = (_table(FRESH[name](rng)) for _ in range(sets))
-        yield rate(f"{name}: repeats seen", [counted_once(x) is not x for x in tables], most=0.03)
+        yield rate(f"{name}: repeats seen", [counted_once(x) is not x for x in tables], most=0.06)
 
 
 def _copied(

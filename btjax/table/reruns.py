@@ -17,8 +17,8 @@ from btjax.table.table import Table
 # and in one order so do real cycles. The studies `repeats_found` and `no_repeats` measure every
 # constant here.
 _ACROSS_ORDERS, _ROUND_TRIANGLES, _IN_FEW_RUNS = 0.25, 0.35, 0.55
-_LEVEL, _Z = 1e-3, 5.0  # Across orders; and round triangles, which enter their sum three times.
-_DOUBT = 0.14  # Fresh draws with logits on both sides of 0 have a `_doubt` of 1/6 or more.
+_LEVEL, _Z = 0.01, 5.0  # Across orders; and round triangles, which enter their sum three times.
+_DOUBT = 0.15  # Fresh draws with logits on both sides of 0 have a `_doubt` of 1/6 or more.
 _MOST_PAIRS = 20_000  # Triangles are sought among only so many.
 PerPair = Float[np.ndarray, " pairs"]
 

@@ -73,7 +73,7 @@ def leaderboard(  # pyright: ignore[reportInconsistentOverload]
         scale: That of the ratings. `elo` is `1000 + 400 · reward / log 10`.
         cluster: The column whose equal values mark votes that depend on one another. By default
             those of one prompt do, and so do those of one voter.
-        independent: Take every vote of a voter as a fresh draw, and even one that looks like a copy.
+        independent: Take every vote as a fresh draw, even a voter's or an apparent copy.
         bootstrap: How many draws of the clusters, or of the votes, to refit for a second interval.
         swaps: For this many pairs of neighbours from the top, find votes whose removal swaps them.
         min_votes: List and rank only the items with so many votes. All votes are still fitted.
