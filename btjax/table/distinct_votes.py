@@ -90,8 +90,8 @@ def _of_ballots(table: Table) -> DistinctVotes:
     details = [says, *voter, *(x for x in (ballots.cluster, ballots.weight) if x is not None)]
     place = np.flatnonzero(np.any([np.diff(x, prepend=np.nan) != 0 for x in details], axis=0))
     question = _numbered(ballots.digest(ballots.response), *voter)
-    own = (x[place] for x in (ballots.prompts(table.responses), question, says))
-    return DistinctVotes(table, place, *own, np.diff(place, append=len(ballots)))
+    prompt, times = ballots.prompts(table.responses)[place], np.diff(place, append=len(ballots))
+    return DistinctVotes(table, place, prompt, question[place], says[place], times)
 
 
 def _numbered(*columns: np.ndarray) -> Int[np.ndarray, " rows"]:

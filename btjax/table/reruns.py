@@ -72,7 +72,7 @@ def _echo_round_triangles(table: Table) -> bool:
 class Triangles(NamedTuple):
     """What happens if one decisive vote is drawn on each side of every triangle."""
 
-    count: float
+    total: float
     circular: float  # On how many the three go round.
     repeated: float  # How many sides of those have a second vote.
     echoes: PerPair  # On each pair: how often that second vote agrees, less how often it differs.
@@ -92,12 +92,12 @@ class Triangles(NamedTuple):
         back, (*same, split) = ways_back(shares), _couples(*decisive.T)
         circles = np.sum(shares * back, axis=0)
         echoes = np.sum((np.array(same) - split) * back, axis=0)
-        count = np.sum(met * ways_back(met)) / 6
-        return cls(count, circles.sum() / 3, circles[votes > 1].sum(), echoes)
+        total = float(np.sum(met * ways_back(met))) / 6
+        return cls(total, circles.sum() / 3, circles[votes > 1].sum(), echoes)
 
     def beyond_chance(self) -> bool:
         """Whether more go round than with coin flips. Repeating votes cannot bring that about."""
-        return bool(self.circular > self.count / 4 + 3 * np.sqrt(self.count * 3 / 16))
+        return bool(self.circular > self.total / 4 + 3 * np.sqrt(self.total * 3 / 16))
 
 
 def _couples(wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -96,7 +96,7 @@ def test_triangles_against_every_draw(rng):
     p = np.zeros((4, 4))
     p[*table.edges.T], p[*table.edges.T[::-1]] = table.decisive().T / 5
     found = Triangles.of(table)
-    assert found.count == 4
+    assert found.total == 4
     assert_allclose(found.circular, np.einsum("ij,jk,ki", p, p, p) / 3)
     again = (5 * p - 1) / 4  # The chance that another of the five votes agrees.
     assert_allclose(found.echoes.sum(), np.einsum("ij,jk,ki", p * (2 * again - 1), p, p))
