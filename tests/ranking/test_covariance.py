@@ -43,7 +43,7 @@ def test_covariates_and_clustered_errors_agree_with_statsmodels():
 
 
 def test_repeating_every_row_does_not_shrink_clustered_intervals():
-    once, thrice = (btjax.leaderboard(pd.concat([battles()] * k)) for k in (1, 3))
+    once, thrice = (btjax.leaderboard(pd.concat([battles()] * k), independent=True) for k in (1, 3))
     assert_allclose(by_name(thrice, "lower", "upper"), by_name(once, "lower", "upper"))
 
 
