@@ -25,6 +25,7 @@ from btjax.results.summary import ANALYSES, Settings, summarise
 from btjax.results.tabular import Groups
 from btjax.table.origin import Origin
 from btjax.table.panel import Panel
+from btjax.table.repeats import counted_once
 from btjax.table.table import Table
 from btjax.workflows.checks import check_auditable, check_converged, check_position, check_settings
 from btjax.workflows.read import tables_of
@@ -61,6 +62,7 @@ def audit(  # pyright: ignore[reportInconsistentOverload]
         covariates: Test again with an effect for each: `COL`, or `COL_A,COL_B` for a difference.
         independent: Take every vote as a fresh draw. By default, with several voters, it is the
             voters who are independent, and each counts once on a pair. A ballot counts as one vote.
+            Copies and a judge's reruns count once too.
         round: The column that numbers or dates the rounds, if there were looks in between. The
             verdicts then hold over every look. Sheets from `suggest` bring their own.
         scores: A reward model's, as a file or frame with the columns `prompt, response, score`.
@@ -113,6 +115,8 @@ def audit_of(
     tables, origin, model = source
     read_as = origin.layout, origin.columns(), bool(independent)
     settings = Settings(int(seed), float(alpha), float(tolerance), *read_as)
+    if not independent:
+        tables = {name: counted_once(table) for name, table in tables.items()}
     scores = {name: model and model.of(table) for name, table in tables.items()}
     for name, table in tables.items():
         check_position(table, position)
