@@ -135,8 +135,8 @@ def assess_table(
 
     # What is doubted cannot show cycles, but can keep the table from being cleared of them.
     most, most_floor = each.effect, each.floor
-    # If the fit takes every value at its word, then nothing shows that the limit is a real one.
-    if ranges and bounds is not None and np.any(np.abs(pairs["fitted"] - bounds[:, 1]) > 1e-3):
+    # If the rewards give every value as it stands, nothing shows that the limit is a real one.
+    if ranges and bounds is not None and np.any(np.abs(gaps - bounds[:, 1]) > 1e-3):
         most, most_floor = _if_worst(each, table, ranges, gaps, field.weights > 0)
     most = np.where(measured, most, np.nan)
     cases = (
