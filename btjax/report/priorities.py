@@ -9,12 +9,15 @@ from btjax.notices import Notice
 MISREAD = {"mirrored", "merged_prompts", "blank_prompts", "unused_prompt", "idle_filter"}
 MISREAD |= {"skipped", "short_ballots", "unranked", "weightless", "weightless_ballots"}
 MISREAD |= {"merged_twins", "near_twins", "unanswered", "answered_again", "judge_unchecked"}
+MISREAD |= {"mirrored_votes", "copied_votes", "identical_repeats", "reruns", "tie_breakers"}
 # These say nothing against the answer.
 ASIDES = {"clipped", "listed_twice", "graded_cycles", "low_resolution", "no_ties"}
 ASIDES |= {"fallback_ridge", "separated", "separated_under_firth", "separated_under_ridge"}
 ASIDES |= {"disconnected_prompts", "disconnected_items", "idle_items"}
-ASIDES |= {"thin_clusters", "thin_votes"}
-NEEDLESS_BESIDE = dict(clipped="steady_votes")
+ASIDES |= {"thin_clusters", "thin_votes", "censored"}
+NEEDLESS_BESIDE = dict(
+    tie_breakers={"added_votes"}, clipped={"steady_votes", "censored", "censored_widely"}
+)
 _ROOM = 3
 
 
@@ -22,7 +25,7 @@ def in_order(notices: Iterable[Notice]) -> list[Notice]:
     """The gravest first, and none that another covers."""
     notices = list(notices)
     codes = {each.code for each in notices}
-    kept = (each for each in notices if NEEDLESS_BESIDE.get(each.code) not in codes)
+    kept = (each for each in notices if codes.isdisjoint(NEEDLESS_BESIDE.get(each.code, ())))
     return sorted(kept, key=lambda each: (each.code in ASIDES) - (each.code in MISREAD))
 
 

@@ -21,6 +21,7 @@ from btjax.report.warnings import sentences
 from btjax.results.leaderboard import SCALES, Leaderboard
 from btjax.results.leaderboard_naming import name_leaderboard
 from btjax.results.tabular import Groups
+from btjax.table.repeats import counted_once
 from btjax.table.table import Table
 from btjax.values import whole
 from btjax.workflows.checks import check_items, check_position, check_rankable
@@ -72,7 +73,7 @@ def leaderboard(  # pyright: ignore[reportInconsistentOverload]
         scale: That of the ratings. `elo` is `1000 + 400 · reward / log 10`.
         cluster: The column whose equal values mark votes that depend on one another. By default
             those of one prompt do, and so do those of one voter.
-        independent: Take every vote of a voter as a fresh draw.
+        independent: Take every vote as a fresh draw, even a voter's or an apparent copy.
         bootstrap: How many draws of the clusters, or of the votes, to refit for a second interval.
         swaps: For this many pairs of neighbours from the top, find votes whose removal swaps them.
         min_votes: List and rank only the items with so many votes. All votes are still fitted.
@@ -136,5 +137,5 @@ def leaderboard(  # pyright: ignore[reportInconsistentOverload]
             check_items(table, reference, versus)
     for name, table in tables.items():
         with jax.enable_x64(), in_group(None if by is None else name):
-            boards[name] = rank(table)
+            boards[name] = rank(table if independent else counted_once(table))
     return boards[""] if by is None else Groups(boards)
