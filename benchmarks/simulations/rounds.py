@@ -115,18 +115,21 @@ def bound_over_looks(
 ) -> Iterator[Row]:
     """A bound below the true θ at any look would admit `scalar` at a tolerance just under that.
 
-    With `every`, so many rounds make one, and there are fewer looks.
+    With `every`, so many rounds make one, and there are fewer looks. The first then holds
+    votes that followed outcomes, for which the audit may withhold its verdict.
     """
     for name in designs:
         size, n, policy, cyclic = _CYCLIC[name]
-        whole, each = [], []
+        whole, each, withheld = [], [], []
         for _ in range(sets):
             votes = Collection.of(rng, draw(rng, complete(n), 1, size, cyclic), policy, LOOKS)
             found, (own, overall) = list(looks(rng, votes, every=every)), votes.effects()
             bounds = np.array([x.overall.effect_upper for x in found])
             whole.append(np.any(bounds < overall[every - 1 :: every]))
             each.append(np.any([x.each.effect_upper < own for x in found], axis=0))
-            whole[-1] += 0 * bounds[-1]  # A last look with no bound fails the row.
+            withheld.append(any(x.code == "added_votes" for x in found[-1].evidence.notices))
+            whole[-1] += 0 if withheld[-1] else 0 * bounds[-1]  # Any other lack of a bound fails.
+        yield false_alarms(f"{name}: withheld for added votes", withheld)
         yield false_alarms(f"{name}: the table's bound ever too low", whole)
         yield false_alarms(f"{name}: a prompt's bound ever too low", each)
 
