@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 from benchmarks.designs.synthetic import Sample, complete, dense, draw, true_effect
 
@@ -85,6 +85,44 @@ def either_way(rng: np.random.Generator, prompts: int, voters: int) -> Electorat
     own = np.where(np.diff(edges) <= 2, 2.5, -2.5) * rng.choice([-1, 1], voters)
     won = rng.logistic(own, size=(prompts, *own.shape)) > 0
     return Electorate(edges, won, np.full(won.shape[:2], 0.5))
+
+
+def repeaters(
+    rng: np.random.Generator,
+    prompts: int,
+    n: int,
+    voters: int,
+    *,
+    times: int = 3,
+    cyclic: float = 0.0,
+    spread: float = 1.0,
+    taste: float = 0.5,
+    quirk: float = 0.0,
+    lasting: bool = False,
+    position: float = 0.0,
+) -> list[Electorate]:
+    """Sittings of the same voters, who have a `taste` for each response and a `quirk` on each pair.
+
+    Both tilt a normal variable that decides the vote, so the population keeps its chances. The
+    `position` effect helps a pair's first response in even sittings, and its second in odd ones.
+    """
+    edges, each = complete(n), 1 if lasting else prompts
+    logits = spread * draw(rng, edges, 1, prompts, cyclic / spread).logits
+    own = taste * dense(edges).T @ rng.normal(size=(each, n, voters))
+    own = own + quirk * rng.normal(size=(each, len(edges), voters))
+    luck = rng.normal(size=(times, *logits.shape, voters))
+    uniform = ndtr((own + luck) / np.sqrt(1 + 2 * taste**2 + quirk**2))
+    chance = expit(logits + position * (-1.0) ** np.arange(times)[:, None, None])
+    return [Electorate(edges, won, chance.mean(axis=0)) for won in uniform < chance[..., None]]
+
+
+def in_sittings(
+    rng: np.random.Generator, sittings: list[Electorate], kept: float | np.ndarray = 1.0
+) -> pd.DataFrame:
+    """Each sitting shows every pair the other way round from the last."""
+    frames = [x.frame(rng, kept) for x in sittings]
+    frames = [pd.concat([x[x.a < x.b], reversed_sides(x[x.a > x.b])]) for x in frames]
+    return pd.concat([*frames[::2], *map(reversed_sides, frames[1::2])])
 
 
 def reversed_sides(frame: pd.DataFrame) -> pd.DataFrame:

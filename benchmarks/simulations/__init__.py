@@ -21,6 +21,7 @@ from benchmarks.simulations import (
     planning,
     probing,
     ranking,
+    repeating,
     rounds,
     seasons,
     ties,
@@ -95,5 +96,8 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         seasons.graded_head_to_head,
         explanations.few_clusters,
         dependence.pure_voters,
+        repeating.repeating_voters,
+        repeating.cycles_under_repeats,
+        repeating.pure_repeats,
     )
 }

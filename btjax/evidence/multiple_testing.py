@@ -10,6 +10,7 @@ from jaxtyping import Array, ArrayLike, Float
 
 from btjax.codes import Status, status_of
 from btjax.errors import InputError
+from btjax.evidence.mean_votes import repeats_differ, with_mean_votes
 from btjax.evidence.monte_carlo import either_p
 from btjax.evidence.verdict import ExactTest
 from btjax.evidence.voter_correction import (
@@ -18,7 +19,7 @@ from btjax.evidence.voter_correction import (
     couple_numbers,
     lasting_tastes,
 )
-from btjax.evidence.voter_test import VoterTest
+from btjax.evidence.voter_test import VoterTest, choose
 from btjax.numerics import AnyArray, array_module, as_float, divide, total
 from btjax.tensors import takes_tensors
 
@@ -54,25 +55,33 @@ def combine_tests(tests: ExactTest) -> ExactTest:
     quartics = summed(tests.fourth_power)
     whole = sum_tests(tests, either_p(squares, quartics))
     if isinstance(tests, VoterTest):
-        return _with_voters(tests, whole)
+        return _with_voters(tests, whole.p_value)
     return replace(whole, null_draws=squares[1:], fourth_power=quartics)
 
 
-def _with_voters(tests: VoterTest, whole: ExactTest) -> ExactTest:
+def _with_voters(tests: VoterTest, p_value: Float[Array, ""]) -> ExactTest:
     """The sum of the tests, corrected for voters who may return from prompt to prompt."""
     valid = tests.status != Status.invalid_input
 
     def if_valid(x: Array) -> Array:
         return jnp.where(jnp.expand_dims(valid, range(1, x.ndim)), x, jnp.zeros_like(x))
 
-    tests = jax.tree.map(if_valid, tests)
-    between, kinship = tests._between, tests._between.kinship.ravel()
-    by_couple = jax.ops.segment_sum(kinship, couple_numbers(tests._voter), FOLLOWED**2)
-    lasting = lasting_tastes(by_couple, jnp.sum(kinship**2))
+    kept, tests = tests, jax.tree.map(if_valid, tests)
+
+    def lasting(kinship: Array) -> Array:
+        by_couple = jax.ops.segment_sum(kinship.ravel(), couple_numbers(tests._voter), FOLLOWED**2)
+        return lasting_tastes(by_couple, jnp.sum(kinship**2))
+
+    between, means = tests._between, tests._means
     independent = replace(tests, null_mean=tests._independent_mean)
-    found = correct_tests(independent, whole.p_value, between, tests._linked, lasting)
+    found = correct_tests(
+        independent, p_value, between, tests._linked, lasting(between.kinship)
+    )._replace(each=kept)
+    averaged = with_mean_votes(found, means, lasting(means.kinship))
+    found = choose(repeats_differ(tests._differing.sum(), means.votes.sum()), averaged, found)
+    whole = sum_tests(found.each, found.p_value)
     variance = jnp.maximum(whole.excess_variance, found.excess_variance)
-    return replace(whole, p_value=found.p_value, excess_variance=variance)
+    return replace(whole, excess_variance=variance)
 
 
 def sum_tests(tests: ExactTest, p_value: Float[ArrayLike, ""]) -> ExactTest:

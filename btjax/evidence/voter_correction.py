@@ -27,7 +27,7 @@ COUNTLESS = 1e6  # The number of units, where the noise is known and not estimat
 
 # The studies `scalar_voters` and `cyclic_voters` measure the level and the power under these three.
 _MANY_VOTES = 8  # On a pair. With fewer, the products between voters are too far from normal.
-_LEAST_NOISE = 0.1  # Of independent votes'. Rankings that all go round one way would show none.
+LEAST_NOISE = 0.1  # Of independent votes'. Rankings that all go round one way would show none.
 _FIT_BIAS = 1.5  # The fit makes tastes seem stronger, by less than this over the votes a pair.
 BLOCS = 32  # More voters than this are merged into so many blocs, which are as independent.
 
@@ -60,10 +60,10 @@ def between_voters(
     green, total = laplacian.green(), votes.sum(axis=1, keepdims=True)
     cyclic = cyclic_parts(laplacian, precision * errors, green)
 
-    # How far each vote is from the other voters' on its pair. Times the same voter's error on
-    # another pair, that estimates their covariance, and has mean 0 for any independent votes.
+    # A vote's distance from the others, times the same voter's error on another pair, estimates
+    # their covariance, and has mean 0 for any independent votes.
     share = divide(votes, total)
-    apart = divide(errors - share * errors.sum(axis=1, keepdims=True), 1 - share)
+    apart = apart_from_others(errors, share)
     # A vote that is alone on its pair has no such distance, and is taken to lean as the others do.
     neighbours = jnp.where(votes > 0, jnp.sum(votes > 0, axis=0) - 1, 0).astype(weights.dtype)
     seen = divide(jnp.sum(neighbours, where=share < 1), neighbours.sum())
@@ -73,12 +73,19 @@ def between_voters(
     products, present = matmul(errors.T, cyclic), votes.any(axis=0)
     cross, variance = products.sum() - products.trace(), product_variance(products, present)
     mean_votes = divide(weights.sum(), divide(weights, total[:, 0]).sum())
-    kinship = _centred(products, present)
+    kinship = centred_products(products, present)
     residuals = weights[:, None] * cyclic
     excess_variance = product_variance(matmul(residuals.T, scale[:, None] * residuals), present)
     return BetweenVoters(
         shift, cross, variance, count(present), mean_votes, excess_shift, excess_variance, kinship
     )
+
+
+def apart_from_others(
+    errors: Float[Array, "m voters"], share: Float[Array, "m voters"]
+) -> Float[Array, "m voters"]:
+    """How far each voter is from the others on a pair, of whose votes they cast that `share`."""
+    return divide(errors - share * errors.sum(axis=1, keepdims=True), 1 - share)
 
 
 def product_variance(
@@ -91,7 +98,7 @@ def product_variance(
     """
     xp, n = array_module(products), present.sum(dtype=products.dtype)
     couples = n * (n - 1) / 2
-    unbiased = xp.sum(_centred(products, present) ** 2) * divide(couples, couples - 1)
+    unbiased = xp.sum(centred_products(products, present) ** 2) * divide(couples, couples - 1)
     return xp.where(n >= 4, 2 * unbiased, uncentred_variance(products))
 
 
@@ -101,7 +108,7 @@ def uncentred_variance(products: Float[AnyArray, "*batch units units"]) -> AnyAr
     return 2 * xp.where(xp.broadcast_to(same, products.shape), 0, products**2).sum(axis=(-2, -1))
 
 
-def _centred(
+def centred_products(
     products: Float[AnyArray, "units units"], present: Bool[AnyArray, " units"]
 ) -> Float[AnyArray, "units units"]:
     """Less their mean alone. If each row's went too, a lone dissenter would leave no scatter."""
@@ -112,13 +119,12 @@ def _centred(
 
 
 class Corrected(NamedTuple):
-    """The test of each prompt; the p-value and the noise of their summed X²; and the
-    variance of their summed `excess`."""
+    """The test of each prompt, and what is known of all together."""
 
     each: ExactTest
     p_value: Float[AnyArray, ""]
-    noise: Noise
-    excess_variance: Float[AnyArray, ""]
+    noise: Noise  # That of the summed X².
+    excess_variance: Float[AnyArray, ""]  # That of the summed `excess`.
 
 
 def correct_tests(
@@ -141,7 +147,7 @@ def correct_tests(
     """
     xp, dtype = array_module(tests.statistic), tests.statistic.dtype
     null_mean = xp.maximum(tests.null_mean + between.shift, 0)
-    mean = xp.maximum(null_mean, _LEAST_NOISE * tests.null_mean)
+    mean = xp.maximum(null_mean, LEAST_NOISE * tests.null_mean)
     excess, several = tests.statistic - mean, between.voters > 1
     voters = xp.where(several, between.voters.astype(dtype), COUNTLESS)
 
@@ -157,9 +163,7 @@ def correct_tests(
     combined = xp.maximum(p_value, noise.p_value(excess.sum()))
     if second is None:
         second = _without_tastes(tests, between, linked, excess, noise)
-    either = xp.minimum(2 * xp.minimum(combined, second), 1)
-    combined = xp.where(xp.isnan(second), combined, either)
-    combined = xp.where(linked.any(), combined, p_value)
+    combined = xp.where(linked.any(), share_level(combined, second), p_value)
 
     of_draws = xp.maximum(divide(by_draws, tests.null_variance), 1) * tests.excess_variance
     of_voters = between.excess_variance * voters / (voters - 1)
@@ -171,6 +175,12 @@ def correct_tests(
         excess_variance=xp.maximum(of_draws, of_voters),
     )
     return Corrected(each, combined, noise, lasting * of_voters.sum())
+
+
+def share_level(first: Float[ArrayLike, "*batch"], second: Float[ArrayLike, ""]) -> AnyArray:
+    """The p-value of two tests with half of the level each; or if the second is NaN, the first."""
+    xp = array_module(first, second)
+    return xp.where(xp.isnan(second), first, xp.minimum(2 * xp.minimum(first, second), 1))
 
 
 def _without_tastes(

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import fields, replace
+from typing import TypeVar
 
 import chex
 import jax
@@ -10,6 +11,13 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from btjax.codes import Status
 from btjax.evidence.exact_test import rank_among_tables
+from btjax.evidence.mean_votes import (
+    BetweenMeans,
+    between_means,
+    in_parts,
+    repeats_differ,
+    with_mean_votes,
+)
 from btjax.evidence.null_law import are_counts, condition
 from btjax.evidence.seeds import Seed, as_seed, fold, uniform
 from btjax.evidence.verdict import ExactTest
@@ -22,9 +30,10 @@ from btjax.evidence.voter_correction import (
 )
 from btjax.graphs.incidence import Incidence, as_graph
 from btjax.models.bradley_terry import as_votes
-from btjax.numerics import as_float, count
+from btjax.numerics import as_float, count, divide
 from btjax.tensors import takes_tensors
 
+Tree = TypeVar("Tree")
 _CHOICE = 3  # The counter of the seed that picks among repeats. The draws have those before it.
 
 
@@ -33,6 +42,8 @@ class VoterTest(ExactTest):
 
     _independent_mean: Float[Array, "*batch"]  # `null_mean`, had the votes been independent.
     _between: BetweenVoters
+    _means: BetweenMeans
+    _differing: Int[Array, "*batch"]  # How often a voter's votes on an edge differ.
     _linked: Bool[Array, "*batch"]
     _voter: Int[Array, "*batch blocs"]  # The first row in each bloc.
 
@@ -54,8 +65,9 @@ def voter_test(
     the scatter between voters, and `null_mean`, the effect and its bound allow for what their own
     votes add. The level is approximate. `audit` makes the same correction.
 
-    Of a voter's votes on one edge, one is chosen at random. If only one voter has votes, all are
-    taken as fresh draws, and the result is that of `exact_test`.
+    A voter has the weight of one vote on an edge. `statistic` and its draws are those of one vote
+    picked at random. Where repeats differ, the p-value and the effect come from each voter's mean
+    vote. If only one voter has votes, all are fresh draws, and the result is that of `exact_test`.
 
     Args:
         key: A JAX random key. Give each prompt its own.
@@ -81,8 +93,9 @@ def voter_test(
     chex.assert_shape([wins, losses], (len(wins), len(graph.head)))
     wins, losses = (jnp.where(graph.real[None], x, 0) for x in (wins, losses))
     valid, present = are_counts(wins, losses), jnp.any(wins + losses > 0, axis=1)
-    counts = jnp.stack([wins, losses], axis=2)
-    counts = jnp.where(count(present) > 1, _one_vote_each(fold(seed, _CHOICE), counts), counts)
+    counts, several = jnp.stack([wins, losses], axis=2), count(present) > 1
+    means = jnp.where(several, divide(counts, counts.sum(axis=2, keepdims=True)), counts)
+    counts = jnp.where(several, _one_vote_each(fold(seed, _CHOICE), counts), counts)
 
     votes = as_votes(graph, *jnp.where(valid, counts.sum(axis=0), jnp.nan).T)
     law = condition(votes)
@@ -91,23 +104,41 @@ def voter_test(
     blocs, rows = min(len(wins), BLOCS), jnp.arange(len(wins), dtype=jnp.int32)
     place = shuffled_voters(len(wins))
     bloc = (jnp.cumsum(present[place.argsort()], dtype=jnp.int32)[place] - 1) % BLOCS
-    by_bloc = jax.ops.segment_sum(counts.astype(jnp.int32), bloc, blocs).transpose(1, 2, 0)
+    counts, means = (
+        jax.ops.segment_sum(x, bloc, blocs).transpose(1, 2, 0)
+        for x in (counts.astype(jnp.int32), jnp.where(valid, means, 0))
+    )
     voter = jax.ops.segment_min(jnp.where(present, rows, len(wins)), bloc, blocs)
-    linked = (count(present) > 1) & (law.df > 0) & (law.status != Status.invalid_input)
+    linked = several & (law.df > 0) & (law.status != Status.invalid_input)
     weights = jnp.where(linked, law.variance, 0)
-    between = between_voters(graph, law.logits, weights, law.scale, by_bloc)
+    between = between_voters(graph, law.logits, weights, law.scale, counts)
 
-    batch, sums, marked = jax.tree.map(lambda x: x[None], (test, between, linked))
+    fit = condition(as_votes(graph, *in_parts(means.sum(axis=2)).T))
+    of_means = between_means(graph, fit.logits, fit.free, fit.cast > 0, means)
+    differing = count((wins > 0) & (losses > 0) & several & valid)
+
+    batch, sums, mean_sums, marked = jax.tree.map(
+        lambda x: x[None], (test, between, of_means, linked)
+    )
     found = correct_tests(batch, test.p_value, sums, marked)
-    each = replace(found.each, p_value=found.p_value[None])
-    corrected = jax.tree.map(lambda new, old: jnp.where(linked, new[0], old), each, test)
+    found = found._replace(each=choose(linked, found.each, batch))
+    averaged = with_mean_votes(found, mean_sums, 1.0)
+    found = choose(repeats_differ(differing, of_means.votes), averaged, found)
+    corrected = replace(jax.tree.map(lambda x: x[0], found.each), p_value=found.p_value)
     return VoterTest(
         **{x.name: getattr(corrected, x.name) for x in fields(ExactTest)},
         _independent_mean=test.null_mean,
         _between=between,
+        _means=of_means,
+        _differing=differing,
         _linked=linked,
         _voter=voter,
     )
+
+
+def choose(first: Bool[Array, ""], one: Tree, other: Tree) -> Tree:
+    """`jnp.where`, for results with many fields."""
+    return jax.tree.map(functools.partial(jnp.where, first), one, other)
 
 
 def _one_vote_each(seed: Seed, counts: Float[Array, "voters m 2"]) -> Float[Array, "voters m 2"]:

@@ -2,35 +2,38 @@
 
 Three different voters, one on each side of a triangle, go round it one way with chance
 `H_ab H_bc H_ca`, and the other way with chance `H_ba H_cb H_ac`. The ratio is `exp Ω`, so the
-difference Δ is 0 exactly when Ω is. Two sets of voters give independent estimates of Δ, whose
-product has mean Δ².
+difference Δ is 0 exactly when Ω is. Two such trios give independent estimates of Δ, whose product
+has mean Δ². The test sums it over all trios that share no voter, as a U-statistic.
 """
 
-import itertools
+import math
+from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, Real
 
 from btjax.evidence.few_clusters import FEWEST
 from btjax.inference.estimate import normal_tail
 from btjax.table.ragged import PromptGraphs, Runs
 from btjax.table.table import Table
 
-_SPLITS, _CHUNK = 10, 4096
+_CHUNK = 256  # The sums of so many triangles fit the cache.
 _MOST_PATHS = 200_000  # Or four for each pair, if that is more. Beyond it, triangles are sampled.
+_ROUNDING = 1e-13  # A sum that is so small a part of its terms is 0.
+Factors = Sequence[Float[np.ndarray, "triangles ways blocs"]]
 
 
 def triangle_p(
     table: Table,
-    by_bloc: Int[np.ndarray, "pairs 2 blocs"],
+    by_bloc: Real[np.ndarray, "pairs 2 blocs"],
     present: Int[np.ndarray, " prompts"],
     design_effect: float,
     rng: np.random.Generator,
 ) -> float | None:
     """Of all prompts together. None unless ten have a triangle that four voters judged.
 
-    Each prompt has so many blocs `present`. The variance is the scatter between prompts, times
-    `design_effect`.
+    `by_bloc` holds the sums of voters' mean votes, and each prompt has so many blocs `present`. The
+    variance is the scatter between prompts, times `design_effect`.
     """
     sides = _triangles(table, rng)
     size, prompt = table.tallies.sum(axis=1)[sides], table.pairs.prompts()[sides[:, 0]]
@@ -41,10 +44,10 @@ def triangle_p(
 
     products = np.zeros(len(sides))
     for blocs in np.unique(present[prompt]).tolist():
-        members, splits = np.flatnonzero(present[prompt] == blocs), _splits(blocs, rng)
+        members = np.flatnonzero(present[prompt] == blocs)
         for chunk in np.split(members, range(_CHUNK, len(members), _CHUNK)):
             counts = by_bloc[sides[chunk].T, :, :blocs].astype(np.float64)
-            products[chunk] = _products(counts, splits, size[chunk].prod(axis=1))
+            products[chunk] = _products(counts, size[chunk].prod(axis=1))
     sums = np.bincount(prompt, products)
     if not sums.any():
         return 1.0
@@ -52,41 +55,55 @@ def triangle_p(
 
 
 def _products(
-    counts: Float[np.ndarray, "3 triangles 2 blocs"],
-    splits: Float[np.ndarray, "blocs splits"],
-    triples: Float[np.ndarray, " triangles"],
+    counts: Float[np.ndarray, "3 triangles 2 blocs"], trios: Float[np.ndarray, " triangles"]
 ) -> Float[np.ndarray, " triangles"]:
-    """Each triangle's mean over the splits, weighted by about the square of its votes a pair.
+    """Each triangle's estimate, weighted by about the square of its votes a pair.
 
-    Fewer than six voters cannot make two sets of three. One voter's own circulation then says
-    which way round to count the others' Δ.
+    Fewer than six voters cannot make two trios. One voter's own circulation then says which way
+    round to count the others' Δ.
     """
-    ab, bc, ac = counts
-    one_way, other_way = (ab[:, 0], bc[:, 0], ac[:, 1]), (ab[:, 1], bc[:, 1], ac[:, 0])
-    sets = np.hstack([splits, 1 - splits])
-    first, second = np.hsplit(_trios(*one_way, sets) - _trios(*other_way, sets), 2)
-    if len(splits) < 6:
-        return np.mean((sum(one_way) - sum(other_way)) @ splits * second, axis=1) / triples ** (
-            2 / 3
-        )
-    return np.mean(first * second, axis=1) * 64 / triples ** (4 / 3)
-
-
-def _trios(x: np.ndarray, y: np.ndarray, z: np.ndarray, sets: np.ndarray) -> np.ndarray:
-    """`Σ x_u y_v z_w` over three different members of each set, by inclusion and exclusion."""
-    X, Y, Z = x @ sets, y @ sets, z @ sets
-    return X * (Y * Z - y * z @ sets) - x * y @ sets * Z - x * z @ sets * Y + 2 * x * y * z @ sets
-
-
-def _splits(blocs: int, rng: np.random.Generator) -> Float[np.ndarray, "blocs splits"]:
-    """Which blocs are in the first set: each alone, or else half of them."""
+    (ab, bc, ac), blocs = counts, counts.shape[-1]
+    sides = ab, bc, ac[:, ::-1]  # Each has the votes for one way round, and then for the other.
     if blocs < 6:
-        return np.eye(blocs)
-    if blocs == 6:
-        return np.array(
-            [np.isin(range(6), x) for x in itertools.combinations(range(5), 3)], float
-        ).T
-    return rng.permuted(np.tile(np.arange(blocs)[:, None] % 2.0, _SPLITS), axis=0)
+        circulation = sum(x[:, :1] - x[:, 1:] for x in sides)
+        one_way, other_way = _over_different_blocs(sides, [circulation])[:, 0]
+        sums, weight = one_way - other_way, 1 / blocs / trios ** (2 / 3)
+    else:
+        ways = _over_different_blocs(sides, sides)
+        sums = ways[0, 0] + ways[1, 1] - 2 * ways[0, 1]
+        # Few blocs make fewer disjoint trios than their number suggests, and this offsets that.
+        scarcity = 64 * math.comb(blocs - 6, blocs // 2 - 3) / math.comb(blocs, blocs // 2)
+        weight = scarcity / trios ** (4 / 3)
+    return weight * np.where(np.abs(sums) > _ROUNDING * trios**2, sums, 0)
+
+
+def _over_different_blocs(left: Factors, right: Factors) -> Float[np.ndarray, "i j triangles"]:
+    """The sum of the product of all the factors, where each is taken from a different bloc.
+
+    It follows by inclusion and exclusion from the sums in which a set of factors shares one bloc.
+    Such a set is a binary number, with the `right` factors in its lower digits.
+    """
+    x, y = _subset_products(left), _subset_products(right)
+    gram = x.reshape(len(x), -1, x.shape[-1]) @ y.reshape(len(y), -1, y.shape[-1]).swapaxes(1, 2)
+    gram = gram.reshape(*x.shape[:3], *y.shape[1:3]).transpose(1, 3, 2, 4, 0)
+    shared = gram.reshape(-1, *gram.shape[2:])
+    sizes = [max(number.bit_count() - 1, 0) for number in range(len(shared))]
+    shared = shared * np.reshape([(-1) ** n * math.factorial(n) for n in sizes], (-1, 1, 1, 1))
+
+    sums: dict[int, np.ndarray] = {}
+    for factors in *range(2, len(shared), 2), len(shared) - 1:
+        lowest, sums[factors] = factors & -factors, shared[factors]
+        for rest in range(2, factors, 2):
+            if rest & factors == rest and not rest & lowest:
+                sums[factors] = sums[factors] + shared[factors - rest] * sums[rest]
+    return sums[len(shared) - 1]
+
+
+def _subset_products(factors: Factors) -> Float[np.ndarray, "triangles subsets ways blocs"]:
+    products = [np.ones_like(factors[0])]
+    for factor in factors:
+        products += [x * factor for x in products]
+    return np.stack(products, axis=1)
 
 
 def _triangles(graphs: PromptGraphs, rng: np.random.Generator) -> Int[np.ndarray, "triangles 3"]:
@@ -95,9 +112,14 @@ def _triangles(graphs: PromptGraphs, rng: np.random.Generator) -> Int[np.ndarray
     leaving = Runs.of(np.bincount(a, minlength=size))  # The pairs are in order of their ends.
     paths = Runs.of(leaving.sizes[b])
     every, most = int(paths.starts[-1]), max(_MOST_PATHS, 4 * len(a))
-    path = np.arange(every) if every <= most else np.sort(rng.integers(every, size=most))
+    path = np.arange(every) if every <= most else _evenly(every, most, rng)
     ab = np.searchsorted(paths.starts, path, "right") - 1
     bc = leaving.starts[b[ab]] + path - paths.starts[ab]
     codes, closing = a * size + b, a[ab] * size + b[bc]
     ac = np.minimum(np.searchsorted(codes, closing), len(a) - 1)
     return np.stack([ab, bc, ac], axis=1)[codes[ac] == closing]
+
+
+def _evenly(every: int, most: int, rng: np.random.Generator) -> Int[np.ndarray, " most"]:
+    """A systematic sample, which takes none twice and gives each prompt its share."""
+    return ((np.arange(most) + rng.random()) * (every / most)).astype(np.int64).clip(max=every - 1)

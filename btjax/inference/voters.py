@@ -1,14 +1,22 @@
-"""The voter as the unit: one vote for each voter on each pair, and the correction for the rest."""
+"""The voter as the unit: each has the weight of one vote on a pair, and tests allow for them."""
 
 import zlib
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from btjax.batching.kernel import Kernel, kernel
 from btjax.batching.runner import Runner, Stream
-from btjax.evidence.null_law import NullLaw
+from btjax.evidence.mean_votes import (
+    BetweenMeans,
+    between_means,
+    in_parts,
+    repeats_differ,
+    with_mean_votes,
+)
 from btjax.evidence.voter_correction import (
     BLOCS,
     FOLLOWED,
@@ -20,7 +28,7 @@ from btjax.evidence.voter_correction import (
 )
 from btjax.inference.counted import retested, tests_of
 from btjax.inference.evidence import Evidence, TestedField
-from btjax.inference.law_kernels import voter_sums
+from btjax.inference.law_kernels import null_law, voter_sums
 from btjax.inference.study import Study
 from btjax.inference.triangle_test import triangle_p
 from btjax.models.graded import in_steps
@@ -28,6 +36,9 @@ from btjax.table.ragged import PerPrompt, Runs, sum_by
 from btjax.table.table import Rows, Table
 
 _WIDTHS = 4, 12, BLOCS  # Those of `VoterVotes.counts`, each of which costs a compilation.
+Sums = TypeVar("Sums", BetweenVoters, BetweenMeans)
+
+mean_sums = kernel("Comparing voters", pairs="logits free on_cycle means")(between_means)
 
 
 class VoterVotes(NamedTuple):
@@ -39,6 +50,7 @@ class VoterVotes(NamedTuple):
 
     table: Table
     counts: Int[np.ndarray, "pairs 2 blocs"]  # Wins of the pair's `i`, and of its `j`; or steps.
+    means: Float[np.ndarray, "pairs 2 blocs"] | None  # The same of mean votes, if repeats differ.
     blocs: Int[np.ndarray, " prompts"]  # How many each prompt has. They come first in `counts`.
     voter: Int[np.ndarray, "prompts blocs"]  # One in each, by number.
     linked: Bool[np.ndarray, " prompts"]  # Whether one of its voters casts other votes too.
@@ -49,8 +61,8 @@ class VoterVotes(NamedTuple):
         rows = table.distinct_rows
         if study.rules.independent or rows is None or not rows.several_voters():
             return None
-        counts, size = chosen_votes(rows, study.runner.rng(Stream.repeats)), len(rows.voters) + 1
-        rows = replace(rows, counts=counts).only(counts.any(axis=1))
+        chosen, size = chosen_votes(rows, study.runner.rng(Stream.repeats)), len(rows.voters) + 1
+        counted, kept = replace(rows, counts=chosen), chosen.any(axis=1)
         assert rows.voter is not None
         prompt = table.pairs.prompts()[rows.pair]
         number = np.append(shuffled_voters(size - 1), size - 1)[rows.voter]
@@ -58,14 +70,30 @@ class VoterVotes(NamedTuple):
         voters = Runs.of(np.bincount(codes // size, minlength=len(table)))
         width = next((x for x in _WIDTHS if x >= voters.sizes.max()), BLOCS)
         place = rows.pair * width + voters.places()[of_row] % width
-        won = in_steps(rows.oriented_grades()) if rows.grades else rows.oriented()[:, :2]
-        counts = sum_by(place, won, len(table.edges) * width).astype(np.int32)
-        busy = (np.bincount(number)[codes % size] > 1) & (codes % size < size - 1)
-        by_bloc = counts.reshape(-1, width, 2).swapaxes(1, 2)
+
+        def by_bloc(votes: Rows) -> Float[np.ndarray, "pairs 2 blocs"]:
+            won = in_steps(votes.oriented_grades()) if votes.grades else votes.oriented()[:, :2]
+            return sum_by(place, won, len(table.edges) * width).reshape(-1, width, 2).swapaxes(1, 2)
+
+        counts, means = by_bloc(counted).astype(np.int32), _mean_votes(rows, chosen)
+        busy = (np.bincount(number, kept)[codes % size] > 1) & (codes % size < size - 1)
         blocs, linked = np.minimum(voters.sizes, width), voters.count(busy) > 0
         first, voter = voters.places() < width, np.zeros((len(table), width), np.int32)
         voter[codes[first] // size, voters.places()[first]] = codes[first] % size
-        return cls(table.with_rows(rows), by_bloc, blocs, voter, linked)
+        table = table.with_rows(counted.only(kept))
+        return cls(table, counts, means and by_bloc(means), blocs, voter, linked)
+
+
+def _mean_votes(rows: Rows, chosen: Float[np.ndarray, "rows 3"]) -> Rows | None:
+    """A voter's votes on a pair as shares of one. None for grades, or if few repeats differ."""
+    if rows.grades or np.array_equal(chosen, rows.counts):
+        return None
+    _, voter, cell = rows.by_pair_and_voter
+    outcomes, named = sum_by(cell, rows.oriented(), len(voter)), voter < len(rows.voters)
+    if not repeats_differ(np.sum(named & (np.count_nonzero(outcomes, axis=1) > 1)), chosen.sum()):
+        return None
+    votes = np.where(named, np.maximum(outcomes.sum(axis=1), 1), 1)
+    return replace(rows, counts=rows.counts / votes[cell, None])
 
 
 def chosen_votes(rows: Rows, rng: np.random.Generator) -> Float[np.ndarray, "rows 3"]:
@@ -87,30 +115,57 @@ def chosen_votes(rows: Rows, rng: np.random.Generator) -> Float[np.ndarray, "row
 
 def allow_for_voters(votes: VoterVotes | None, evidence: Evidence, study: Study) -> Evidence:
     """As `voter_test` does for one prompt. Among many, the triangle test is the second test."""
-    tests = tests_of(evidence)
+    tests, field, runner = tests_of(evidence), evidence.field, study.runner
     law = tests.laws.law
-    if votes is None or not (linked := votes.linked & (np.asarray(law.df) > 0)).any():
+    if votes is None:
         return evidence
-    between, lasting = _compare_voters(votes, evidence.field, law, linked, study.runner)
-    if law.grades is None:
-        second = triangle_p(
-            votes.table, votes.counts, votes.blocs, lasting, study.runner.rng(Stream.triangles)
-        )
-    else:  # The counts are steps, which do not go round a triangle as wins do.
-        second, between = None, between._replace(votes=between.votes / law.grades.span.max())
-    found = correct_tests(tests.each, tests.p_value, between, linked, lasting, second)
+    if not (linked := votes.linked & (np.asarray(law.df) > 0)).any() and votes.means is None:
+        return evidence
+    arrays = dict(logits=law.logits, weights=law.variance, scale=law.scale)
+    arrays["counts"] = votes.counts[field.pairs]
+    between, lasting = _compare(voter_sums, BetweenVoters, votes, field, linked, runner, arrays)
+
+    def triangles(by_bloc: np.ndarray, lasting: float) -> float | None:
+        return triangle_p(votes.table, by_bloc, votes.blocs, lasting, runner.rng(Stream.triangles))
+
+    correct = partial(correct_tests, tests.each, tests.p_value, linked=linked, lasting=lasting)
+    if law.grades:  # The counts are steps, which do not go round a triangle as wins do.
+        found = correct(between._replace(votes=between.votes / law.grades.span.max()))
+    elif votes.means is None:
+        found = correct(between, second=triangles(votes.counts, lasting))
+    else:
+        means, lasting = _compare_means(votes, field, tests.laws.reach.tested, runner)
+        second = triangles(votes.means, lasting)
+        found = with_mean_votes(correct(between, second=second), means, lasting, second)
     return retested(evidence, tests.corrected(*found), study)
 
 
-def _compare_voters(
-    votes: VoterVotes, field: TestedField, law: NullLaw, linked: PerPrompt, runner: Runner
-) -> tuple[BetweenVoters, float]:
-    """Each prompt's sums, and the `lasting_tastes`. The kinships are summed as they come."""
-    sums, by_couple, squares = np.zeros((7, len(linked))), np.zeros(FOLLOWED**2), 0.0
-    arrays = dict(logits=law.logits, weights=law.variance, scale=law.scale)
-    arrays["counts"] = votes.counts[field.pairs]
-    for chunk, found in runner.stream(voter_sums, field.graphs, np.flatnonzero(linked), **arrays):
-        sums[:, chunk.prompts] = found[:7]
+def _compare_means(
+    votes: VoterVotes, field: TestedField, tested: PerPrompt, runner: Runner
+) -> tuple[BetweenMeans, float]:
+    """At their own fit, which owes nothing to the pick."""
+    assert votes.means is not None
+    means = votes.means[field.pairs]
+    arrays = dict(counts=in_parts(means.sum(axis=2)), tilt=np.zeros(len(means)))
+    law, _ = runner.run(null_law, field.graphs, np.flatnonzero(tested), **arrays)
+    arrays = dict(logits=law.logits, free=law.free, on_cycle=law.cast > 0, means=means)
+    return _compare(mean_sums, BetweenMeans, votes, field, tested, runner, arrays)
+
+
+def _compare(
+    sums_of: Kernel[Sums],
+    kind: type[Sums],
+    votes: VoterVotes,
+    field: TestedField,
+    marked: PerPrompt,
+    runner: Runner,
+    arrays: dict[str, Any],
+) -> tuple[Sums, float]:
+    """The marked prompts' sums, and the `lasting_tastes`. The kinships are summed as they come."""
+    sums = np.zeros((len(kind._fields) - 1, len(marked)))
+    by_couple, squares = np.zeros(FOLLOWED**2), 0.0
+    for chunk, found in runner.stream(sums_of, field.graphs, np.flatnonzero(marked), **arrays):
+        sums[:, chunk.prompts] = found[:-1]
         np.add.at(by_couple, couple_numbers(votes.voter[chunk.prompts]), found.kinship.ravel())
         squares += np.sum(found.kinship**2)
-    return BetweenVoters(*sums, kinship=None), float(lasting_tastes(by_couple, squares))
+    return kind._make([*sums, None]), float(lasting_tastes(by_couple, squares))
