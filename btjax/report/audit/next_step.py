@@ -9,7 +9,8 @@ from btjax.analyses.acyclic import Acyclic
 from btjax.codes import Verdict
 from btjax.collection.determinism import ALL_REPEATS
 from btjax.inference.estimate import significant
-from btjax.report.audit.answers import is_guessing, is_slight
+from btjax.report.audit.answers import is_guessing
+from btjax.report.audit.size import is_harmless, is_local, is_slight, large_prompts
 from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.commands import NextStep, unused
 from btjax.report.text import short
@@ -58,8 +59,7 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
         pool = " If the same responses recur across prompts, --pool tests them together."
         return collect(words.if_unidentifiable + pool * (summary.prompts > 1))
     if summary.verdict == Verdict.scalar:
-        but = ", but not in the obstructed prompts" * bool(summary.verdicts["obstructed"])
-        return use(f"Use the scores, among responses that comparisons connect{but}.")
+        return use("Use the scores, among responses that comparisons connect.")
     if "added_votes" in codes:
         return look("Number the first votes and the added ones in a column, for --round.")
     if "sampled_grid" in codes and not obstructed:
@@ -76,6 +76,8 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
             "The wins all agree with one ranking. That is no fault, but it takes some upsets to "
             "test the odds. Get more votes."
         )
+    if is_harmless(audit) and not _is_swayed(audit):
+        return use(_despite_misfit(audit))
     if judges := _judges(audit):
         advice = "This is about all the judges together, and they may differ. Check each alone:"
         return again(audit, advice, by=judges)
@@ -87,11 +89,14 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
                 "Keep asking in both orders, and call it a tie where they disagree. If a model "
                 "judges, its probabilities would say more than its votes (see btjax probe)."
             )
-    if is_slight(audit):
-        if obstructed:
-            return use("The cycles are within the tolerance, so scores lose little.")
-        return look("Any cycles look small, so deal with the warning above.")
-    if obstructed and is_guessing(audit):
+    if is_harmless(audit):
+        return use(_despite_misfit(audit))
+    if is_slight(audit) and not obstructed:
+        if summary.verdicts["obstructed"] and not large_prompts(audit):
+            return use(_despite_misfit(audit))
+        if not summary.verdicts["obstructed"]:
+            return look("Any cycles look small, so deal with the warning above.")
+    if obstructed and is_guessing(audit) and not is_local(audit):
         return use("The order of the scores may be sound, but do not read odds from their gaps.")
     if obstructed and words.if_obstructed:
         return look(words.if_obstructed)
@@ -100,7 +105,9 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
         train = f" To train without their prompts, add --output-training {unused('train.jsonl')}"
         train += f"{''.join(f' --keep {name}' for name in others)}."
         train *= summary.verdicts["obstructed"] < summary.prompts and "training" not in written
-        return look(f"Do not rely on scores for the blamed pairs.{train}")
+        elsewhere = is_slight(audit) or is_local(audit)
+        advice = "Use the scores, but not" if elsewhere else "Do not rely on scores"
+        return look(f"{advice} for the blamed pairs.{train}")
     if obstructed:
         return collect("No one prompt shows the cycles. More votes would locate them.")
     if "rounded_grid" in codes:
@@ -120,6 +127,18 @@ def again(audit: Audit, advice: str, **changes: Any) -> NextStep:
     flags["position"] = bool(adjusted and "position" in adjusted.effects and not unasked)
     flags["scores"] = list(audit._origin.other_files[:1]) * bool(audit.summary.scores)
     return NextStep(advice, "audit", flags | changes)
+
+
+def _is_swayed(audit: Audit) -> bool:
+    """Whether a position effect is shown, and is itself beyond the tolerance."""
+    position, settings = audit.summary.position, audit.settings
+    large = position is not None and abs(position.estimate) > settings.tolerance
+    return large and significant(position, settings.alpha)
+
+
+def _despite_misfit(audit: Audit) -> str:
+    keep = ", and keep every prompt" * (audit.summary.prompts > 1)
+    return f"Use the scores{keep}: the misfit {'is' if is_slight(audit) else 'looks'} harmless."
 
 
 def _without_weight(audit: Audit) -> dict[str, Any]:
