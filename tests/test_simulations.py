@@ -41,6 +41,7 @@ QUICK = {
     "cyclic_voters": dict(sets=FEWEST_TRIALS, designs=["three camps, 60×4×12"]),
     "repeating_voters": dict(sets=FEWEST_TRIALS, designs=["four voters, 1×8×4"]),
     "cycles_under_repeats": dict(sets=FEWEST_TRIALS, designs=["1×8×12"]),
+    "adjusted_repeats": dict(sets=20, designs=["real cycles"]),
     "pure_repeats": dict(sets=FEWEST_TRIALS, designs=["lasting quirks"]),
     "many_prompts": dict(sets=3),
     "habits": dict(sets=FEWEST_TRIALS),

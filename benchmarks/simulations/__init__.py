@@ -100,6 +100,7 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         repeating.repeating_voters,
         repeating.cycles_under_repeats,
         repeating.pure_repeats,
+        repeating.adjusted_repeats,
         cost.regret_bounds,
         cost.regret_power,
         cost.regret_seeds,

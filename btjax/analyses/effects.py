@@ -9,6 +9,7 @@ import scipy
 from jaxtyping import Float
 
 from btjax import limits
+from btjax.analyses.adjusted_means import adjust_means
 from btjax.evidence.effect import theta
 from btjax.evidence.few_clusters import FEWEST, cluster_variance
 from btjax.evidence.monte_carlo import either_p
@@ -109,6 +110,8 @@ def adjust_votes(findings: Findings, position: bool) -> Adjusted | None:
     estimates = [Estimate.of(x, se) if known else None for x, se, known in found]
     tests = tests_of(findings.evidence)
     p_value, effect = _regression_adjusted(statistics, totals, information, tests)
+    if tests.repeated and not np.isnan(p_value):
+        p_value, effect = adjust_means(findings, position, effects / scale, errors / scale, p_value)
     case = Case.tested(True, p_value, p_value=p_value, effect=effect)
     return Adjusted(estimates, case, draws.residuals)
 

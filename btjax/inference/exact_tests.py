@@ -89,6 +89,7 @@ class Tests(NamedTuple):
     draws: Draws  # The same number for every prompt, for the combined test.
     undecided: PerPrompt  # Those that the budget of draws could not resolve.
     dependence: Dependence | None = None  # If they have been corrected for that.
+    repeated: Table | None = None  # With all of each voter's votes, if their means were tested.
 
     def with_p_values(self, each: PerPrompt, whole: float) -> "Tests":
         """Others than the draws gave, which more draws could not change."""

@@ -32,7 +32,7 @@ from btjax.inference.law_kernels import null_law, voter_sums
 from btjax.inference.study import Study
 from btjax.inference.triangle_test import triangle_p
 from btjax.models.graded import in_steps
-from btjax.table.ragged import PerPrompt, Runs, sum_by
+from btjax.table.ragged import PerPair, PerPrompt, Runs, sum_by
 from btjax.table.table import Rows, Table
 
 _WIDTHS = 4, 12, BLOCS  # Those of `VoterVotes.counts`, each of which costs a compilation.
@@ -50,10 +50,12 @@ class VoterVotes(NamedTuple):
 
     table: Table
     counts: Int[np.ndarray, "pairs 2 blocs"]  # Wins of the pair's `i`, and of its `j`; or steps.
-    means: Float[np.ndarray, "pairs 2 blocs"] | None  # The same of mean votes, if repeats differ.
     blocs: Int[np.ndarray, " prompts"]  # How many each prompt has. They come first in `counts`.
     voter: Int[np.ndarray, "prompts blocs"]  # One in each, by number.
     linked: Bool[np.ndarray, " prompts"]  # Whether one of its voters casts other votes too.
+    every: Table  # With the repeats.
+    shares: Rows | None  # Its rows as parts of mean votes, if those are tested.
+    means: Float[np.ndarray, "pairs 2 blocs"] | None  # They are to those what `counts` is to picks.
 
     @classmethod
     def of(cls, table: Table, study: Study) -> "VoterVotes | None":
@@ -75,13 +77,13 @@ class VoterVotes(NamedTuple):
             won = in_steps(votes.oriented_grades()) if votes.grades else votes.oriented()[:, :2]
             return sum_by(place, won, len(table.edges) * width).reshape(-1, width, 2).swapaxes(1, 2)
 
-        counts, means = by_bloc(counted).astype(np.int32), _mean_votes(rows, chosen)
+        counts, shares = by_bloc(counted).astype(np.int32), _mean_votes(rows, chosen)
         busy = (np.bincount(number, kept)[codes % size] > 1) & (codes % size < size - 1)
         blocs, linked = np.minimum(voters.sizes, width), voters.count(busy) > 0
         first, voter = voters.places() < width, np.zeros((len(table), width), np.int32)
         voter[codes[first] // size, voters.places()[first]] = codes[first] % size
-        table = table.with_rows(counted.only(kept))
-        return cls(table, counts, means and by_bloc(means), blocs, voter, linked)
+        picked, means = table.with_rows(counted.only(kept)), shares and by_bloc(shares)
+        return cls(picked, counts, blocs, voter, linked, table, shares, means)
 
 
 def _mean_votes(rows: Rows, chosen: Float[np.ndarray, "rows 3"]) -> Rows | None:
@@ -134,19 +136,21 @@ def allow_for_voters(votes: VoterVotes | None, evidence: Evidence, study: Study)
     elif votes.means is None:
         found = correct(between, second=triangles(votes.counts, lasting))
     else:
-        means, lasting = _compare_means(votes, field, tests.laws.reach.tested, runner)
+        means, lasting = compare_means(votes, evidence, runner, np.zeros(len(field.pairs)))
         second = triangles(votes.means, lasting)
         found = with_mean_votes(correct(between, second=second), means, lasting, second)
+        tests = tests._replace(repeated=votes.every)
     return retested(evidence, tests.corrected(*found), study)
 
 
-def _compare_means(
-    votes: VoterVotes, field: TestedField, tested: PerPrompt, runner: Runner
+def compare_means(
+    votes: VoterVotes, evidence: Evidence, runner: Runner, tilt: PerPair
 ) -> tuple[BetweenMeans, float]:
-    """At their own fit, which owes nothing to the pick."""
+    """At their own fit, which owes nothing to the pick. `tilt` is a known part of each logit."""
     assert votes.means is not None
+    field, tested = evidence.field, tests_of(evidence).laws.reach.tested
     means = votes.means[field.pairs]
-    arrays = dict(counts=in_parts(means.sum(axis=2)), tilt=np.zeros(len(means)))
+    arrays = dict(counts=in_parts(means.sum(axis=2)), tilt=tilt)
     law, _ = runner.run(null_law, field.graphs, np.flatnonzero(tested), **arrays)
     arrays = dict(logits=law.logits, free=law.free, on_cycle=law.cast > 0, means=means)
     return _compare(mean_sums, BetweenMeans, votes, field, tested, runner, arrays)

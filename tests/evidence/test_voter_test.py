@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import btjax
-from benchmarks.designs.electorates import rankers, tasteful
+from benchmarks.designs.electorates import in_sittings, rankers, repeaters, tasteful
 from benchmarks.designs.synthetic import complete, dense
 from btjax import Status, Verdict
 from tests.cases import TRIANGLE
@@ -83,18 +83,26 @@ def test_repeats_and_padding_change_nothing_and_one_voter_is_the_exact_test():
         assert_allclose(getattr(found, field), getattr(expected, field), rtol=1e-5)
 
 
-def test_the_vote_that_counts_is_fairly_chosen():
+def test_the_vote_that_is_picked_is_fairly_chosen():
     wins = np.full((PROMPTS, ROWS, 10), 3.0)
     found, _ = both(wins, 4 - wins)
-    assert_allclose(np.mean(found.information), 10 * ROWS * 3 / 16, rtol=0.25)
-    assert_allclose(
-        np.mean(found.effect), both(*[x * 1.0 for x in chosen(wins)])[0].effect.mean(), atol=0.03
-    )
+    won = np.random.default_rng(0).random(wins.shape) < 3 / 4
+    expected, _ = both(1.0 * won, 1.0 * ~won)
+    assert_allclose(np.mean(found.information), np.mean(expected.information), rtol=0.02)
+    assert_allclose(np.mean(found.statistic), np.mean(expected.statistic), rtol=0.1)
 
 
-def chosen(wins):
-    won = np.random.default_rng(0).random(wins.shape) < wins / 4
-    return won, ~won
+def test_repeats_that_differ_all_serve_as_in_an_audit():
+    rng = np.random.default_rng(0)
+    sittings = repeaters(rng, PROMPTS, 5, 12, times=4, cyclic=0.15)
+    each, _ = both(*np.sum([counts(x) for x in sittings], axis=0))
+    audit = btjax.audit(in_sittings(rng, sittings))
+    audited = sorted(audit.prompts, key=lambda x: int(x.prompt))
+    for field in "p_value", "effect", "effect_upper":
+        assert_allclose(getattr(each, field), [getattr(x, field) for x in audited], atol=2e-3)
+    whole, once = (btjax.combine_tests(x) for x in (each, both(*counts(sittings[0]))[0]))
+    assert whole.p_value < 0.01 < once.p_value
+    assert_allclose(whole.effect, audit.summary.effect, atol=1e-3)
 
 
 @pytest.mark.parametrize("bad", [0.5, -1, np.nan])

@@ -1,22 +1,45 @@
 import itertools
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from benchmarks.designs.synthetic import complete
-from btjax.inference.triangle_test import _triangles, _trios
+from btjax.inference.triangle_test import _evenly, _products, _triangles
 from btjax.table.ragged import PromptGraphs, Runs
 
 
-@given(st.integers(0, 10**6))
-def test_trios_are_of_different_members(seed):
-    rng = np.random.default_rng(seed)
-    (x, y, z), members = rng.integers(0, 3, (3, 1, 7)) * 1.0, rng.random(7) < 0.7
-    trios = itertools.permutations(np.flatnonzero(members), 3)
-    expected = sum(x[0, u] * y[0, v] * z[0, w] for u, v, w in trios)
-    assert_allclose(_trios(x, y, z, members[:, None] * 1.0), expected)
+def go_round(counts, u, v, w):
+    """One way less the other, for a voter on each side."""
+    ab, bc, ac = counts
+    return ab[:, 0, u] * bc[:, 0, v] * ac[:, 1, w] - ab[:, 1, u] * bc[:, 1, v] * ac[:, 0, w]
+
+
+@pytest.mark.parametrize("voters", [4, 5, 6, 7])
+def test_products_are_sums_over_voters_who_all_differ(voters):
+    counts = np.random.default_rng(0).integers(0, 4, (3, 9, 2, voters)) / 3
+    own = np.tensordot([1, 1, -1], counts[:, :, 0] - counts[:, :, 1], 1)
+    expected = sum(
+        go_round(counts, *x[:3]) * (own[:, x[3]] if voters < 6 else go_round(counts, *x[3:]))
+        for x in itertools.permutations(range(voters), 4 if voters < 6 else 6)
+    )
+    found = _products(counts, np.full(9, voters**3.0))
+    assert_allclose(found / found[0], expected / expected[0], atol=1e-9)
+    assert found[0] * expected[0] > 0
+
+
+def test_rounding_is_no_cycle():
+    """Equal shares of thirds cancel exactly, but their powers do not in floating point."""
+    shares = np.random.default_rng(0).integers(1, 4, (3, 50, 1, 9)) / 3
+    assert not _products(shares.repeat(2, axis=2), np.full(50, 9.0**3)).any()
+
+
+def test_a_sample_of_paths_is_even_and_has_none_twice():
+    paths = _evenly(1000, 300, np.random.default_rng(0))
+    assert set(np.diff(paths)) == {3, 4}
+    assert (len(paths), paths[0] // 4, paths[-1] // 4) == (300, 0, 249)
 
 
 @given(st.integers(0, 10**6))

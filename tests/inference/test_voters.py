@@ -6,8 +6,10 @@ from numpy.testing import assert_allclose
 import btjax
 from benchmarks.designs.electorates import (
     contrarians,
+    in_sittings,
     partisans,
     rankers,
+    repeaters,
     reversed_sides,
     strangers,
     tasteful,
@@ -39,7 +41,7 @@ def test_copies_and_the_other_order_change_no_evidence():
         3400,
         None,
     )
-    assert "independent voters. Each counts once on a pair, which sets 1,900 votes" in said(result)
+    assert "independent voters. A voter's repeats of a pair weigh as one vote." in said(result)
 
     declared = btjax.audit(again, independent=True)
     assert evidence(declared) == evidence(btjax.audit(again.drop(columns="voter")))
@@ -52,6 +54,28 @@ def test_the_order_of_the_rows_does_not_choose_the_vote():
     assert (
         btjax.audit(frame).to_dict() == btjax.audit(frame.sample(frac=1, random_state=0)).to_dict()
     )
+
+
+def test_all_of_a_voters_repeats_serve_whatever_the_seed():
+    rng = np.random.default_rng(0)
+    sittings = repeaters(rng, 12, 4, 12, times=6, cyclic=0.3)
+    frame = in_sittings(rng, sittings)
+    first, second = (btjax.audit(frame, seed=x) for x in (0, 1))
+    assert evidence(first) == evidence(second)
+    assert [x.p_value for x in first.prompts] == [x.p_value for x in second.prompts]
+    assert first.summary.p_value < 0.001
+    assert_allclose(first.summary.effect, sittings[0].effect(), atol=0.05)
+    assert btjax.audit(sittings[0].frame(rng)).summary.p_value > 0.05
+
+
+@pytest.mark.slow
+def test_position_gets_no_credit_for_the_cycles_that_only_mean_votes_show():
+    rng = np.random.default_rng(0)
+    sittings = repeaters(rng, 12, 4, 12, times=6, cyclic=0.3, position=0.7)
+    for kept in 1.0, 0.9:
+        summary = btjax.audit(in_sittings(rng, sittings, kept), position=True).summary
+        assert summary.verdict == summary.adjusted.verdict == Verdict.obstructed
+        assert_allclose(summary.adjusted.effect, summary.effect, atol=0.03)
 
 
 def test_one_voters_repeats_are_fresh_draws():

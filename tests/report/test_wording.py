@@ -94,7 +94,7 @@ def test_what_could_not_be_tested_says_why(outcome, why, advice):
     ("summary", "ending"),
     [
         (dict(unit="voter"), "independent voters."),
-        (dict(unit="voter", votes=67), "Each counts once on a pair, which sets 7 votes aside."),
+        (dict(unit="voter", votes=67), "A voter's repeats of a pair weigh as one vote."),
         (dict(copies=0.25), "If 25% of them were copies, that would explain it."),
         (dict(outcome="probabilities", copies=None), "independent samples."),
         (

@@ -142,7 +142,9 @@ def assumed(audit: Audit) -> str:
             f"pairs only{aside}. {chosen}"
         )
     if summary.unit == "voter":
-        return "independent voters." + f" Each counts once on a pair{aside}." * (repeats > 0)
+        return "independent voters." + " A voter's repeats of a pair weigh as one vote." * (
+            repeats > 0
+        )
     return f"independent {words.draws}.{_copies(summary.copies)}"
 
 
