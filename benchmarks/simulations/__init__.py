@@ -6,6 +6,7 @@
 from collections.abc import Callable, Iterator
 
 from benchmarks.simulations import (
+    advice,
     ballots,
     choices,
     clusters,
@@ -105,5 +106,6 @@ STUDIES: dict[str, Callable[..., Iterator[Row]]] = {
         cost.regret_power,
         cost.regret_seeds,
         cost.lotteries,
+        advice.advice,
     )
 }
