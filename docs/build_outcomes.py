@@ -12,7 +12,7 @@ An option that a kind cannot support is refused, and an explanation is left out.
 {table}
 
 `votes` are wins, losses and ties, and `deterministic` are the votes of a [judge](probe.md) that
-never changes them. [Probabilities](voters.md#probabilities-with-noise) that may be shares of
+never changes them. [Probabilities](probabilities.md#probabilities-with-noise) that may be shares of
 samples are tested as votes, and so are [grades](grades.md) if too few pairs were graded twice.
 Votes in [rounds](rounds.md) get no second test, no check for guessing, no pooled verdict and no
 split of a loss.

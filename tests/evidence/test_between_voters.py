@@ -19,7 +19,8 @@ def of_votes(won):
     """For a batch of pairs × voters."""
     counts = np.stack([won, ~won], axis=2).astype(np.int32)
     graph = btjax.incidence(EDGES, 3, sparse=True)
-    return jax.jit(jax.vmap(between_voters, (None, None, None, 0)))(graph, LOGITS, WEIGHTS, counts)
+    sums = jax.jit(jax.vmap(between_voters, (None, None, None, None, 0)))
+    return sums(graph, LOGITS, WEIGHTS, np.full(3, 4 / 3), counts)
 
 
 def test_the_shift_is_what_dependence_adds_to_the_cyclic_energy():

@@ -46,8 +46,8 @@ def test_tastes_hide_a_cycle_only_from_the_exact_test():
     electorate = tasteful(np.random.default_rng(0), PROMPTS, 5, 20, cyclic=0.3)
     voters, votes = map(btjax.combine_tests, both(*counts(electorate)))
     assert voters.verdict() == Verdict.obstructed
-    assert_allclose(voters.effect, electorate.effect(), atol=0.05)
-    assert abs(votes.effect - electorate.effect()) > 0.05
+    assert_allclose(voters.effect, electorate.effect(), atol=0.025)
+    assert abs(votes.effect - electorate.effect()) > 0.025
 
 
 def test_rankings_are_not_too_regular_and_can_be_scalar():
