@@ -102,6 +102,7 @@ CYCLIC: dict[str, Callable[[Rng], Electorate]] = {
     "lasting tastes, two camps, 60×4×12": lambda rng: rankers(
         rng, 60, 4, 12, camps=2, spread=3, lasting=True
     ),
+    "two camps, 600×4×12": lambda rng: rankers(rng, 600, 4, 12, camps=2, spread=3),
     "one prompt of tastes, 1×8×60": lambda rng: tasteful(rng, 1, 8, 60, cyclic=0.45),
     "one prompt of three camps, 1×8×60": lambda rng: rankers(rng, 1, 8, 60, camps=3, spread=3),
 }

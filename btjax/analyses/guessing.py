@@ -44,7 +44,7 @@ class Guessing:
 def guessing(findings: Findings) -> Finding[Guessing]:
     """For any votes that were tested, and for a judge that is obstructed."""
     if tests := findings.evidence.tests:
-        return Finding(_in_votes(tests, findings.study) if tests.each.df.any() else None)
+        return Finding(_in_votes(tests, findings.study) if tests.laws.law.df.any() else None)
     obstructed = findings.overall.verdict == Verdict.obstructed
     return Finding(_in_probabilities(findings) if obstructed else None)
 

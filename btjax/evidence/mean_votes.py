@@ -11,13 +11,16 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
+from btjax.evidence.effect import Exposure
 from btjax.evidence.variance_ratio import Noise
 from btjax.evidence.voter_correction import (
     LEAST_NOISE,
     Corrected,
+    Lasting,
     apart_from_others,
     centred_products,
     product_variance,
+    seen_of_tastes,
     share_level,
 )
 from btjax.graphs.incidence import Graph
@@ -45,6 +48,7 @@ class BetweenMeans(NamedTuple):
     binomial: Float[AnyArray, "*prompts"]  # The noise that independent whole votes would have.
     luck: Float[AnyArray, "*prompts"]  # The noise that a pick would add.
     exposure: Float[AnyArray, "*prompts"]  # The mean of `excess` for each unit of θ².
+    replication: Float[AnyArray, "*prompts"]  # What a bound on θ may rely on, of that.
     votes: Float[AnyArray, "*prompts"]  # Those on cycles.
     df: Float[AnyArray, "*prompts"]  # The cycles that the totals leave free.
     voters: Int[AnyArray, "*prompts"]  # Those with a vote on one.
@@ -99,6 +103,8 @@ def between_means(
         residuals.T, jnp.where(crossed > 0, divide(4.0, total), 0)[:, None] * residuals
     )
     present = jnp.any(votes > 0, axis=0, where=free[:, None])
+    exposure, pairs = jnp.sum(crossed * total) / 4, count(on_cycle).astype(total.dtype)
+    seen = seen_of_tastes(divide(jnp.sum(unlinked - noise), binomial), divide(total.sum(), pairs))
     return BetweenMeans(
         excess=jnp.sum(scale * residuals.sum(axis=1) ** 2 - noise),
         noise=noise.sum(),
@@ -106,7 +112,8 @@ def between_means(
         bias=_FIT_BIAS * plain + _TASTE_BIAS * jnp.maximum(hidden, 0),
         binomial=binomial,
         luck=binomial - unlinked.sum(),
-        exposure=jnp.sum(crossed * total) / 4,
+        exposure=exposure,
+        replication=seen * jnp.minimum(Exposure.of(graph, total).replication, exposure),
         votes=total.sum(),
         df=jnp.round(slack.sum()),
         voters=count(present),
@@ -117,7 +124,7 @@ def between_means(
 def with_mean_votes(
     picked: Corrected,
     means: BetweenMeans,
-    lasting: Float[ArrayLike, ""],
+    lasting: Lasting,
     second: Float[ArrayLike, ""] | None = None,
 ) -> Corrected:
     """Gives the prompts on whose pairs voters meet the p-values and effects of their mean votes.
@@ -125,7 +132,7 @@ def with_mean_votes(
     Args:
         picked: The tests of one vote for each voter on each pair.
         means: The sums of each prompt, with zeros for one that is not tested.
-        lasting: As `lasting_tastes` gives it from their kinships.
+        lasting: What their kinships show.
         second: The p-value of another test of all prompts, if the caller has one.
     """
     tests, xp = picked.each, array_module(means.excess)
@@ -144,7 +151,7 @@ def with_mean_votes(
     summed = BetweenMeans(*(x.sum() for x in means[:-1]), kinship=None)
     whole = Noise(
         mean=xp.maximum(summed.noise, LEAST_NOISE * summed.binomial),
-        variance=xp.maximum(least.sum(), lasting * by_voters.sum()),
+        variance=xp.maximum(least.sum(), lasting.noise * by_voters.sum()),
         units=xp.round(1 / xp.average(1 / voters, weights=mean + 1e-12)),
     )
     p_value = _p_value(summed, whole, picked.p_value, xp.nan if second is None else second)
@@ -155,14 +162,15 @@ def with_mean_votes(
         excess=means.excess,
         excess_variance=noise.variance,
         exposure=means.exposure,
-        replication=xp.minimum(tests.replication, means.exposure),
+        replication=means.replication,
     )
     changed = {name: xp.where(shared, x, getattr(tests, name)) for name, x in changed.items()}
     mostly = 2 * summed.votes > every
+    variance = xp.maximum(least.sum(), lasting.size * by_voters.sum())
     return picked._replace(
         each=replace(tests, **changed),
         p_value=xp.where(mostly, p_value, picked.p_value),
-        excess_variance=xp.maximum(whole.variance, xp.where(mostly, 0, picked.excess_variance)),
+        excess_variance=xp.maximum(variance, xp.where(mostly, 0, picked.excess_variance)),
     )
 
 

@@ -15,9 +15,9 @@ from btjax.evidence.monte_carlo import either_p
 from btjax.evidence.verdict import ExactTest
 from btjax.evidence.voter_correction import (
     FOLLOWED,
+    Lasting,
     correct_tests,
     couple_numbers,
-    lasting_tastes,
 )
 from btjax.evidence.voter_test import VoterTest, choose
 from btjax.numerics import AnyArray, array_module, as_float, divide, total
@@ -68,9 +68,9 @@ def _with_voters(tests: VoterTest, p_value: Float[Array, ""]) -> ExactTest:
 
     kept, tests = tests, jax.tree.map(if_valid, tests)
 
-    def lasting(kinship: Array) -> Array:
+    def lasting(kinship: Array) -> Lasting:
         by_couple = jax.ops.segment_sum(kinship.ravel(), couple_numbers(tests._voter), FOLLOWED**2)
-        return lasting_tastes(by_couple, jnp.sum(kinship**2))
+        return Lasting.of(by_couple, jnp.sum(kinship**2))
 
     between, means = tests._between, tests._means
     independent = replace(tests, null_mean=tests._independent_mean)

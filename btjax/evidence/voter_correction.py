@@ -118,6 +118,26 @@ def centred_products(
     return xp.where(couples, products - mean, 0)
 
 
+class Lasting(NamedTuple):
+    """How much more a sum over prompts varies, since the same voters return."""
+
+    noise: Float[ArrayLike, ""] = 1.0  # Where there is no cycle.
+    size: Float[ArrayLike, ""] = 1.0  # Where some voters may always show more of the cycles.
+
+    @classmethod
+    def of(cls, by_couple: Float[AnyArray, " numbers"], squares: Float[ArrayLike, ""]) -> "Lasting":
+        """From the kinships summed by `couple_numbers`, and the sum of each prompt's squared ones.
+
+        If the same voters agree on prompt after prompt, their kinships add up where they would
+        otherwise cancel. The prompts are then less evidence than their number suggests. The `size`
+        is Hoeffding's variance of a U-statistic, to which each voter's total adds.
+        """
+        xp, by_voter = array_module(by_couple), by_couple.reshape(FOLLOWED, FOLLOWED).sum(axis=1)
+        couples, voters = (divide(xp.einsum("i,i", x, x), squares) for x in (by_couple, by_voter))
+        noise = xp.maximum(couples, 1)
+        return cls(noise, xp.maximum(2 * voters - couples, noise))
+
+
 class Corrected(NamedTuple):
     """The test of each prompt, and what is known of all together."""
 
@@ -132,7 +152,7 @@ def correct_tests(
     p_value: Float[ArrayLike, ""],
     between: BetweenVoters,
     linked: Bool[AnyArray, " prompts"],
-    lasting: Float[ArrayLike, ""] = 1.0,
+    lasting: Lasting,
     second: Float[ArrayLike, ""] | None = None,
 ) -> Corrected:
     """Moves the null mean of X² by what voters' own votes add, and tests in two ways.
@@ -142,7 +162,7 @@ def correct_tests(
         p_value: That of all its prompts together.
         between: The sums of each `linked` prompt, and zeros for the others.
         linked: The prompts with a free cycle, and a voter who casts other votes too.
-        lasting: As `lasting_tastes` gives it.
+        lasting: What their kinships show.
         second: The p-value of a test that tastes cannot blind, if the caller has one.
     """
     xp, dtype = array_module(tests.statistic), tests.statistic.dtype
@@ -157,7 +177,8 @@ def correct_tests(
     variance = xp.maximum(by_draws, by_voters)
     each_p = xp.maximum(tests.p_value, Noise(mean, variance, voters).p_value(excess))
 
-    summed = xp.maximum(by_draws.sum(), lasting * xp.where(several, by_voters, by_draws).sum())
+    scatter = xp.where(several, by_voters, by_draws).sum()
+    summed = xp.maximum(by_draws.sum(), lasting.noise * scatter)
     typical = xp.round(1 / xp.average(1 / voters, weights=mean + 1e-12))
     noise = Noise(mean.sum(), summed, typical)
     combined = xp.maximum(p_value, noise.p_value(excess.sum()))
@@ -166,6 +187,7 @@ def correct_tests(
     combined = xp.where(linked.any(), share_level(combined, second), p_value)
 
     of_draws = xp.maximum(divide(by_draws, tests.null_variance), 1) * tests.excess_variance
+    tastes = divide(-between.shift, tests.null_mean)
     of_voters = between.excess_variance * voters / (voters - 1)
     each = replace(
         tests,
@@ -173,8 +195,19 @@ def correct_tests(
         null_mean=null_mean,
         excess=tests.excess - between.excess_shift,
         excess_variance=xp.maximum(of_draws, of_voters),
+        replication=tests.replication * seen_of_tastes(tastes, between.votes),
     )
-    return Corrected(each, combined, noise, lasting * of_voters.sum())
+    return Corrected(each, combined, noise, lasting.size * of_voters.sum())
+
+
+def seen_of_tastes(tastes: Float[AnyArray, "*batch"], votes: Float[AnyArray, "*batch"]) -> AnyArray:
+    """The least share of θ² that shows, where `tastes` hide that share of the noise.
+
+    Camps make cycles through the variance of their rewards, and so many `votes` on a pair show
+    only `1 − 1 / votes` of a variance. The study `cyclic_voters` measures the bound that follows.
+    """
+    xp = array_module(tastes, votes)
+    return (1 - xp.clip(tastes, 0, 1) / xp.maximum(votes, 2)) ** 2
 
 
 def share_level(first: Float[ArrayLike, "*batch"], second: Float[ArrayLike, ""]) -> AnyArray:
@@ -212,16 +245,3 @@ def couple_numbers(voter: Int[AnyArray, "prompts blocs"]) -> Int[AnyArray, " cou
     """For each entry of the prompts' kinships, a number that is the same for the same voters."""
     group = voter % FOLLOWED
     return (group[:, :, None] * FOLLOWED + group[:, None]).ravel()
-
-
-def lasting_tastes(
-    by_couple: Float[AnyArray, " numbers"], squares: Float[ArrayLike, ""]
-) -> Float[AnyArray, ""]:
-    """How much more a sum over prompts varies for tastes that last, from the summed kinships.
-
-    If the same voters agree on prompt after prompt, their kinships add up where they would
-    otherwise cancel. The prompts are then less evidence than their number suggests. `squares` is
-    the sum of the squares of all the prompts' own kinships.
-    """
-    xp = array_module(by_couple)
-    return xp.maximum(divide(xp.einsum("i,i", by_couple, by_couple), squares), 1)

@@ -24,6 +24,7 @@ from btjax.evidence.verdict import ExactTest
 from btjax.evidence.voter_correction import (
     BLOCS,
     BetweenVoters,
+    Lasting,
     between_voters,
     correct_tests,
     shuffled_voters,
@@ -120,9 +121,9 @@ def voter_test(
     batch, sums, mean_sums, marked = jax.tree.map(
         lambda x: x[None], (test, between, of_means, linked)
     )
-    found = correct_tests(batch, test.p_value, sums, marked)
+    found = correct_tests(batch, test.p_value, sums, marked, Lasting())
     found = found._replace(each=choose(linked, found.each, batch))
-    averaged = with_mean_votes(found, mean_sums, 1.0)
+    averaged = with_mean_votes(found, mean_sums, Lasting())
     found = choose(repeats_differ(differing, of_means.votes), averaged, found)
     corrected = replace(jax.tree.map(lambda x: x[0], found.each), p_value=found.p_value)
     return VoterTest(

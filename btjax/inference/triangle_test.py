@@ -6,6 +6,7 @@ difference Δ is 0 exactly when Ω is. Two such trios give independent estimates
 has mean Δ². The test sums it over all trios that share no voter, as a U-statistic.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -86,17 +87,24 @@ def _over_different_blocs(left: Factors, right: Factors) -> Float[np.ndarray, "i
     x, y = _subset_products(left), _subset_products(right)
     gram = x.reshape(len(x), -1, x.shape[-1]) @ y.reshape(len(y), -1, y.shape[-1]).swapaxes(1, 2)
     gram = gram.reshape(*x.shape[:3], *y.shape[1:3]).transpose(1, 3, 2, 4, 0)
-    shared = gram.reshape(-1, *gram.shape[2:])
-    sizes = [max(number.bit_count() - 1, 0) for number in range(len(shared))]
-    shared = shared * np.reshape([(-1) ** n * math.factorial(n) for n in sizes], (-1, 1, 1, 1))
-
-    sums: dict[int, np.ndarray] = {}
-    for factors in *range(2, len(shared), 2), len(shared) - 1:
-        lowest, sums[factors] = factors & -factors, shared[factors]
-        for rest in range(2, factors, 2):
-            if rest & factors == rest and not rest & lowest:
-                sums[factors] = sums[factors] + shared[factors - rest] * sums[rest]
+    shared, sums = gram.reshape(-1, *gram.shape[2:]), {}
+    shared *= np.reshape([_mobius(x.bit_count()) for x in range(len(shared))], (-1, 1, 1, 1))
+    for factors, rests in _splits(len(shared)):
+        sums[factors] = shared[factors].copy()
+        for rest in rests:
+            sums[factors] += shared[factors - rest] * sums[rest]
     return sums[len(shared) - 1]
+
+
+def _mobius(size: int) -> int:
+    return -((-1) ** size) * math.factorial(max(size - 1, 0))
+
+
+@functools.cache
+def _splits(sets: int) -> list[tuple[int, list[int]]]:
+    """The sets that the last depends on, each with its subsets that lack its lowest member."""
+    needed = *range(2, sets, 2), sets - 1
+    return [(x, [y for y in range(2, x, 2) if y & x & (x - 1) == y]) for x in needed]
 
 
 def _subset_products(factors: Factors) -> Float[np.ndarray, "triangles subsets ways blocs"]:

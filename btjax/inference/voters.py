@@ -21,9 +21,9 @@ from btjax.evidence.voter_correction import (
     BLOCS,
     FOLLOWED,
     BetweenVoters,
+    Lasting,
     correct_tests,
     couple_numbers,
-    lasting_tastes,
     shuffled_voters,
 )
 from btjax.inference.counted import retested, tests_of
@@ -127,8 +127,9 @@ def allow_for_voters(votes: VoterVotes | None, evidence: Evidence, study: Study)
     arrays["counts"] = votes.counts[field.pairs]
     between, lasting = _compare(voter_sums, BetweenVoters, votes, field, linked, runner, arrays)
 
-    def triangles(by_bloc: np.ndarray, lasting: float) -> float | None:
-        return triangle_p(votes.table, by_bloc, votes.blocs, lasting, runner.rng(Stream.triangles))
+    def triangles(by_bloc: np.ndarray, lasting: Lasting) -> float | None:
+        rng = runner.rng(Stream.triangles)
+        return triangle_p(votes.table, by_bloc, votes.blocs, float(lasting.noise), rng)
 
     correct = partial(correct_tests, tests.each, tests.p_value, linked=linked, lasting=lasting)
     if law.grades:  # The counts are steps, which do not go round a triangle as wins do.
@@ -145,7 +146,7 @@ def allow_for_voters(votes: VoterVotes | None, evidence: Evidence, study: Study)
 
 def compare_means(
     votes: VoterVotes, evidence: Evidence, runner: Runner, tilt: PerPair
-) -> tuple[BetweenMeans, float]:
+) -> tuple[BetweenMeans, Lasting]:
     """At their own fit, which owes nothing to the pick. `tilt` is a known part of each logit."""
     assert votes.means is not None
     field, tested = evidence.field, tests_of(evidence).laws.reach.tested
@@ -164,12 +165,12 @@ def _compare(
     marked: PerPrompt,
     runner: Runner,
     arrays: dict[str, Any],
-) -> tuple[Sums, float]:
-    """The marked prompts' sums, and the `lasting_tastes`. The kinships are summed as they come."""
+) -> tuple[Sums, Lasting]:
+    """The marked prompts' sums, and what lasts. The kinships are summed as they come."""
     sums = np.zeros((len(kind._fields) - 1, len(marked)))
     by_couple, squares = np.zeros(FOLLOWED**2), 0.0
     for chunk, found in runner.stream(sums_of, field.graphs, np.flatnonzero(marked), **arrays):
         sums[:, chunk.prompts] = found[:-1]
         np.add.at(by_couple, couple_numbers(votes.voter[chunk.prompts]), found.kinship.ravel())
         squares += np.sum(found.kinship**2)
-    return kind._make([*sums, None]), float(lasting_tastes(by_couple, squares))
+    return kind._make([*sums, None]), Lasting.of(by_couple, squares)

@@ -102,6 +102,21 @@ def test_tastes_do_not_hide_a_cycle():
     assert_allclose(summary.effect, voters.effect(), atol=0.05)
 
 
+def test_the_bound_allows_for_what_few_voters_miss_of_camps():
+    rng = np.random.default_rng(0)
+    voters = rankers(rng, 1500, 4, 12, camps=2, spread=3)
+    summary = btjax.audit(voters.frame(rng)).summary
+    assert summary.effect < voters.effect() < summary.effect_upper < 1.1 * voters.effect()
+
+
+def test_mean_votes_are_tested_where_the_picked_ones_leave_no_cycle_free():
+    """Both voters prefer x to y to z, but one of them goes against that once in fifty."""
+    rows = [(a, b, "a", voter) for voter in "uv" for a, b in ("xy", "yz", "xz")]
+    rows += [("x", "z", "a", "u")] * 48 + [("x", "z", "b", "u")]
+    summary = btjax.audit(pd.DataFrame(rows, columns=["a", "b", "winner", "voter"])).summary
+    assert (summary.testable, summary.verdict, summary.guessing) == (1, Verdict.inconclusive, None)
+
+
 def test_scalar_rankings_are_admitted():
     rng = np.random.default_rng(0)
     assert btjax.audit(rankers(rng, 200, 5, 12).frame(rng)).summary.verdict == Verdict.scalar
