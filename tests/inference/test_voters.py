@@ -102,6 +102,7 @@ def test_tastes_do_not_hide_a_cycle():
     assert_allclose(summary.effect, voters.effect(), atol=0.05)
 
 
+@pytest.mark.slow
 def test_the_bound_allows_for_what_few_voters_miss_of_camps():
     rng = np.random.default_rng(0)
     voters = rankers(rng, 1500, 4, 12, camps=2, spread=3)

@@ -142,9 +142,8 @@ def assumed(audit: Audit) -> str:
             f"pairs only{aside}. {chosen}"
         )
     if summary.unit == "voter":
-        return "independent voters." + " A voter's repeats of a pair weigh as one vote." * (
-            repeats > 0
-        )
+        once = " A voter's repeats of a pair weigh as one vote."
+        return "independent voters." + once * (repeats > 0)
     return f"independent {words.draws}.{_copies(summary.copies)}"
 
 
