@@ -83,6 +83,7 @@ def test_light_field(data):
     assert summary.p_value <= 0.012
     found, named = (btjax.audit(path, **columns, **x).summary for x in ({}, dict(voter="observer")))
     assert found.p_value == named.p_value > summary.p_value
+    assert found.verdict == found.adjusted.verdict == Verdict.inconclusive
     # Each observer saw each pair about three times, and no luck is left in which vote counts.
     for seed in 2, 4:
         again = btjax.audit(path, **columns, seed=seed).summary

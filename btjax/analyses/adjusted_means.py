@@ -45,5 +45,7 @@ def adjust_means(
     doubt = _ERROR_OF_EFFECT * np.minimum(evidence.field.weights @ (design * errors) ** 2, 1).sum()
     means = means._replace(bias=means.bias + doubt * divide(means.exposure, means.exposure.sum()))
     before = Corrected(tests.each, np.asarray(picked), tests.dependence.noise, np.zeros(()))
-    each, p_value, *_ = with_mean_votes(before, means, lasting)
+    # Where the table's own test found nothing, this is a second look, and has half of the level.
+    other = 1.0 if tests.p_value > study.rules.alpha else None
+    each, p_value, *_ = with_mean_votes(before, means, lasting, other)
     return float(p_value), float(theta(each.excess.sum(), each.exposure.sum()))
