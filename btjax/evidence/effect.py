@@ -27,13 +27,13 @@ def theta(excess: Float[ArrayLike, "*#batch"], weight: Float[ArrayLike, "*#batch
 
 
 @jax.custom_jvp
-def exact_theta(energy: Float[Array, ""], information: Float[Array, ""]) -> Float[Array, ""]:
+def exact_theta(excess: Float[Array, ""], weight: Float[Array, ""]) -> Float[Array, ""]:
     """`theta` of probabilities with no noise, whose square has its true curvature even at 0.
 
     θ is a cone there, and the chain rule could not recover θ² from it. So for derivatives the tip
     is rounded off, a little above the rounding of the residuals.
     """
-    return theta(energy, information)
+    return theta(excess, weight)
 
 
 @exact_theta.defjvp
