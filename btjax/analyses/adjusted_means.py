@@ -30,7 +30,8 @@ def adjust_means(
     The test of the `picked` votes has less power, and would credit the effects with all it missed.
     """
     evidence, study, tests = findings.evidence, findings.study, tests_of(findings.evidence)
-    votes = tests.repeated and VoterVotes.of(tests.repeated, study)
+    assert tests.repeated
+    votes = VoterVotes.of(tests.repeated, study)
     assert votes
     assert votes.shares
     assert tests.dependence

@@ -146,7 +146,7 @@ def with_mean_votes(
         x * voters / (voters - 1) for x in (divide(2 * mean**2, means.df), means.variance)
     )
     noise = Noise(mean, xp.maximum(least, by_voters), voters)
-    each_p = _p_value(means, noise, tests.p_value, xp.nan)
+    each_p = _p_value(means, noise, tests.p_value, None)
 
     summed = BetweenMeans(*(x.sum() for x in means[:-1]), kinship=None)
     whole = Noise(
@@ -154,7 +154,7 @@ def with_mean_votes(
         variance=xp.maximum(least.sum(), lasting.noise * by_voters.sum()),
         units=xp.round(1 / xp.average(1 / voters, weights=mean + 1e-12)),
     )
-    p_value = _p_value(summed, whole, picked.p_value, xp.nan if second is None else second)
+    p_value = _p_value(summed, whole, picked.p_value, second)
 
     changed = dict(
         p_value=each_p,

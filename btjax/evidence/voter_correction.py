@@ -121,8 +121,8 @@ def centred_products(
 class Lasting(NamedTuple):
     """How much more a sum over prompts varies, since the same voters return."""
 
-    noise: Float[ArrayLike, ""] = 1.0  # Where there is no cycle.
-    size: Float[ArrayLike, ""] = 1.0  # Where some voters may always show more of the cycles.
+    noise: Float[AnyArray, ""] | float = 1.0  # Where there is no cycle.
+    size: Float[AnyArray, ""] | float = 1.0  # Where some voters may always show more of the cycles.
 
     @classmethod
     def of(cls, by_couple: Float[AnyArray, " numbers"], squares: Float[ArrayLike, ""]) -> "Lasting":
@@ -210,9 +210,9 @@ def seen_of_tastes(tastes: Float[AnyArray, "*batch"], votes: Float[AnyArray, "*b
     return (1 - xp.clip(tastes, 0, 1) / xp.maximum(votes, 2)) ** 2
 
 
-def share_level(first: Float[ArrayLike, "*batch"], second: Float[ArrayLike, ""]) -> AnyArray:
-    """The p-value of two tests with half of the level each; or if the second is NaN, the first."""
-    xp = array_module(first, second)
+def share_level(first: Float[AnyArray, "*batch"], second: Any) -> AnyArray:
+    """The p-value of two tests with half of the level each. The second may be None, or NaN."""
+    xp, second = array_module(first), np.nan if second is None else second
     return xp.where(xp.isnan(second), first, xp.minimum(2 * xp.minimum(first, second), 1))
 
 

@@ -66,7 +66,7 @@ def _products(
     (ab, bc, ac), blocs = counts, counts.shape[-1]
     sides = ab, bc, ac[:, ::-1]  # Each has the votes for one way round, and then for the other.
     if blocs < 6:
-        circulation = sum(x[:, :1] - x[:, 1:] for x in sides)
+        circulation = np.sum([x[:, :1] - x[:, 1:] for x in sides], axis=0)
         one_way, other_way = _over_different_blocs(sides, [circulation])[:, 0]
         sums, weight = one_way - other_way, 1 / blocs / trios ** (2 / 3)
     else:
@@ -97,6 +97,7 @@ def _over_different_blocs(left: Factors, right: Factors) -> Float[np.ndarray, "i
 
 
 def _mobius(size: int) -> int:
+    """The weight, in inclusion and exclusion, of so many factors in one bloc."""
     return -((-1) ** size) * math.factorial(max(size - 1, 0))
 
 

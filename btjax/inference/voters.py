@@ -123,8 +123,8 @@ def allow_for_voters(votes: VoterVotes | None, evidence: Evidence, study: Study)
         return evidence
     if not (linked := votes.linked & (np.asarray(law.df) > 0)).any() and votes.means is None:
         return evidence
-    arrays = dict(logits=law.logits, weights=law.variance, scale=law.scale)
-    arrays["counts"] = votes.counts[field.pairs]
+    counts = votes.counts[field.pairs]
+    arrays = dict(logits=law.logits, weights=law.variance, scale=law.scale, counts=counts)
     between, lasting = _compare(voter_sums, BetweenVoters, votes, field, linked, runner, arrays)
 
     def triangles(by_bloc: np.ndarray, lasting: Lasting) -> float | None:
