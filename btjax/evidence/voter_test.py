@@ -44,7 +44,7 @@ class VoterTest(ExactTest):
     _independent_mean: Float[Array, "*batch"]  # `null_mean`, had the votes been independent.
     _between: BetweenVoters
     _means: BetweenMeans
-    _differing: Int[Array, "*batch"]  # How often a voter's votes on an edge differ.
+    _differing: Float[Array, "*batch"]  # How often a voter's votes on an edge differ.
     _linked: Bool[Array, "*batch"]
     _voter: Int[Array, "*batch blocs"]  # The first row in each bloc.
 
@@ -116,7 +116,7 @@ def voter_test(
 
     fit = condition(as_votes(graph, *in_parts(means.sum(axis=2)).T))
     of_means = between_means(graph, fit.logits, fit.free, fit.cast > 0, means)
-    differing = count((wins > 0) & (losses > 0) & several & valid)
+    differing = jnp.sum((wins > 0) & (losses > 0) & several & valid, dtype=wins.dtype)
 
     batch, sums, mean_sums, marked = jax.tree.map(
         lambda x: x[None], (test, between, of_means, linked)
