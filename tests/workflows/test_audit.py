@@ -54,9 +54,10 @@ def test_exact_probabilities_that_fit_leave_no_cycle_unseen():
     rows = [(p, a, b, expit(r[a] - r[b] + 0.4 * (p == 0))) for p in range(9) for a, b, *_ in CYCLE]
     frame = pd.DataFrame(rows, columns=["prompt", "a", "b", "p_a"])
     assert "Yes (scalar)" in (text := said(btjax.audit(frame[3:])))
-    assert "to at most 50–50 on average" in text
-    assert "On average (scalar)" in (text := said(btjax.audit(frame)))
-    assert "but not in the obstructed prompts" in text
+    assert "shift a chance of winning by at most 0 points in 100" in text
+    text = said(btjax.audit(frame))
+    assert "(obstructed)" in text
+    assert "1 of 9 prompts" in text
 
 
 def test_an_effect_that_noise_could_give_is_not_called_cycles():
