@@ -54,10 +54,11 @@ def test_exact_probabilities_that_fit_leave_no_cycle_unseen():
     r = dict(x=0.137, y=-0.41, z=0.77)
     rows = [(p, a, b, expit(r[a] - r[b] + 0.4 * (p == 0))) for p in range(9) for a, b, *_ in CYCLE]
     frame = pd.DataFrame(rows, columns=["prompt", "a", "b", "p_a"])
-    assert "Yes (scalar)" in said(btjax.audit(frame[3:]))
-    summary = btjax.audit(frame).summary
-    assert (summary.verdict, summary.verdicts["obstructed"]) == (Verdict.obstructed, 1)
-    assert summary.effect < 0.2
+    assert "Yes (scalar)" in (text := said(btjax.audit(frame[3:])))
+    assert "shift a chance of winning by at most 0 points in 100" in text
+    text = said(btjax.audit(frame))
+    assert "(obstructed)" in text
+    assert "1 of 9 prompts" in text
 
 
 def test_an_effect_that_noise_could_give_is_not_called_cycles():
