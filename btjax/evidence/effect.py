@@ -81,7 +81,7 @@ class Exposure(NamedTuple):
         uneven = divide(total * jnp.sum(part * paired), jnp.sum(share * votes * paired))
         shown = paired * shown_on_cycle(length, votes * slack * length)
         checked = total * jnp.sum(part * shown) * root(jnp.minimum(uneven, 1))
-        checked = jnp.minimum(checked, _undiluted(share * votes * paired, slack * room))
+        checked = jnp.minimum(checked, _undiluted(votes * paired * share, slack * room))
         return cls(exposure, checked / 4, jnp.sum(share * votes, where=votes > 1), checked)
 
 

@@ -163,6 +163,7 @@ def with_mean_votes(
         excess_variance=noise.variance,
         exposure=means.exposure,
         replication=means.replication,
+        swing=xp.zeros_like(means.excess),  # That of the picked votes would hang on the pick.
     )
     changed = {name: xp.where(shared, x, getattr(tests, name)) for name, x in changed.items()}
     mostly = 2 * summed.votes > every

@@ -151,7 +151,7 @@ def pair_residuals(rows: FittedRows, clusters: Clusters) -> PairResiduals:
     spread = np.maximum(squared_errors - (1 - between_units) * residual**2, 0)
     pull = _less_its_fit(scale**2 * residual, variance, bread, rows.ends, design)
     swing = float(divide(pull**2 @ spread, scale**2 @ residual**2))
-    return PairResiduals(*kept, scatter, swing, float(replication), rows.span)
+    return PairResiduals._make([*kept, scatter, swing, float(replication), rows.span])
 
 
 def _less_its_fit(
