@@ -19,6 +19,7 @@ def floor_of(tests: Tests, whole: ExactTest) -> Estimate | None:
 
     With few votes a pair that is biased, either way. So the upper end counts the votes as the bound
     on θ does, and the lower end is Pinsker's `θ² / 8`. The study `floors` measures the coverage.
+    The upper end can be low where a few upsets overturn a ranking that is otherwise unanimous.
     """
     if not whole.replication > 0 or np.isnan(whole.p_value):
         return None
