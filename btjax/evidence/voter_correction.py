@@ -132,7 +132,7 @@ class Lasting(NamedTuple):
         otherwise cancel. The prompts are then less evidence than their number suggests. The `size`
         is Hoeffding's variance of a U-statistic, to which each voter's total adds.
         """
-        xp, by_voter = array_module(by_couple), by_couple.reshape(FOLLOWED, FOLLOWED).sum(axis=1)
+        xp, by_voter = array_module(by_couple), by_couple.reshape(-1, FOLLOWED).sum(axis=1)
         couples, voters = (divide(xp.einsum("i,i", x, x), squares) for x in (by_couple, by_voter))
         noise = xp.maximum(couples, 1)
         return cls(noise, xp.maximum(2 * voters - couples, noise))

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float, Int, Real
 
+from btjax.batching.threads import side_by_side
 from btjax.evidence.few_clusters import FEWEST
 from btjax.inference.estimate import normal_tail
 from btjax.table.ragged import PromptGraphs, Runs
@@ -43,13 +44,14 @@ def triangle_p(
     if len(np.unique(prompt)) < FEWEST:
         return None
 
-    products = np.zeros(len(sides))
-    for blocs in np.unique(present[prompt]).tolist():
-        members = np.flatnonzero(present[prompt] == blocs)
-        for chunk in np.split(members, range(_CHUNK, len(members), _CHUNK)):
-            counts = by_bloc[sides[chunk].T, :, :blocs].astype(np.float64)
-            products[chunk] = _products(counts, size[chunk].prod(axis=1))
-    sums = np.bincount(prompt, products)
+    def of_chunk(chunk: Int[np.ndarray, " some"]) -> Float[np.ndarray, " some"]:
+        counts = by_bloc[sides[chunk].T, :, : present[prompt[chunk[0]]]].astype(np.float64)
+        return _products(counts, size[chunk].prod(axis=1))
+
+    alike = (np.flatnonzero(present[prompt] == blocs) for blocs in np.unique(present[prompt]))
+    chunks = [x[i : i + _CHUNK] for x in alike for i in range(0, len(x), _CHUNK)]
+    products = side_by_side(functools.partial(of_chunk, x) for x in chunks)
+    sums = np.bincount(prompt[np.concatenate(chunks)], np.concatenate(list(products)))
     if not sums.any():
         return 1.0
     return normal_tail(float(sums.sum() / np.sqrt(design_effect * sums @ sums)))

@@ -168,7 +168,7 @@ def _compare(
 ) -> tuple[Sums, Lasting]:
     """The marked prompts' sums, and what lasts. The kinships are summed as they come."""
     sums = np.zeros((len(kind._fields) - 1, len(marked)))
-    by_couple, squares = np.zeros(FOLLOWED**2), 0.0
+    by_couple, squares = np.zeros(min(votes.voter.max() + 1, FOLLOWED) * FOLLOWED), 0.0
     for chunk, found in runner.stream(sums_of, field.graphs, np.flatnonzero(marked), **arrays):
         sums[:, chunk.prompts] = found[:-1]
         np.add.at(by_couple, couple_numbers(votes.voter[chunk.prompts]), found.kinship.ravel())
