@@ -20,6 +20,7 @@ from btjax.table.table import Kind, Table
 # of the time. So many differences must all keep to it, and twice as many if it is a round number.
 _DIFFERENCES = 10
 _CONTESTED = 20  # Answers that never differ show nothing, but on so many `_contested` pairs.
+_LOOKED_AT = 10_000  # So many pairs show whether the tallies vary.
 Found = tuple[Table, Notice] | None
 
 
@@ -83,11 +84,18 @@ def _without_copies(table: Table) -> Found:
         common = _gcd_by(group, divisor // times, len(labels))
         needed = _DIFFERENCES * np.where(common % 5, 1, 2) + np.log2(len(labels))
         times *= np.where(np.bincount(group, differences) >= needed, common, 1)[group]
-    if times.max() == 1:
+    if times.max() == 1 or _is_made_up(table, int(times.max())):
         return None
     fewer, least = votes.counted(votes.times // times[votes.prompt]), times[times > 1].min()
     aside, copied = _aside(table, fewer), np.sum(times % least == 0)
     return fewer, Notice("copied_votes", times=least, prompts=copied, aside=aside)
+
+
+def _is_made_up(table: Table, times: int) -> bool:
+    """An example may use a few round tallies again and again. Copies of real votes vary more."""
+    tallies = table.tallies[:_LOOKED_AT]
+    kinds = np.unique(np.column_stack([np.sort(tallies[:, :2]), tallies[:, 2]]), axis=0)
+    return not table.ballots and len(kinds) < np.clip(row_sums(kinds).max() // times // 2, 2, 4)
 
 
 def _may_be_copied(table: Table) -> bool:

@@ -96,7 +96,7 @@ def test_repeats_by_annotators_show_no_cycle():
     frame = pd.DataFrame(votes * 3, columns=["prompt", "annotator", "a", "b", "winner"])
     found = btjax.audit(frame).summary
     assert (found.unit, found.p_value > 0.05) == ("voter", True)
-    assert btjax.audit(frame, ignore="annotator").summary.p_value <= 0.001
+    assert btjax.audit(frame, ignore="annotator", independent=True).summary.p_value <= 0.001
 
 
 def test_the_authors_of_replies_are_no_voters(write):

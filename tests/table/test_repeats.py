@@ -13,7 +13,7 @@ from benchmarks.designs.tables import as_read
 from btjax import Verdict
 from btjax.table.repeats import counted_once
 from btjax.table.reruns import Triangles
-from tests.examples import pairs, read_comparisons, said
+from tests.examples import counts, pairs, read_comparisons, said
 
 
 @pytest.fixture
@@ -151,3 +151,9 @@ def test_a_leaderboard_counts_copies_once(rng):
     assert "multiple of 2" in twice.warnings[0]
     declared = btjax.leaderboard(pd.concat([frame] * 2), independent=True)
     assert_allclose(declared.items[0].se, once.items[0].se / np.sqrt(2), rtol=0.02)
+
+
+def test_an_example_that_uses_a_few_round_tallies_again_and_again_is_left_whole():
+    triangle = [("x", "y", 60, 40, 0), ("y", "z", 70, 30, 0), ("z", "x", 80, 20, 0)]
+    table = btjax.read(counts(**{f"p{i}": triangle for i in range(30)}))._table
+    assert counted_once(table) is table
