@@ -69,7 +69,7 @@ def real_data() -> Drawn:
 def cost_and_size() -> Drawn:
     """What one score costs in each set, against the size of its cycles. It needs Chatbot Arena."""
     datasets.load("arena", download=False)
-    figure, axes = panels(4.5, 4.5, height=3.7)
+    figure, axes = panels(5.0, 5.0, height=3.7)
     rows = []
     for title, table in _sets():
         found = btjax.audit(table).summary
@@ -78,25 +78,24 @@ def cost_and_size() -> Drawn:
                 shown = dict(name=title, verdict=found.verdict.name, effect=found.effect)
                 rows.append(dict(panel=part) | shown | {x: cost[x] for x in _INTERVAL})
 
+    names = list(dict.fromkeys(x["name"] for x in sorted(rows, key=lambda x: x["effect"])))
     for ax, part, unit in zip(axes, ("floor", "regret"), (1, 100), strict=True):
         for row in (x for x in rows if x["panel"] == part):
-            colour, marker = _LOOKS[row["verdict"]]
+            colour, marker = f"C{names.index(row['name'])}", _LOOKS[row["verdict"]][1]
             x, y = row["effect"], unit * row["estimate"]
             ends = (y if row[end] is None else unit * row[end] for end in _INTERVAL[1:])
             ax.vlines(x, *ends, color=colour, linewidth=0.8)
-            ax.plot(x, y, marker, color=colour, markersize=6, clip_on=False)
-            ax.annotate(
-                row["name"], (x, y), (4, 4), textcoords="offset points", size=7, rotation=30
-            )
+            label = f"{row['name']} ({row['verdict']})"
+            ax.plot(x, y, marker, color=colour, markersize=6, clip_on=False, label=label)
         ax.axvline(0.2, color="black", linestyle=":", linewidth=0.8)
-        ax.set(xlabel="effect θ = 4 RMS(H − p)", xlim=(0, 0.4))
-    size = np.linspace(0, 0.4)
-    axes[0].plot(size, size**2 / 8, color=GREY, linewidth=0.8, label="θ² / 8, on even pairs")
-    for verdict, (colour, marker) in _LOOKS.items():
-        axes[0].plot([], [], marker, color=colour, label=verdict)
-    axes[0].set(title="The loss that no scores remove", ylabel="nats a vote", ylim=(0, None))
-    axes[0].legend(loc="upper right")
-    axes[1].set(title="The regret of trusting the top score", ylabel="points of winning chance")
+        ax.set(xlabel="effect θ = 4 RMS(H − p)", xlim=(-0.01, 0.33))
+    size = np.linspace(0, 0.33)
+    axes[0].plot(size, size**2 / 8, color=GREY, linewidth=0.8, label="θ² / 8, as on even pairs")
+    axes[0].set(title="The loss that no scores remove", ylabel="nats a vote", ylim=(0, 0.035))
+    axes[1].set(
+        title="The regret of the top score", ylabel="points of winning chance", ylim=(0, 50)
+    )
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right upper")
     return figure, rows
 
 

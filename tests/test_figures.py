@@ -71,13 +71,20 @@ def test_level_and_power(numbers):
 def test_real_data(numbers, data, monkeypatch):
     monkeypatch.setenv("BTJAX_DATA", str(data))
     table = numbers(7).set_index("name")
-    assert (
-        table.verdict[["Chatbot Arena", "UKPConvArg1", "Light field"]].tolist()
-        == ["obstructed"] * 3
-    )
-    assert table.verdict[["LLMFAO", "MT-Bench, people"]].tolist() == ["inconclusive"] * 2
-    assert_allclose(table.effect["Chatbot Arena"], 0.087, atol=0.001)
+    assert set(table.verdict[["Chatbot Arena", "UKPConvArg1"]]) == {"obstructed"}
+    assert set(table.verdict[["LLMFAO", "MT-Bench, people", "Light field"]]) == {"inconclusive"}
+    assert_allclose(table.effect["Chatbot Arena"], 0.073, atol=0.001)
     assert table.x.count() == 129
+
+
+@pytest.mark.real_data
+def test_real_floors_keep_to_pinskers_inequality(numbers, data, monkeypatch):
+    monkeypatch.setenv("BTJAX_DATA", str(data))
+    table = numbers(11)
+    floors = table.query("panel == 'floor'")
+    assert len(floors) == 8
+    assert (floors.upper >= floors.effect**2 / 8).all()
+    assert (table.lower <= table.estimate).all()
 
 
 def test_a_figure_with_no_data_is_skipped_aloud(tmp_path, monkeypatch, capsys):

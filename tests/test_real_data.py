@@ -104,10 +104,20 @@ def test_arena_hard(data):
     assert (summary.verdict, summary.verdicts["unidentifiable"]) == (Verdict.unidentifiable, 100)
 
 
+def _arenas_effect(data):
+    """The squared residuals less their binomial noise, of which the fit absorbs `n − 1` pairs'."""
+    frame = pd.read_csv(data / "arena" / "pair_counts.csv").query("wins_a + wins_b > 1")
+    names, edges = np.unique(frame[["model_a", "model_b"]].to_numpy(str), return_inverse=True)
+    B, (wins, losses) = dense(edges.reshape(-1, 2)), frame[["wins_a", "wins_b"]].to_numpy(float).T
+    votes, p = wins + losses, expit(newton(B, wins[None], losses[None])[0] @ B)
+    noise = np.sum(p * (1 - p)) * (1 - (len(names) - 1) / len(p))
+    return 4 * np.sqrt((np.sum((wins - votes * p) ** 2 / votes) - noise) / np.sum(votes - 1))
+
+
 def test_chatbot_arena(data):
     result = btjax.audit(data / "arena" / "pair_counts.csv")
     assert (result.summary.verdict, result.prompts[0].cycles) == (Verdict.obstructed, 3325)
-    assert_allclose(result.summary.effect, 0.087, atol=0.001)
+    assert_allclose(result.summary.effect, _arenas_effect(data), atol=0.001)
 
 
 @pytest.mark.usefixtures("strict")
@@ -141,7 +151,9 @@ def test_chatbot_arena_with_models_of_ties(data):
     for tie_model, published in (("rao-kupper", 1.0095), ("davidson", 1.0100)):  # By leaderbot.
         deviance = btjax.leaderboard(frame, tie_model=tie_model).deviance
         assert_allclose((deviance / 2 + saturated) / counts.sum(), published, atol=5e-5)
-    assert_allclose(btjax.leaderboard(frame).cyclic_effect.estimate, 0.087, atol=0.002)
+    assert_allclose(
+        btjax.leaderboard(frame).cyclic_effect.estimate, _arenas_effect(data), atol=0.002
+    )
 
 
 def test_vicuna_people(data):

@@ -9,7 +9,14 @@ from btjax.notices import Notice
 MISREAD = {"mirrored", "merged_prompts", "blank_prompts", "unused_prompt", "idle_filter"}
 MISREAD |= {"skipped", "short_ballots", "unranked", "weightless", "weightless_ballots"}
 MISREAD |= {"merged_twins", "near_twins", "unanswered", "answered_again", "judge_unchecked"}
-MISREAD |= {"mirrored_votes", "copied_votes", "identical_repeats", "reruns", "tie_breakers"}
+MISREAD |= {
+    "mirrored_votes",
+    "copied_votes",
+    "nearly_copied_votes",
+    "identical_repeats",
+    "reruns",
+    "tie_breakers",
+}
 # These say nothing against the answer.
 ASIDES = {"clipped", "listed_twice", "graded_cycles", "low_resolution", "no_ties"}
 ASIDES |= {"fallback_ridge", "separated", "separated_under_firth", "separated_under_ridge"}

@@ -51,6 +51,8 @@ SENTENCES = dict(
     "other way round." + _ONCE,
     copied_votes="In {prompts:counted prompt} every count is a multiple of {times}, as if each "
     "row were entered {times} times." + _ONCE,
+    nearly_copied_votes="Nearly every count is a multiple of {times}, as if the rows were entered "
+    "{times} times and a few were lost." + _ONCE,
     identical_repeats="Repeats never differ, even on close pairs, as with copied rows or a judge "
     "at temperature 0." + _ONCE,
     reruns="Repeats of a pair in one order differ far less than fresh votes would, as when one "

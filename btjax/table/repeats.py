@@ -20,7 +20,10 @@ from btjax.table.table import Kind, Table
 # of the time. So many differences must all keep to it, and twice as many if it is a round number.
 _DIFFERENCES = 10
 _CONTESTED = 20  # Answers that never differ show nothing, but on so many `_contested` pairs.
-_LOOKED_AT = 10_000  # So many pairs show whether the tallies vary.
+# Fresh answers keep to a multiple at most half of the time, so all but this share of so many split
+# questions do so once in 200,000 tables.
+_LOST, _SPLIT = 0.1, 30
+_LOOKED_AT = 10_000  # So many pairs stand for all, in a quick look.
 Found = tuple[Table, Notice] | None
 
 
@@ -28,7 +31,8 @@ def counted_once(table: Table) -> Table:
     """The table itself if it has no such repeats. Otherwise a notice says what was set aside."""
     if table.kind is Kind.probabilities or table.origin.deterministic or not table.is_whole():
         return table
-    for step in _without_mirror, _without_copies, _without_reruns:
+    steps = _without_mirror, _without_copies, _without_most_copies, _without_echoes
+    for step in *steps, _without_reruns:
         if found := step(table):
             fewer, notice = found
             table = replace(fewer, original=table.as_read, notices=(*table.notices, notice))
@@ -89,6 +93,37 @@ def _without_copies(table: Table) -> Found:
     fewer, least = votes.counted(votes.times // times[votes.prompt]), times[times > 1].min()
     aside, copied = _aside(table, fewer), np.sum(times % least == 0)
     return fewer, Notice("copied_votes", times=least, prompts=copied, aside=aside)
+
+
+def _without_most_copies(table: Table) -> Found:
+    """A table that was entered two or three times, but for a few rows that one of those lacks."""
+    if table.ballots or _share_of_singles(table) > _LOST:
+        return None
+    votes = DistinctVotes.of(table)
+    split = np.bincount(votes.question) > 1
+    for times in (3, 2) if split.sum() >= _SPLIT else ():
+        broken = np.bincount(votes.question, votes.times % times) > 0
+        if broken[split].mean() <= _LOST and not _is_made_up(table, times):
+            fewer = votes.counted(-(-votes.times // times))
+            return fewer, Notice("nearly_copied_votes", times=times, aside=_aside(table, fewer))
+    return None
+
+
+def _share_of_singles(table: Table) -> float:
+    """Among the counts of its first rows or pairs that are not 0."""
+    counts = (table.distinct_rows or table).counts[:_LOOKED_AT]
+    return np.sum(counts == 1) / max(np.count_nonzero(counts), 1)
+
+
+def _without_echoes(table: Table) -> Found:
+    """Voters who never differ from one another, as when a judge's runs are named as voters."""
+    rows = table.distinct_rows
+    if table.ballots or len(table.rounds) or not (rows and rows.several_voters()):
+        return None
+    if np.any(np.count_nonzero(table.counts, axis=2) > 1):
+        return None
+    alike = replace(table, distinct_rows=replace(rows, voter=None, voters=()), repeated_votes=0)
+    return _without_reruns(alike)
 
 
 def _is_made_up(table: Table, times: int) -> bool:

@@ -16,6 +16,7 @@ from tests.examples import CYCLE, counts, run
 from tests.report.built import audit_of, built
 
 SLIGHT = [("x", "y", 5301, 4699, 0), ("y", "z", 5302, 4698, 0), ("z", "x", 5300, 4700, 0)]
+ORDERLY = [("x", "y", 91, 9, 0), ("y", "z", 90, 10, 0), ("x", "z", 56, 44, 0)]
 
 
 def test_an_effect_is_four_times_the_error_in_a_chance():
@@ -59,9 +60,14 @@ def test_a_large_cycle_is_not_hidden_by_the_votes_of_other_prompts():
     ],
 )
 def test_a_regret_is_claimed_only_if_its_bound_shows_one(regret, sentence, line):
-    audit = built(cost=Cost(Estimate(0.03, 0.01, 0.05), regret))
+    audit = built(ORDERLY, cost=Cost(Estimate(0.03, 0.01, 0.05), regret))
     assert can_i_use(audit).endswith(sentence)
     assert cost_line(audit) == f"log loss +0.03 (0.01 to 0.05); regret in points {line}."
+
+
+def test_a_beaten_top_is_told_though_the_mean_regret_shows_nothing():
+    audit = built(cost=Cost(None, Estimate(0.02, 0.0, 0.1)))
+    assert can_i_use(audit).endswith("A rival beats the top score.")
 
 
 def test_without_an_obstruction_no_cost_is_printed():
@@ -87,3 +93,17 @@ def test_a_table_with_an_obstructed_prompt_fails_on_obstructed(tmp_path):
     assert summary.effect < 0.2
     assert (summary.verdict, summary.verdicts["obstructed"]) == (Verdict.obstructed, 1)
     assert run("audit", path, "--fail-on", "obstructed").exit_code == 1
+
+
+def test_a_top_score_that_loses_is_not_harmless():
+    audit = built(SLIGHT, cost=Cost(None, Estimate(0.22, 0.15, 0.3)))
+    assert can_i_use(audit).startswith("Not to pick the best (obstructed).")
+    assert next_step(audit).advice.startswith("Do not trust the top score.")
+
+
+def test_prompts_within_the_tolerance_are_not_dropped_with_those_beyond_it():
+    slight = [(a, b, wins // 10, losses // 10 + 1, 0) for a, b, wins, losses, _ in SLIGHT]
+    audit = btjax.audit(counts(o=slight, p=slight, q=slight, r=CYCLE), tolerance=0.15)
+    assert "4 of 4 prompts are shown to be at fault, 1 of them beyond" in can_i_use(audit)
+    advice = next_step(audit).advice
+    assert advice.startswith("Use the scores, but not in the 1 prompt with a size above 0.15.")

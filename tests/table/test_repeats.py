@@ -157,3 +157,18 @@ def test_an_example_that_uses_a_few_round_tallies_again_and_again_is_left_whole(
     triangle = [("x", "y", 60, 40, 0), ("y", "z", 70, 30, 0), ("z", "x", 80, 20, 0)]
     table = btjax.read(counts(**{f"p{i}": triangle for i in range(30)}))._table
     assert counted_once(table) is table
+
+
+def test_a_copy_that_lacks_a_row_is_counted_once(rng):
+    once = fresh(rng, logits_of(rng, 1, 15), 8, "random")
+    found = counted_once(as_read(pd.concat([once, once[1:]])))
+    assert_array_equal(found.counts, as_read(once).counts)
+    assert codes(found) == ["nearly_copied_votes"]
+
+
+def test_runs_that_are_named_as_voters_are_counted_once(rng):
+    once = fresh(rng, logits_of(rng, 40, 5), 1, "random")
+    audit = btjax.audit(pd.concat([once.assign(voter=name) for name in "xyz"]))
+    assert audit.summary.p_value == btjax.audit(once).summary.p_value
+    assert audit.summary.votes == 3 * len(once)
+    assert len(audit.to_frame("rows")) == 3 * len(once)

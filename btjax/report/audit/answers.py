@@ -6,7 +6,14 @@ A *loop* is a cycle of the graph, and a *cycle* is one of preferences. A *score*
 from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.report.audit.explanations import shares_a_cycle
-from btjax.report.audit.size import is_local, is_slight, local_stakes, looks_slight, stakes
+from btjax.report.audit.size import (
+    is_local,
+    is_slight,
+    local_stakes,
+    looks_slight,
+    stakes,
+    top_loses,
+)
 from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.numerals import p_figure, points
 from btjax.report.priorities import on_screen
@@ -50,13 +57,17 @@ def can_i_use(audit: Audit) -> str:
         )
     if summary.verdict == Verdict.scalar:
         fits = f"One score for each response fits the {words.shown}s that could be tested"
+        if not summary.testable:
+            fits = f"The {words.data} all agree with one ranking, which far-apart scores fit"
         return f"Yes (scalar). {fits}."
     fault = words.misfit or _fault(summary, words.data)
     if is_local(audit):
         where = f"No scores fit {summary.verdicts['obstructed']:,} of {summary.prompts:,} prompts"
         fault = f": they have {CYCLES}." if fault.endswith(_UNFIT) else f". {fault}"
         return f"Not everywhere (obstructed). {where}{fault} {local_stakes(audit)}"
-    if is_slight(audit):
+    if top_loses(audit) and (is_slight(audit) or looks_slight(audit)):
+        answer = f"Not to pick the best (obstructed). {fault} Most pairs fit, but not the top."
+    elif is_slight(audit):
         answer = f"Nearly (obstructed). {fault} The misfit is small."
     elif is_guessing(audit):
         answer = (
@@ -96,6 +107,8 @@ def _chance(audit: Audit) -> str:
         return ""
     if not (summary.draws or summary.anytime):
         return ""
+    if summary.verdict != Verdict.obstructed and summary.p_value <= audit.settings.alpha:
+        return "The misfit is more than chance would give, but is not shown to matter."
     figure = p_figure(summary.p_value, summary.draws)
     p_value, bound = float(figure[4:]), "≤" in figure or summary.anytime
     often = f"{'at most' if bound else 'about'} 1 time in {int(float(f'{1 / p_value:.3g}')):,}"

@@ -8,9 +8,17 @@ from btjax import limits
 from btjax.analyses.acyclic import Acyclic
 from btjax.codes import Verdict
 from btjax.collection.determinism import ALL_REPEATS
+from btjax.errors import counted
 from btjax.inference.estimate import significant
 from btjax.report.audit.answers import is_guessing
-from btjax.report.audit.size import is_harmless, is_local, is_slight, large_prompts
+from btjax.report.audit.size import (
+    beyond_tolerance,
+    is_harmless,
+    is_local,
+    is_slight,
+    large_prompts,
+    top_loses,
+)
 from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.commands import NextStep, unused
 from btjax.report.text import short
@@ -91,6 +99,11 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
             )
     if is_harmless(audit):
         return use(_despite_misfit(audit))
+    if top_loses(audit) and not beyond_tolerance(audit):
+        return look(
+            "Do not trust the top score. Draw from the maximal lottery of "
+            "btjax.shrunk_preferences, or compare the best few directly."
+        )
     if is_slight(audit) and not obstructed:
         if summary.verdicts["obstructed"] and not large_prompts(audit):
             return use(_despite_misfit(audit))
@@ -100,6 +113,9 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
         return use("The order of the scores may be sound, but do not read odds from their gaps.")
     if obstructed and words.if_obstructed:
         return look(words.if_obstructed)
+    if 0 < 2 * (beyond := beyond_tolerance(audit)) < summary.verdicts["obstructed"]:
+        which = f"{counted(beyond, 'prompt')} with a size above {settings.tolerance:g}"
+        return look(f"Use the scores, but not in the {which}.")
     if summary.verdicts["obstructed"]:
         others = [x for x, n in summary.verdicts.items() if n and x != Verdict.obstructed.name]
         train = f" To train without their prompts, add --output-training {unused('train.jsonl')}"
@@ -112,6 +128,8 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
         return collect("No one prompt shows the cycles. More votes would locate them.")
     if "rounded_grid" in codes:
         return look("Rounding could explain the cycles. Ask the judge for more digits.")
+    if {"censored", "censored_widely"} & codes.keys():
+        return look("The cut could hide cycles. Ask the judge for its full range.")
     if not words.noisy:
         return look(words.if_inconclusive)
     return collect("Collect another round." if summary.anytime else words.if_inconclusive)

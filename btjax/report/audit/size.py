@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from btjax.codes import Verdict
+from btjax.errors import counted
 from btjax.evidence.effect import Z
 from btjax.inference.estimate import Estimate
 from btjax.report.numerals import points, split
@@ -31,7 +32,16 @@ def looks_slight(audit: Audit) -> bool:
 
 def is_harmless(audit: Audit) -> bool:
     """Whether the table is obstructed, but by too little to keep anyone from using the scores."""
-    return _is_small_on_average(audit) and not large_prompts(audit)
+    return _is_small_on_average(audit) and not (large_prompts(audit) or top_loses(audit))
+
+
+def top_loses(audit: Audit) -> bool:
+    """Whether the regret is shown to exceed the error in a chance that is tolerated.
+
+    The effect is a mean over all pairs, and can be small though the best few go round in a circle.
+    """
+    regret = audit.summary.cost and audit.summary.cost.regret
+    return bool(regret and (regret.lower or 0) > audit.settings.tolerance / 4)
 
 
 def is_local(audit: Audit) -> bool:
@@ -54,6 +64,13 @@ def large_prompts(audit: Audit) -> int:
     least = each.effect - reach * np.nan_to_num(each.effect_upper - each.effect)
     large = (each.effect > _LARGE * tolerance) & (least > tolerance)
     return int(np.sum(large & (each.verdict == Verdict.obstructed)))
+
+
+def beyond_tolerance(audit: Audit) -> int:
+    """How many obstructed prompts have an effect beyond the tolerance, or none that is known."""
+    each = audit._details.findings.each
+    within = each.effect <= audit.settings.tolerance
+    return int(np.sum((each.verdict == Verdict.obstructed) & ~within))
 
 
 def stakes(audit: Audit) -> str:
@@ -83,7 +100,10 @@ def _at_fault(audit: Audit) -> str:
         return ""
     if not named:
         return f"No one of the {prompts:,} prompts is shown to be at fault."
-    return f"{named:,} of {prompts:,} prompts {'is' if named == 1 else 'are'} shown to be at fault."
+    beyond = 0 if is_harmless(audit) else beyond_tolerance(audit)
+    much = f", {beyond:,} of them beyond the tolerance" * (0 < beyond < named)
+    verb = "is" if named == 1 else "are"
+    return f"{named:,} of {prompts:,} prompts {verb} shown to be at fault{much}."
 
 
 def _top_score(audit: Audit) -> str:
@@ -91,6 +111,9 @@ def _top_score(audit: Audit) -> str:
         return ""
     if regret.lower and regret.estimate >= 0.005:
         return f"The top score loses {split(regret.estimate)} to its best rival."
+    if beaten := sum(bool(x.top and x.top.beaten_by) for x in audit._details.witnesses.values()):
+        where = f" in {counted(beaten, 'prompt')}" * (audit.summary.prompts > 1)
+        return f"A rival beats the top score{where}."
     if regret.upper is not None and regret.upper < 0.005:
         return "The top score hardly loses to any rival."
     return "No rival is shown to beat the top score."
@@ -106,7 +129,7 @@ def size_line(audit: Audit) -> str:
     size += f"{audit.settings.tolerance:g} is tolerated."
     if summary.anytime and summary.prompts > 1:
         size += " Each prompt weighs by the votes that it was given."
-    chance = summary.p_value is not None and summary.verdict != Verdict.obstructed
+    chance = summary.p_value is not None and summary.p_value > audit.settings.alpha
     return size + " Noise could give as much." * (chance and effect >= 0.005)
 
 
