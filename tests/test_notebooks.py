@@ -13,7 +13,7 @@ FINDINGS = {
     "1_tour": "[1. 3. 1.] obstructed",
     "2_many_prompts": "together obstructed",
     "3_gradients": "A refit changes it by -0.0",
-    "4_real_data": "within the tolerance",
+    "4_real_data": "the misfit is harmless",
     "5_reward_model": "cyclic head: loss 0.3",
     "6_llm_judge": "shown first",
     "7_live_judge": "steady layout",

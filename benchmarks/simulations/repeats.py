@@ -80,6 +80,10 @@ def _grades(rng: Rng, logits: np.ndarray, votes: int, times: int = 1) -> Table:
     return table.with_rows(replace(table.rows(), counts=times * table.rows().counts))
 
 
+def _three_voters(rng: Rng, logits: np.ndarray) -> pd.DataFrame:
+    return pd.concat([fresh(rng, logits, 1, "one").assign(voter=x) for x in range(3)])
+
+
 def _rankings(rng: Rng, times: int = 1) -> Table:
     utility = utilities(rng, 30, 6, 5).reshape(-1, 5)
     return ballots_table(utility, prompt=np.arange(180) // 6, copies=times)
@@ -113,6 +117,7 @@ FRESH: dict[str, Callable[[Rng], Data]] = {
     "a pure cycle of 5, 30×6×3": _fresh(30, 6, 3, "one", 0, 5),
     "three prompts with a cycle of 3": _planted,
     "grades": lambda rng: _grades(rng, logits_of(rng, 16, 5), 2),
+    "three voters, far apart": lambda rng: _three_voters(rng, logits_of(rng, 30, 6, 6)),
     "rankings": _rankings,
     "choices": _choices,
 }
@@ -139,6 +144,16 @@ def _copied(
     return make
 
 
+def _with_rows_lost(rng: Rng, logits: np.ndarray) -> pd.DataFrame:
+    once = fresh(rng, logits, 3, "random")
+    return pd.concat([once, once[rng.random(len(once)) > 0.02]])
+
+
+def _named_runs(rng: Rng, logits: np.ndarray) -> pd.DataFrame:
+    once = fresh(rng, logits, 1, "both")
+    return pd.concat([once.assign(voter=run) for run in range(3)])
+
+
 def _rerun(*design: Any, **more: Any) -> Callable[[Rng, np.ndarray], Data]:
     return lambda rng, logits: rerun(rng, logits, *design, **more)
 
@@ -152,6 +167,8 @@ REPEATED: dict[str, Callable[[Rng, np.ndarray], Data]] = {
     "3 votes, mirrored and twice": _copied(3, mirror=True),
     "2 votes, half the prompts twice": _copied(2, prompts=15),
     "3 votes, half the prompts mirrored": _copied(3, 1, 15, mirror=True),
+    "3 votes, twice, with 2% of the rows lost": _with_rows_lost,
+    "3 equal runs, named as voters": _named_runs,
     "grades, twice": lambda rng, logits: _grades(rng, logits, 3, 2),
     "rankings, twice": lambda rng, _: _rankings(rng, 2),
     "choices, twice": lambda rng, _: _choices(rng, 2),

@@ -7,12 +7,13 @@ from btjax.codes import Verdict
 from btjax.errors import counted
 from btjax.report.audit.explanations import shares_a_cycle
 from btjax.report.audit.size import (
+    beyond_tolerance,
     is_local,
     is_slight,
     local_stakes,
     looks_slight,
+    only_top_loses,
     stakes,
-    top_loses,
 )
 from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.numerals import p_figure, points
@@ -63,9 +64,11 @@ def can_i_use(audit: Audit) -> str:
     fault = words.misfit or _fault(summary, words.data)
     if is_local(audit):
         where = f"No scores fit {summary.verdicts['obstructed']:,} of {summary.prompts:,} prompts"
+        if (beyond := beyond_tolerance(audit)) < summary.verdicts["obstructed"]:
+            where += f" ({beyond:,} by more than the tolerance)"
         fault = f": they have {CYCLES}." if fault.endswith(_UNFIT) else f". {fault}"
         return f"Not everywhere (obstructed). {where}{fault} {local_stakes(audit)}"
-    if top_loses(audit) and (is_slight(audit) or looks_slight(audit)):
+    if only_top_loses(audit):
         answer = f"Not to pick the best (obstructed). {fault} Most pairs fit, but not the top."
     elif is_slight(audit):
         answer = f"Nearly (obstructed). {fault} The misfit is small."

@@ -17,7 +17,7 @@ from btjax.report.audit.size import (
     is_local,
     is_slight,
     large_prompts,
-    top_loses,
+    only_top_loses,
 )
 from btjax.report.audit.vocabulary import vocabulary
 from btjax.report.commands import NextStep, unused
@@ -99,7 +99,7 @@ def next_step(audit: Audit, written: Collection[str] = ()) -> NextStep:
             )
     if is_harmless(audit):
         return use(_despite_misfit(audit))
-    if top_loses(audit) and not beyond_tolerance(audit):
+    if only_top_loses(audit):
         return look(
             "Do not trust the top score. Draw from the maximal lottery of "
             "btjax.shrunk_preferences, or compare the best few directly."

@@ -32,16 +32,17 @@ def looks_slight(audit: Audit) -> bool:
 
 def is_harmless(audit: Audit) -> bool:
     """Whether the table is obstructed, but by too little to keep anyone from using the scores."""
-    return _is_small_on_average(audit) and not (large_prompts(audit) or top_loses(audit))
+    return _is_small_on_average(audit) and not (large_prompts(audit) or only_top_loses(audit))
 
 
-def top_loses(audit: Audit) -> bool:
-    """Whether the regret is shown to exceed the error in a chance that is tolerated.
+def only_top_loses(audit: Audit) -> bool:
+    """Whether the misfit is small, but the regret is shown to exceed the tolerated error.
 
     The effect is a mean over all pairs, and can be small though the best few go round in a circle.
     """
     regret = audit.summary.cost and audit.summary.cost.regret
-    return bool(regret and (regret.lower or 0) > audit.settings.tolerance / 4)
+    loses = regret and (regret.lower or 0) > audit.settings.tolerance / 4
+    return bool(loses) and _is_small_on_average(audit) and not large_prompts(audit)
 
 
 def is_local(audit: Audit) -> bool:
