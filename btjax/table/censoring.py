@@ -14,6 +14,7 @@ from btjax.table.table import Table
 # An extreme is a limit if it is this far from even, in logits, and so many times as common as any
 # of the next few values. The study `cut_off_judges` checks these, and the two that follow.
 _NEAREST_LIMIT, _PILE, _NEIGHBOURS = 0.8, 1.5, 3
+_TWINS = 40  # Off a grid, so many values show whether equal texts or repeats make others recur.
 _FEWEST_PAIRS = 3  # That can show how far the position effect varies.
 _MARGIN = 4  # The range of `k` position effects is widened on each side by this over `k` of itself.
 _SAME = 1e-5  # Logits that differ by less are one value, as those of 0.95 and 1 − 0.05 are.
@@ -94,11 +95,12 @@ def _pile(logits: Float[np.ndarray, " rows"], grid: int | None) -> float:
     if len(logits) < FEWEST_VALUES or top < _NEAREST_LIMIT or (grid and logits.max() == np.inf):
         return np.inf
     rest, counts = logits[(logits <= top) & (logits > _SAME - top)], []  # Not its mirror image.
-    while len(rest) and len(counts) <= _NEIGHBOURS and counts != [1]:
+    while len(rest) and len(counts) <= (_NEIGHBOURS if grid else _TWINS) and counts != [1]:
         size, rest = len(rest), rest[rest < rest.max() - _SAME]
         counts.append(size - len(rest))
-    by_chance = _NEIGHBOURS if grid else 0  # On a grid, any value may come a few times.
-    return top if counts[0] >= _PILE * max(counts[1:], default=1) + by_chance else np.inf
+    others = max(counts[1:], default=1)
+    by_chance = _NEIGHBOURS if grid or others > 1 else 0  # Then any value may come a few times.
+    return top if counts[0] >= _PILE * others + by_chance else np.inf
 
 
 def _last_logit(finite: Float[np.ndarray, " finite"], grid: int | None) -> float:

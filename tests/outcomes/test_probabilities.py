@@ -14,7 +14,9 @@ from benchmarks.designs.synthetic import (
     newton,
     true_effect,
 )
+from benchmarks.designs.tables import as_read
 from btjax import Verdict
+from btjax.table.censoring import Censored
 from btjax.table.probabilities import grid_of
 from tests.examples import read_comparisons, said
 
@@ -141,3 +143,13 @@ def test_cycles_of_0s_and_1s_that_are_doubted_still_keep_a_table_from_scalar():
     p[:5] = 1, 0, 1
     summary = btjax.audit(as_frame(complete(3), p_a=p)).summary
     assert (summary.verdict, summary.verdicts["inconclusive"]) == (Verdict.inconclusive, 5)
+
+
+def test_equal_texts_at_the_extreme_are_no_limit():
+    """Off a grid, the largest value comes three times, but some others come twice."""
+    logits = np.random.default_rng(0).normal(size=(20, 6))
+    logits[0, :3], logits[1:4, :2] = 3.0, [[1.7], [1.4], [1.2]]
+    table = as_read(as_frame(complete(4), p_a=expit(logits)))
+    assert Censored.of(table, None) is None
+    logits[4, :3] = 3.0
+    assert Censored.of(as_read(as_frame(complete(4), p_a=expit(logits))), None).cut().sum() == 6

@@ -16,7 +16,9 @@ _LARGE = 2  # Times the tolerance. The study `advice` measures how often the adv
 def is_slight(audit: Audit) -> bool:
     """Whether any cycles are within the tolerance. Votes in rounds may have left them early."""
     summary = audit.summary
-    exact = summary.unit is None and summary.verdict == Verdict.obstructed
+    exact = (
+        summary.effect_upper is None and not summary.unit and summary.verdict == Verdict.obstructed
+    )
     most = summary.effect if exact else summary.effect_upper
     small = most is not None and most <= audit.settings.tolerance
     return small and not (summary.anytime and summary.verdicts["obstructed"])
