@@ -147,7 +147,7 @@ def _summed(statistics: Statistics, jobs: _Jobs, study: Study) -> _Sums:
             _add_rows(changes[:, 1:], places, found.changes, job, edge)
 
     means = own[:, 2:] / np.maximum(blocks, 1)[:, None]
-    moments = *means[:, :2].T, means[:, 2:].reshape(-1, 2, 2)
+    moments = means[:, 0], means[:, 1], means[:, 2:].reshape(-1, 2, 2)
     changes = changes.reshape(size, followed, 1 + width)
     return _Sums(sums, changes, residuals, width * blocks, own[:, :2], *moments)
 

@@ -51,7 +51,7 @@ def draw_enumerated(statistics: Statistics, marked: PerPrompt, blocks: int, stud
             changes[1 + number[pairs], 1:] += moves @ takers
 
     own = own[distinct.of_prompt]
-    moments = *own[:, 2:4].T, own[:, 4:].reshape(-1, 2, 2)
+    moments = own[:, 2], own[:, 3], own[:, 4:].reshape(-1, 2, 2)
     residuals = (
         RecurringResiduals.of(distinct.on_pairs(-mean_change), changes[1:]) if recurring else None
     )

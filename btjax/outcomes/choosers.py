@@ -14,7 +14,7 @@ from btjax.inference.counted import retested, tests_of
 from btjax.inference.evidence import Evidence
 from btjax.inference.exact_tests import Tests
 from btjax.inference.study import Study
-from btjax.numerics import divide
+from btjax.numerics import AnyArray, divide
 from btjax.outcomes.choice_kernels import kernels_for
 from btjax.outcomes.choice_sets import ChoiceSets
 
@@ -60,7 +60,7 @@ def allow_for_choosers(
     p_value = np.where(linked, np.maximum(each.p_value, own.p_value()), each.p_value)
     combined = max(tests.p_value, float(whole.p_value()))
 
-    def spread(drawn: np.ndarray, row: int) -> np.ndarray:
+    def spread(drawn: AnyArray, row: int) -> np.ndarray:
         scaled = np.maximum(divide(noise, each.null_mean) ** 2, 1) * drawn
         larger = np.maximum(scaled, own.variance[row]) * divide(own.voters, own.voters - 1).clip(1)
         return np.where(linked, larger, drawn)

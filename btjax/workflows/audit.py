@@ -115,12 +115,12 @@ def audit_of(
     tables, origin, model = source
     read_as = origin.layout, origin.columns(), bool(independent)
     settings = Settings(int(seed), float(alpha), float(tolerance), *read_as)
-    if not independent:
-        tables = {name: counted_once(table) for name, table in tables.items()}
     scores = {name: model and model.of(table) for name, table in tables.items()}
     for name, table in tables.items():
         check_position(table, position)
         check_auditable(table, scores[name])
+    if not independent:
+        tables = {name: counted_once(table) for name, table in tables.items()}
 
     rules = Rules(settings.alpha, settings.tolerance, settings.independent)
     peers = {x.name: x for x in describe_voters(Panel.of_groups(tables))} if len(tables) > 1 else {}

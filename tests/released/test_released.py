@@ -62,7 +62,13 @@ def test_commands_and_flags_are_kept():
 @pytest.mark.slow
 @pytest.mark.parametrize("run", [outputs.by_command, outputs.by_function])
 def test_json_fields_and_columns_are_kept(run, tmp_path):
-    assert_kept("outputs", outputs.outputs(run, tmp_path))
+    current = outputs.outputs(run, tmp_path)
+    # Three voters cannot show that a rival beats the top, so these are null there, as CHANGELOG.md
+    # says. They must keep their types where there are the votes to show it.
+    fields = (f"$.prompts[].top.{x}" for x in ("beaten_by", "probability", "votes"))
+    for name, field in itertools.product(("audit of votes", "audit of rounds"), fields):
+        current[f"{name}: {field}"] |= current[f"audit of grades: {field}"]
+    assert_kept("outputs", current)
 
 
 def test_each_break_has_its_upgrade_step():
